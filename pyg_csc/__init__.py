@@ -1,0 +1,26 @@
+"""Weisfeiler-Leman colour refinement and continuous stable colouring (CSC) for PyG.
+
+Subpackages load on first use, so that ``import pyg_csc`` does not import torch.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = '0.1.0'
+__all__ = ['data', 'fit', 'io', 'loader', 'models', 'nn', 'presets', 'sampler', 'wl']
+
+if TYPE_CHECKING:
+    from pyg_csc import data, io, loader, models, nn, presets, sampler, wl
+    from pyg_csc.train import fit
+
+
+def __getattr__(name: str) -> Any:
+    if name == 'fit':
+        return importlib.import_module('pyg_csc.train').fit
+    if name in __all__:
+        return importlib.import_module(f'pyg_csc.{name}')
+    raise AttributeError(f'module {__name__!r} has no attribute {name!r}')
+
+
+def __dir__() -> list[str]:
+    return [*__all__, '__version__']

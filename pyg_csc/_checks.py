@@ -1,0 +1,55 @@
+"""Argument checks. Each error names the argument, its value and what would do."""
+
+import math
+import operator
+from collections.abc import Collection
+from numbers import Real
+from typing import Any, TypeVar
+
+from numpy import ndarray
+
+T = TypeVar('T')
+
+MAX_NODES = 2**31 - 1  # The compiled loops hold ids in 32 bits.
+
+
+def check_int(name: str, value: Any, minimum: int = 1, maximum: int = 2**63 - 1) -> int:
+    if isinstance(value, bool) or not hasattr(value, '__index__'):
+        raise TypeError(f'{name} must be an integer, got {value!r}')
+    if value < minimum:
+        raise ValueError(f'{name} must be at least {minimum:,}, got {value:,}')
+    if value > maximum:
+        raise ValueError(f'{name} must be at most {maximum:,}, got {value:,}')
+    return operator.index(value)
+
+
+def check_positive(name: str, value: Any, *, or_zero: bool = False) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f'{name} must be a number, got {value!r}')
+    number = float(value)
+    if not math.isfinite(number) or number < 0 or (number == 0 and not or_zero):
+        bound = 'at least 0' if or_zero else 'above 0'
+        raise ValueError(f'{name} must be finite and {bound}, got {value}')
+    return number
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f'{name} must be one of {", ".join(map(repr, choices))}, got {value!r}')
+    return value
+
+
+def check_type(name: str, value: T, expected: type | tuple[type, ...], remedy: str) -> T:
+    if not isinstance(value, expected):
+        raise TypeError(f'{name} must be {remedy}, got {type(value).__name__}')
+    return value
+
+
+def check_weights(name: str, values: ndarray) -> None:
+    """Accepts a vector of finite numbers, none below zero."""
+    if values.ndim != 1:
+        raise ValueError(f'{name} must be a vector, got shape {list(values.shape)}')
+    good = (values >= 0) & (values < math.inf)
+    if not good.all():
+        index = good.argmin()
+        raise ValueError(f'{name}[{index}] is {values[index]}: each must be finite and at least 0')

@@ -1,0 +1,83 @@
+"""One checked form for the many ways in which PyG holds a graph's edges."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from pyg_csc._checks import MAX_NODES, check_int, check_type
+
+
+class Edges(NamedTuple):
+    """Arcs ``source[i] -> target[i]``, every id below ``num_nodes``."""
+
+    source: Tensor
+    target: Tensor
+    value: Tensor | None  # What a sparse matrix stores with each arc.
+    num_nodes: int
+
+
+def to_edges(edge_index: Any, num_nodes: int | None = None) -> Edges:
+    """Reads an ``edge_index``, ``EdgeIndex``, torch.sparse matrix or ``SparseTensor``.
+
+    As everywhere in PyG, a sparse matrix is the *transposed* adjacency: rows are targets.
+    """
+    source, target, value, size = _unpack(edge_index)
+    if num_nodes is None:
+        num_nodes = size
+    low, high = 0, -1
+    if source.numel():
+        (low, high), (other_low, other_high) = (map(int, ids.aminmax()) for ids in (source, target))
+        low, high = min(low, other_low), max(high, other_high)
+    if low < 0:
+        raise ValueError(f'edge_index holds the node id {low}: ids start at 0')
+    if high >= MAX_NODES:
+        raise ValueError(f'edge_index holds the node id {high:,}: renumber the nodes from 0')
+    if num_nodes is None:
+        num_nodes = high + 1
+    num_nodes = check_int('num_nodes', num_nodes, 0, MAX_NODES)
+    if high >= num_nodes:
+        raise ValueError(
+            f'edge_index holds the node id {high}, out of range for {num_nodes} nodes: '
+            'raise num_nodes or renumber the nodes from 0'
+        )
+    return Edges(source, target, value, num_nodes)
+
+
+def edges_of(data: Any) -> Edges:
+    """The edges of a ``Data``, from its ``edge_index`` or else its ``adj_t``."""
+    adjacency = data.edge_index if 'edge_index' in data else getattr(data, 'adj_t', None)
+    if adjacency is None:
+        adjacency = torch.empty(2, 0, dtype=torch.long)
+    # Without anything to count, PyG would guess from the largest id, and warn.
+    countable = any(key in ('num_nodes', 'x', 'pos', 'batch') or 'node' in key for key in data.keys())  # noqa: SIM118
+    return to_edges(adjacency, data.num_nodes if countable else None)
+
+
+def _unpack(edge_index: Any) -> tuple[Tensor, Tensor, Tensor | None, int | None]:
+    if hasattr(edge_index, 'sparse_sizes'):  # A torch_sparse.SparseTensor.
+        target, source, value = edge_index.coo()
+        return source, target, value, _square(edge_index.sparse_sizes())
+    check_type('edge_index', edge_index, Tensor, 'a tensor of shape [2, num_edges] or a sparse one')
+    if edge_index.layout != torch.strided:
+        # Not coalesced: an entry that is stored twice is two arcs, as it is in an edge_index.
+        matrix = edge_index.detach().to_sparse_coo()
+        target, source = matrix._indices()[-2:]
+        return source, target, matrix._values(), _square(matrix.shape[: matrix.sparse_dim()])
+    if edge_index.dim() != 2 or len(edge_index) != 2:
+        raise ValueError(f'edge_index must have shape [2, num_edges], got {list(edge_index.shape)}')
+    size = None
+    if hasattr(edge_index, 'as_tensor'):  # An EdgeIndex, which may know the number of nodes.
+        size = max(filter(None, edge_index.sparse_size()), default=None)
+        edge_index = edge_index.as_tensor()
+    if edge_index.numel() and (edge_index.is_floating_point() or edge_index.dtype == torch.bool):
+        raise TypeError(f'edge_index must hold integers, got {edge_index.dtype}')
+    if edge_index.dtype != torch.int32:
+        edge_index = edge_index.long()
+    return edge_index[0], edge_index[1], None, size
+
+
+def _square(shape: Any) -> int:
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f'a sparse edge_index must be a square matrix, got shape {list(shape)}')
+    return shape[0]

@@ -1,0 +1,125 @@
+"""Opening users' files: reads see through compression, and writes are all or nothing."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import secrets
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+PathLike = str | os.PathLike[str]
+
+_COMPRESSORS: dict[str, Callable[..., Any]] = {
+    '.gz': gzip.open,
+    '.bz2': bz2.open,
+    '.xz': lzma.open,
+}
+_SIGNATURES = {'.gz': rb'\x1f\x8b', '.bz2': rb'BZh[1-9](1AY&SY|\x17rE8P)', '.xz': rb'\xfd7zXZ\x00'}
+_DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+
+def format_suffix(path: PathLike) -> str:
+    """The extension under any compression, in lower case: ``.csv`` for ``a.CSV.gz``."""
+    name = Path(os.fspath(path).lower())
+    return Path(name.stem).suffix if name.suffix in (*_COMPRESSORS, '.zip') else name.suffix
+
+
+@contextmanager
+def read_bytes(path: PathLike) -> Iterator[IO[bytes]]:
+    """Opens a file that may be gzip, bzip2, xz or a zip of one file, whatever its name."""
+    with ExitStack() as stack:
+        raw = stack.enter_context(Path(path).open('rb'))
+        head = raw.peek(10)
+        file: IO[bytes] = raw
+        try:
+            if head.startswith(b'PK\x03\x04'):
+                file = stack.enter_context(_only_member(zipfile.ZipFile(raw), path))
+            for suffix, signature in _SIGNATURES.items():
+                if re.match(signature, head):
+                    file = stack.enter_context(_COMPRESSORS[suffix](raw))
+            yield file
+        except (*_DAMAGE, OSError) as error:
+            if getattr(error, 'errno', None):  # bz2 reports damage as an OSError without one.
+                raise
+            raise ValueError(f'{path} is cut short or damaged: {error}') from None
+
+
+def _only_member(archive: zipfile.ZipFile, path: PathLike) -> IO[bytes]:
+    names = [name for name in archive.namelist() if not re.search('/$|^__MACOSX/', name)]
+    if len(names) != 1:
+        raise ValueError(f'{path} holds {len(names)} files: unpack the one to read')
+    return archive.open(names[0])
+
+
+@contextmanager
+def read_chars(path: PathLike, encoding: str) -> Iterator[IO[str]]:
+    """Opens a text file, compressed or not. Every kind of line end arrives as a line feed."""
+    try:
+        ''.encode(encoding)
+    except LookupError:
+        raise ValueError(f"encoding {encoding!r} is unknown: try 'utf-16' or 'cp1252'") from None
+    with read_bytes(path) as file:
+        try:
+            yield io.TextIOWrapper(file, 'utf-8-sig' if encoding == 'utf-8' else encoding)
+        except UnicodeError as error:
+            raise ValueError(
+                f'{path} is not {encoding} text: name its encoding, such as utf-16 or cp1252 '
+                '(encoding=, --encoding)'
+            ) from error
+
+
+def check_writable(path: PathLike) -> None:
+    """Raises now what :func:`write_atomically` would raise after the work is done."""
+    if not _is_stream(path):
+        _create_beside(path).unlink()
+
+
+@contextmanager
+def write_atomically(path: PathLike) -> Iterator[IO[bytes]]:
+    """Opens a file that takes the place of ``path`` once it is whole. ``.gz`` and such compress."""
+    if _is_stream(path):
+        with Path(path).open('wb') as stream:
+            yield stream
+        return
+    target = Path(path).resolve()
+    temporary = _create_beside(path)
+    compress = _COMPRESSORS.get(Path(path).suffix.lower())
+    try:
+        with temporary.open('wb') as file:
+            if compress is None:
+                yield file
+            else:
+                with compress(file, 'wb') as compressed:
+                    yield compressed
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _is_stream(path: PathLike) -> bool:
+    """Pipes and devices, such as /dev/stdout, are written to and never replaced."""
+    return Path(path).is_fifo() or Path(path).is_char_device()
+
+
+def _create_beside(path: PathLike) -> Path:
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise IsADirectoryError(f'cannot write {path}: it is a folder')
+    temporary = target.with_name(f'.{secrets.token_hex(8)}.part')
+    try:
+        temporary.touch(exist_ok=False)
+    except OSError as error:
+        raise type(error)(f'cannot write {path}: {error.strerror}: {target.parent}') from None
+    return temporary

@@ -1,0 +1,53 @@
+"""Random numbers without state: the n-th number of a seed is a hash of the two (SplitMix64)."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray, uint64
+
+from pyg_csc._numba.jit import inline, jit
+
+
+@inline
+def bits(seed: Any, n: Any) -> Any:
+    """64 random bits, which may in turn serve as a seed."""
+    z = uint64(seed) + (uint64(n) + uint64(1)) * uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return z ^ (z >> uint64(31))
+
+
+@inline
+def uniform(seed: Any, n: Any) -> Any:
+    """A float in [0, 1)."""
+    return np.int64(bits(seed, n) >> uint64(11)) * 2.0**-53
+
+
+@inline
+def below(seed: Any, n: Any, limit: Any) -> Any:
+    """An integer in [0, limit)."""
+    return np.int64(uniform(seed, n) * limit)
+
+
+@jit
+def permutation_slice(size: int, start: int, stop: int, seed: int) -> ndarray:
+    """Entries ``start:stop`` of a random permutation of ``size`` that is never stored.
+
+    A Feistel network permutes the next power of four, and is applied until it lands in range.
+    """
+    half = 1
+    while 1 << 2 * half < size:
+        half += 1
+    mask = (1 << half) - 1
+    out = np.empty(stop - start, np.int64)
+    for i in range(start, stop):
+        value = i
+        while True:
+            left, right = value >> half, value & mask
+            for step in range(6):
+                left, right = right, left ^ (np.int64(bits(bits(seed, step), right)) & mask)
+            value = left << half | right
+            if value < size:
+                break
+        out[i - start] = value
+    return out

@@ -1,0 +1,113 @@
+import itertools
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+
+from pyg_csc._checks import check_int
+from pyg_csc.data.vocab import Vocab
+
+_SLICE = 1 << 20  # Tokens handled at once, so that temporary arrays stay small.
+
+
+class Corpus:
+    """Sentences of token ids, stored end to end: four bytes a token.
+
+    :func:`pyg_csc.io.read_text` and :meth:`from_sentences` make one from text.
+
+    Args:
+        ids: Every token's id, in order.
+        offsets: Sentence ``i`` is ``ids[offsets[i] : offsets[i + 1]]``.
+        vocab: The key of each id.
+
+    Attributes:
+        count: How often each id occurs.
+    """
+
+    def __init__(self, ids: Any, offsets: Any, vocab: Iterable[str]) -> None:
+        self.vocab = vocab if isinstance(vocab, Vocab) else Vocab(vocab)
+        ids, offsets = _integers('ids', ids), _integers('offsets', offsets).long()
+        for extreme in ids.aminmax():
+            if not 0 <= extreme < len(self.vocab):
+                raise ValueError(f'ids holds {extreme}, out of range for {len(self.vocab)} keys')
+        if offsets[0] != 0 or offsets[-1] != len(ids) or (offsets.diff() < 0).any():
+            raise ValueError(f'offsets must rise from 0 to the number of ids, {len(ids)}')
+        self.ids: Tensor = ids.int().contiguous()
+        self.offsets: Tensor = offsets.contiguous()
+        self.count: Tensor = self.ids.bincount(minlength=len(self.vocab))
+
+    @classmethod
+    def from_sentences(cls, sentences: Iterable[Iterable[str]], min_count: int = 5) -> Self:
+        """Builds a corpus from lists of tokens, in one pass, so a generator will do.
+
+        Tokens seen fewer than ``min_count`` times are dropped. Ids follow falling frequency.
+        """
+        check_int('min_count', min_count)
+        table: dict[str, int] = defaultdict(itertools.count().__next__)
+        ids, offsets = array('i'), array('q', [0])
+        for sentence in sentences:
+            if isinstance(sentence, str):
+                raise TypeError(
+                    f'each sentence must be a list of tokens, got the string {sentence[:40]!r}: '
+                    'split it first'
+                )
+            ids.extend(map(table.__getitem__, sentence))
+            offsets.append(len(ids))
+        return cls(*prune(np.asarray(ids), np.asarray(offsets), list(table), min_count, 'sentences'))
+
+    @property
+    def num_tokens(self) -> int:
+        return len(self.ids)
+
+    def __len__(self) -> int:
+        """The number of sentences."""
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> list[str]:
+        """The tokens of a sentence."""
+        index = range(len(self))[index]
+        return [self.vocab[i] for i in self.ids[self.offsets[index] : self.offsets[index + 1]].tolist()]
+
+    def __repr__(self) -> str:
+        return f'Corpus(sentences={len(self)}, tokens={self.num_tokens}, vocab={len(self.vocab)})'
+
+
+def prune(
+    ids: ndarray, offsets: ndarray, keys: Sequence[str], min_count: int, origin: object
+) -> tuple[ndarray, ndarray, list[str]]:
+    """Drops rare tokens and empty sentences, and renumbers by frequency. Overwrites ``ids``."""
+    if len(ids) == 0:
+        raise ValueError(f'{origin} is empty: it holds no words')
+    count = torch.from_numpy(ids).bincount().numpy()
+    order = np.argsort(-count, kind='stable')[: np.count_nonzero(count >= min_count)]
+    if len(order) == 0:
+        raise ValueError(
+            f'min_count={min_count} leaves the vocabulary empty: the commonest word in {origin} '
+            f'has a count of {count.max()}. Lower it (min_count=, --min-count)'
+        )
+    rank = np.full(len(count), -1, np.int32)
+    rank[order] = np.arange(len(order))
+    end, starts = 0, []
+    for start in range(0, len(ids), _SLICE):
+        part = rank[ids[start : start + _SLICE]]
+        kept = np.flatnonzero(part >= 0)
+        low, high = np.searchsorted(offsets, [start, start + len(part)])
+        starts.append(end + np.searchsorted(kept, offsets[low:high] - start))
+        ids[end : end + len(kept)] = part[kept]
+        end += len(kept)
+    return ids[:end], np.unique(np.concatenate([*starts, [end]])), [keys[i] for i in order]
+
+
+def _integers(name: str, values: Any) -> Tensor:
+    tensor = torch.as_tensor(values).cpu()
+    if tensor.dim() != 1 or len(tensor) == 0 or tensor.is_floating_point():
+        raise ValueError(
+            f'{name} must be a non-empty vector of integers, got {tensor.dtype} of shape '
+            f'{list(tensor.shape)}'
+        )
+    return tensor

@@ -1,0 +1,94 @@
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pyg_csc._checks import check_int
+from pyg_csc._files import PathLike, format_suffix
+from pyg_csc.data.vocab import Vocab
+from pyg_csc.data.word2vec_format import write_word2vec
+
+
+class Embeddings:
+    """A vector for each key. ``emb['king']`` looks one up, and ``emb[7]`` means ``emb['7']``.
+
+    Args:
+        keys: Distinct words or node names.
+        vectors: A row for each key. They are kept as float32, on the CPU.
+        losses: The mean training loss of each epoch, where known.
+        backend: What trained the vectors, ``'numba'`` or ``'torch'``, where known.
+    """
+
+    def __init__(
+        self,
+        keys: Iterable[Any],
+        vectors: Any,
+        *,
+        losses: Sequence[float] = (),
+        backend: str | None = None,
+    ) -> None:
+        self.keys = keys if isinstance(keys, Vocab) else Vocab(keys)
+        self.vectors: Tensor = torch.as_tensor(vectors).detach().to('cpu', torch.float32)
+        self.losses = list(losses)
+        self.backend = backend
+        self._check_shape()
+
+    def most_similar(self, query: Any, topn: int = 10) -> list[tuple[str, float]]:
+        """The ``topn`` keys nearest to a key or to a vector, each with its cosine similarity.
+
+        A key is not listed as its own neighbour.
+        """
+        check_int('topn', topn)
+        is_vector = isinstance(query, Tensor | np.ndarray) and query.ndim > 0
+        vector = torch.as_tensor(query).to(self.vectors) if is_vector else self[query]
+        if vector.shape != self.vectors.shape[1:]:
+            raise ValueError(
+                f'query must have shape [{self.vectors.size(1)}], got {list(vector.shape)}'
+            )
+        cosine = self.vectors @ vector / (self.vectors.norm(dim=1) * vector.norm()).clamp(min=1e-30)
+        if not is_vector:
+            cosine[self.keys.index(query)] = -torch.inf
+        best = cosine.topk(min(topn, len(self) - (not is_vector)))
+        return [(self.keys[i], float(value)) for value, i in zip(*best, strict=True)]
+
+    def save(self, path: PathLike, *, binary: bool | None = None) -> None:
+        """Writes word2vec's text format, or its binary one if the name ends in ``.bin``.
+
+        Both give back every float exactly. A further ``.gz``, ``.bz2`` or ``.xz`` compresses. An
+        existing file is replaced only once the new one is whole.
+
+        Raises:
+            ValueError: A key is empty or holds a space, tab or line break, which neither format
+                can store; or a vector is not finite.
+        """
+        self._check_shape()
+        if binary is None:
+            binary = format_suffix(path) == '.bin'
+        write_word2vec(path, self.keys, self.vectors.float().numpy(force=True), binary)
+
+    def _check_shape(self) -> None:
+        shape = list(self.vectors.shape)
+        if len(shape) != 2 or shape[0] != len(self.keys) or shape[1] == 0:
+            raise ValueError(f'vectors must have a row for each of {len(self)} keys, got {shape}')
+
+    def __getitem__(self, key: Any) -> Tensor:
+        """The vector of a key, or a row for each key of a list."""
+        if isinstance(key, Tensor | np.ndarray):
+            key = key.tolist()
+        if isinstance(key, list):
+            return self.vectors[[self.keys.index(each) for each in key]]
+        return self.vectors[self.keys.index(key)]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.keys
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __repr__(self) -> str:
+        return f'Embeddings(keys={len(self)}, dim={self.vectors.size(1)})'

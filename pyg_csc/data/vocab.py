@@ -1,0 +1,45 @@
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+
+class Vocab(Sequence[str]):
+    """Distinct keys in a fixed order: ``vocab[3]`` is a key, and ``vocab.index(key)`` its id.
+
+    Args:
+        keys: The words or node names. Each is kept as ``str(key)``.
+    """
+
+    def __init__(self, keys: Iterable[Any]) -> None:
+        self._keys = [str(key) for key in keys]
+        self._ids = {key: i for i, key in enumerate(self._keys)}
+        if len(self._ids) < len(self._keys):
+            key, count = Counter(self._keys).most_common(1)[0]
+            raise ValueError(f'keys must be distinct, but {key!r} occurs {count} times')
+
+    def index(self, key: Any) -> int:  # type: ignore[override]
+        """The id of ``key``, in constant time. Raises ``KeyError`` for an unknown one."""
+        try:
+            return self._ids[str(key)]
+        except KeyError:
+            hint = f', but {str(key).lower()!r} is' if str(key).lower() in self else ''
+            raise KeyError(f'{key!r} is not among the {len(self):,} keys{hint}') from None
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._keys[index]
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __contains__(self, key: object) -> bool:
+        return str(key) in self._ids
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocab | list | tuple) and self._keys == list(other)
+
+    def __repr__(self) -> str:
+        more = f', ... {len(self) - 5:,} more' if len(self) > 5 else ''
+        return f'Vocab([{", ".join(map(repr, self._keys[:5]))}{more}])'

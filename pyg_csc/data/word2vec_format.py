@@ -1,0 +1,41 @@
+"""Writes word2vec's two formats: a line ``count dim``, then each key, a space and its vector."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from pyg_csc._files import PathLike, write_atomically
+from pyg_csc._numba.decimal import format_rows
+
+SEPARATORS = re.compile(r'\s+', re.ASCII)
+_VALUES_AT_ONCE = 1 << 18
+
+
+def check_keys(keys: Iterable[str], remedy: str = "rename it, for instance with '_'") -> None:
+    for key in keys:
+        if not key or SEPARATORS.search(key):
+            raise ValueError(
+                f'cannot save the key {key!r}: word2vec files hold no key that is empty or has a '
+                f'space, tab or line break; {remedy}'
+            )
+
+
+def write_word2vec(path: PathLike, keys: Sequence[str], vectors: ndarray, binary: bool) -> None:
+    check_keys(keys)
+    finite = np.isfinite(vectors).all(axis=1)
+    if not finite.all():
+        raise ValueError(f'cannot save {keys[finite.argmin()]!r}: its vector holds NaN or infinity')
+    count, dim = vectors.shape
+    step = max(1, _VALUES_AT_ONCE // dim)
+    with write_atomically(path) as file:
+        file.write(f'{count} {dim}\n'.encode())
+        for start in range(0, count, step):
+            part = np.ascontiguousarray(vectors[start : start + step], '<f4')
+            if binary:
+                rows = [b' ' + row.tobytes() + b'\n' for row in part]
+            else:
+                rows = format_rows(part).tobytes().splitlines(keepends=True)
+            names = keys[start : start + step]
+            file.write(b''.join(key.encode() + row for key, row in zip(names, rows, strict=True)))

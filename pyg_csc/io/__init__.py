@@ -1,0 +1,7 @@
+"""Readers for text, edge lists and vectors. Each also reads gzip, bzip2, xz and zip."""
+
+from pyg_csc.io.edge_list import read_edge_list
+from pyg_csc.io.text import read_text
+from pyg_csc.io.vectors import read_vectors
+
+__all__ = ['read_edge_list', 'read_text', 'read_vectors']

@@ -1,0 +1,187 @@
+import itertools
+import math
+import re
+from array import array
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch_geometric.data import Data
+
+from pyg_csc._files import PathLike, format_suffix, read_chars
+from pyg_csc.io.table import read_rows
+
+_SUFFIXES = ('.csv', '.edgelist', '.edges', '.edg', '.el', '.tsv')
+_SOURCE = re.compile(r'(source|src|from|start|head)(node|vertex)?(id|name)?|(node|vertex|id)[1a]')
+_TARGET = re.compile(r'(target|dst|dest|destination|to|end|tail)(node|vertex)?(id|name)?|(node|vertex|id)[2b]')
+_WEIGHT = re.compile(r'(edge)?weights?|w|count|value|strength')
+_NETWORKX = re.compile(r"\{(?:'weight': ([^,]*))?\}")  # What networkx.write_edgelist appends.
+_FLOAT32 = np.finfo(np.float32)
+
+
+def read_edge_list(
+    path: PathLike,
+    *,
+    directed: bool = False,
+    weighted: bool | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    encoding: str = 'utf-8',
+) -> Data:
+    """Reads rows of ``source target`` or ``source target weight``.
+
+    Args:
+        path: The file, plain or compressed. Lines that start with ``#``, ``%`` or ``//`` are
+            comments. A name may be in double quotes.
+        directed: If false, each row gives both arcs, and a row's mirror image with the same
+            weight is the same edge. Any other repeated row is a parallel edge.
+        weighted: Whether to read weights; by default, if there is a column for them. ``False``
+            ignores every column but the two ends.
+        header: Whether the first row names the columns. By default it does if it has names
+            such as ``source`` and ``target``, or a word above numeric weights.
+        delimiter: By default a tab, semicolon, comma, bar or spaces, as the first lines show.
+        encoding: The file's text encoding.
+
+    Returns:
+        A ``Data`` with ``edge_index``, ``edge_weight`` if there are weights, and ``node_names``:
+        each node's name as typed, in order of first appearance.
+    """
+    table: dict[str, int] = defaultdict(itertools.count().__next__)
+    ends, weights = array('q'), array('f')
+    with read_chars(path, encoding) as file:
+        rows = read_rows(file, path, delimiter)
+        top = list(itertools.islice(rows, 100))
+        if any('\0' in field for _, fields in top for field in fields):
+            raise UnicodeError('a binary file, or UTF-16 without a byte-order mark')
+        if header is None and top:
+            header = _has_header([fields for _, fields in top], path)
+        names = top.pop(0)[1] if header and top else None
+        if not top:
+            raise ValueError(f'{path} is empty: it holds no edges')
+        source, target, weight, width = _columns(names, _plain(top[0][1]), weighted, path)
+        for number, fields in itertools.chain(top, rows):
+            if fields[-1][-1] == '}':
+                fields = _plain(fields)
+            try:
+                if len(fields) > width and weighted is not False:
+                    raise IndexError
+                if not (fields[source] and fields[target]):
+                    raise IndexError
+                if weight is not None:
+                    weights.append(_weight(fields[weight], f'{path}, line {number}'))
+            except IndexError:
+                wanted = 'two node names' + ('' if weight is None else ' and a weight')
+                raise ValueError(f'{path}, line {number}: expected {wanted}, got {fields[:6]}') from None
+            ends.append(table[fields[source]])
+            ends.append(table[fields[target]])
+    edge_index = np.asarray(ends).reshape(-1, 2).T
+    edge_weight = None if weight is None else np.asarray(weights)
+    if not directed:
+        edge_index, edge_weight = _both_ways(edge_index, edge_weight, len(table))
+    return Data(
+        edge_index=torch.from_numpy(edge_index).contiguous(),
+        edge_weight=None if edge_weight is None else torch.from_numpy(edge_weight),
+        node_names=list(table),
+        num_nodes=len(table),
+    )
+
+
+def looks_like_edge_list(path: PathLike, encoding: str = 'utf-8') -> bool:
+    """Whether a file has an edge list's extension, or starts with rows of two or three numbers."""
+    if format_suffix(path) in _SUFFIXES:
+        return True
+    if not Path(path).is_file():  # A pipe can be read only once.
+        return False
+    with read_chars(path, encoding) as file:
+        lines = file.read(1 << 16).splitlines()[:100]
+    rows = [re.split(r'[\s,;]+', line.strip()) for line in lines if line[:1].isalnum()][1:-1]
+    return bool(rows) and all(len(row) in (2, 3) and all(map(_is_number, row)) for row in rows)
+
+
+def _has_header(rows: list[list[str]], path: PathLike) -> bool:
+    first, rest = rows[0], rows[1:]
+    if _find(_SOURCE, first) is not None and _find(_TARGET, first) is not None:
+        return True
+    if len(first) < 2 or not rest:
+        return False
+    if len(first) == len(rest[0]) == 3 and first[2][-1] != '}' and _is_number(rest[0][2]):
+        return not _is_number(first[2])
+    ids = [name for row in rest for name in row[:2]]
+    if all(map(_is_number, ids)) and not any(map(_is_number, first[:2])):
+        if len(rest) > 2:
+            return True
+        raise ValueError(
+            f'{path}: the first row, {first[:6]}, may be a header or an edge: say which '
+            '(header=, --header or --no-header)'
+        )
+    return False
+
+
+def _columns(
+    names: list[str] | None, row: list[str], weighted: bool | None, path: PathLike
+) -> tuple[int, int, int | None, int]:
+    """The columns of the source, the target and any weight, and the number of columns."""
+    width = len(names or row)
+    source, target, weight = (_find(name, names or []) for name in (_SOURCE, _TARGET, _WEIGHT))
+    if source is None or target is None:
+        source, target = 0, 1
+    others = [column for column in range(width) if column not in (source, target)]
+    if weighted is False or not (others or weighted):
+        return source, target, None, max(width, 2)
+    if weight is None and len(others) != 1:
+        raise ValueError(
+            f"{path} has {width} columns, and none is headed 'weight'. If it is an edge list, "
+            'read the two ends alone (weighted=False, --unweighted) or name its separator '
+            '(delimiter=, --delimiter)'
+        )
+    return source, target, others[0] if weight is None else weight, width
+
+
+def _find(pattern: re.Pattern[str], names: list[str]) -> int | None:
+    plain = (re.sub(r'[\W_]', '', name.lower()) for name in names)
+    return next((i for i, name in enumerate(plain) if pattern.fullmatch(name)), None)
+
+
+def _plain(fields: list[str]) -> list[str]:
+    """A row with networkx's ``{}`` or ``{'weight': 2}`` as an ordinary one."""
+    match = _NETWORKX.fullmatch(' '.join(fields[2:]))
+    return fields if match is None else [*fields[:2], *filter(None, match.groups())]
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text.replace(',', '.'))
+    except ValueError:
+        return False
+    return True
+
+
+def _weight(text: str, place: str) -> float:
+    if re.fullmatch(r'[1-9]\d{0,2},\d{3}', text):
+        raise ValueError(f'{place}: the comma in {text!r} may mark decimals or thousands: use a point')
+    value = float(text.replace(',', '.')) if _is_number(text) else math.nan
+    if value != 0 and not float(_FLOAT32.tiny) <= value <= float(_FLOAT32.max):
+        raise ValueError(
+            f'{place}: the weight {text!r} is not 0 or a positive number that fits float32. '
+            'Correct it, or ignore the column (weighted=False, --unweighted)'
+        )
+    return value
+
+
+def _both_ways(
+    edge_index: ndarray, weight: ndarray | None, num_nodes: int
+) -> tuple[ndarray, ndarray | None]:
+    """Both arcs of each edge, as often as it is listed in its more frequent direction."""
+    pair = edge_index.min(axis=0) * num_nodes + edge_index.max(axis=0)
+    value = np.zeros(len(pair), np.float32) if weight is None else weight
+    order = np.lexsort((value, pair))
+    pair, value, forward = pair[order], value[order], (edge_index[0] < edge_index[1])[order]
+    starts = np.flatnonzero(np.r_[True, (pair[1:] != pair[:-1]) | (value[1:] != value[:-1])])
+    ahead = np.add.reduceat(forward, starts, dtype=np.int64)
+    edges = np.repeat(starts, np.maximum(ahead, np.diff(starts, append=len(pair)) - ahead))
+    low, high = np.divmod(pair[edges], num_nodes)
+    proper = low != high
+    arcs = np.stack([np.r_[low, high[proper]], np.r_[high, low[proper]]])
+    return arcs, None if weight is None else np.r_[value[edges], value[edges][proper]]

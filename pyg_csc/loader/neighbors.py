@@ -1,0 +1,59 @@
+import numpy as np
+import scipy.sparse
+import torch
+from numpy import ndarray
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_csc._checks import MAX_NODES, check_int
+from pyg_csc._numba.walks import neighbors
+from pyg_csc.loader.contexts import Contexts
+from pyg_csc.loader.samples import Samples, node_keys
+from pyg_csc.sampler.adjacency import to_graph, weighted_adjacency
+
+
+class Neighbors(Samples):
+    """Each node as a target, with the nodes that point to it as its context.
+
+    Self-loops are left out, since they would give the target away; so is a node with no context.
+
+    Args:
+        data: The graph. Parallel arcs add up. Its ``node_names``, if it has any, become the keys.
+        num_neighbors: How many to draw for a context, by ``edge_weight`` and with replacement.
+            -1 takes them all, and passes their weights on as the batch's ``edge_weight``. Whole
+            neighbourhoods are only one example a node, which a table tends to memorise.
+        contexts_per_node: How often each node is a target in an epoch.
+    """
+
+    def __init__(self, data: Data, num_neighbors: int = 1, *, contexts_per_node: int = 1) -> None:
+        self.num_neighbors = check_int('num_neighbors', num_neighbors, -1, MAX_NODES)
+        self.contexts_per_node = check_int('contexts_per_node', contexts_per_node, maximum=MAX_NODES)
+        if num_neighbors == 0:
+            raise ValueError('num_neighbors must be at least 1, or -1 for all, got 0')
+        matrix = weighted_adjacency(data)
+        matrix = (matrix - scipy.sparse.diags_array(matrix.diagonal())).T.tocsr() if matrix.nnz else matrix
+        if matrix.nnz == 0:
+            raise ValueError('the graph has no edge between two nodes, so no node has a context')
+        self._graph = to_graph(matrix)
+        self._weight = matrix.data.astype(np.float32) if num_neighbors == -1 else None
+        self._targets = np.flatnonzero(np.diff(matrix.indptr)).astype(np.int32)
+        unit_size = matrix.nnz // len(self._targets) if num_neighbors == -1 else num_neighbors
+        num_units = len(self._targets) * self.contexts_per_node
+        super().__init__(node_keys(data, matrix.shape[0]), num_units, max(unit_size, 8))
+
+    @property
+    def count(self) -> Tensor:
+        """1 for each node that has a context, since all are targets equally often."""
+        return torch.from_numpy(np.diff(self._graph.ptr) > 0).long()
+
+    def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Contexts:
+        target = self._targets[units % len(self._targets)]
+        if self.num_neighbors == -1:
+            ptr, neighbor, _ = self._graph
+            rows = Contexts(np.arange(self.num_nodes, dtype=np.int32), ptr, neighbor, self._weight)
+            return rows.take(target)
+        context = neighbors(self._graph, target, self.num_neighbors, block_seed)
+        return Contexts(target, np.arange(len(target) + 1) * self.num_neighbors, context)
+
+    def __repr__(self) -> str:
+        return f'Neighbors(num_nodes={self.num_nodes}, num_neighbors={self.num_neighbors})'

@@ -1,0 +1,69 @@
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_csc._checks import MAX_NODES, check_int
+from pyg_csc._numba.windows import slide
+from pyg_csc.loader.contexts import Contexts
+from pyg_csc.loader.samples import Samples, node_keys
+from pyg_csc.sampler import RandomWalk
+
+
+class Walks(Samples):
+    """Each node of a random walk as a target, with the nodes around it as its context.
+
+    Every epoch has new walks, and none is stored.
+
+    Args:
+        data: The graph: see :class:`~pyg_csc.sampler.RandomWalk` for it and for ``p`` and ``q``.
+            Its ``node_names``, if it has any, become the keys.
+        walk_length: The nodes in a walk, its start included: 3 means two steps.
+        window: The farthest that a context reaches on each side.
+        walks_per_node: Walks from each node in an epoch.
+        shrink: Whether each target's reach is drawn from 1 to ``window``.
+        exclude_self: Whether a context also leaves out the walk's other visits to its target.
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        walk_length: int = 80,
+        window: int = 10,
+        *,
+        walks_per_node: int = 10,
+        p: float = 1.0,
+        q: float = 1.0,
+        shrink: bool = True,
+        exclude_self: bool = False,
+    ) -> None:
+        self.window = check_int('window', window, maximum=MAX_NODES)
+        self.walks_per_node = check_int('walks_per_node', walks_per_node, maximum=MAX_NODES)
+        self.shrink, self.exclude_self = bool(shrink), bool(exclude_self)
+        self.walk = RandomWalk(data, check_int('walk_length', walk_length, 2), p, q)
+        if len(self.walk._graph.neighbor) == 0:
+            raise ValueError('the graph has no edge with a weight above 0, so there is no walk')
+        keys = node_keys(data, self.walk.num_nodes)
+        unit_size = self.walk.walk_length * min(2 * self.window, self.walk.walk_length)
+        super().__init__(keys, len(keys) * self.walks_per_node, unit_size)
+
+    @cached_property
+    def count(self) -> Tensor:
+        """The visits to each node by one walk from every node, with a fixed seed."""
+        visits = np.zeros(self.num_nodes, np.int64)
+        for start in range(0, self.num_nodes, self._units_per_block):
+            stop = min(start + self._units_per_block, self.num_nodes)
+            np.add.at(visits, self.walk(np.arange(start, stop), seed=start)[0].numpy(), 1)
+        return torch.from_numpy(visits)
+
+    def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Contexts:
+        nodes, offsets = (part.numpy() for part in self.walk(units % self.num_nodes, block_seed))
+        segments = np.stack([offsets[:-1], offsets[:-1], offsets[1:], offsets[1:]], axis=1)
+        ids = nodes.astype(np.int32)
+        return Contexts(*slide(ids, segments, self.window, self.shrink, self.exclude_self, block_seed))
+
+    def __repr__(self) -> str:
+        return f'Walks({self.walk}, window={self.window}, walks_per_node={self.walks_per_node})'

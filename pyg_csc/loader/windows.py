@@ -1,0 +1,69 @@
+import numpy as np
+from numpy import ndarray
+from torch import Tensor
+
+from pyg_csc._checks import MAX_NODES, check_int, check_positive, check_type
+from pyg_csc._numba.windows import slide, subsample
+from pyg_csc.data import Corpus
+from pyg_csc.loader.contexts import Contexts
+from pyg_csc.loader.samples import Samples
+
+_SPAN = 256  # Consecutive tokens in a unit. Windows reach across spans, but not across lines.
+
+
+class Windows(Samples):
+    r"""Each token of a corpus as a target, with the tokens around it as its context.
+
+    Args:
+        corpus: The text. No window crosses the end of a sentence.
+        window: The farthest that a context reaches on each side.
+        subsample: The threshold :math:`t` of word2vec's subsampling; 0 keeps every token. In each
+            epoch a word of frequency :math:`f` stays with chance :math:`\sqrt{t/f} + t/f`.
+            Windows close over the gaps.
+        shrink: Whether each target's reach is drawn from 1 to ``window``, which gives near
+            tokens more weight.
+        exclude_self: Whether a context also leaves out other occurrences of its target.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        window: int = 5,
+        *,
+        subsample: float = 1e-3,
+        shrink: bool = True,
+        exclude_self: bool = False,
+    ) -> None:
+        self.corpus = check_type('corpus', corpus, Corpus, 'a Corpus, as io.read_text gives')
+        self.window = check_int('window', window, maximum=MAX_NODES)
+        self.subsample = check_positive('subsample', subsample, or_zero=True)
+        self.shrink, self.exclude_self = bool(shrink), bool(exclude_self)
+        if self.subsample >= 1:
+            raise ValueError(f'subsample is a share of all tokens, such as 1e-4, got {subsample}')
+        self._longest = int(corpus.offsets.diff().max())
+        if self._longest < 2:
+            raise ValueError('no line of the corpus has two words, so no word has a context')
+        self._keep = keep_probability(corpus.count.numpy(), self.subsample)
+        unit_size = _SPAN * min(2 * self.window, self._longest)
+        super().__init__(corpus.vocab, -(-corpus.num_tokens // _SPAN), unit_size)
+
+    @property
+    def count(self) -> Tensor:
+        return self.corpus.count
+
+    def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Contexts:
+        ids, offsets = self.corpus.ids.numpy(), self.corpus.offsets.numpy()
+        spans = np.minimum(np.stack([units, units + 1], axis=1) * _SPAN, len(ids))
+        margin = min(self.window, self._longest)
+        kept, segments = subsample(ids, offsets, self._keep, spans, margin, epoch_seed)
+        return Contexts(*slide(kept, segments, self.window, self.shrink, self.exclude_self, block_seed))
+
+    def __repr__(self) -> str:
+        return f'Windows({self.corpus}, window={self.window}, subsample={self.subsample})'
+
+
+def keep_probability(count: ndarray, threshold: float) -> ndarray:
+    if threshold == 0:
+        return np.ones(len(count), np.float32)
+    ratio = threshold * count.sum() / np.maximum(count, 1)
+    return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)

@@ -1,0 +1,160 @@
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Embedding
+from torch_geometric.data import Data
+from torch_geometric.nn import MessagePassing
+from torch_geometric.nn.aggr import Aggregation
+
+from pyg_csc._checks import check_choice, check_int, check_type
+from pyg_csc.data import Embeddings
+from pyg_csc.loader import Samples
+from pyg_csc.models import parts
+from pyg_csc.nn import HierarchicalSoftmaxLoss, Loss, Similarity
+from pyg_csc.sampler import Negatives
+
+
+class LGAL(torch.nn.Module):
+    r"""Learns a vector for each node by node-local general aggregate learning (L-GAL).
+
+    A context :math:`N(u)` is aggregated to :math:`z = f_{agg}(\{E(v) : v \in N(u)\})`. The loss
+    then raises :math:`S(z, E'(u))`, the score of its target, and lowers :math:`S(z, E'(w))` for
+    each negative :math:`w \ne u`.
+
+    A new model always starts from the same tables, so that the seed of :func:`pyg_csc.fit` alone
+    decides the result. :meth:`reset_parameters` draws others.
+
+    Args:
+        samples: The targets and their contexts: ``Windows``, ``Walks`` or ``Neighbors``.
+        similarity: :math:`S`: ``'dot'``, ``'cosine'``, ``'euclidean'`` or a ``Similarity``.
+        aggr: :math:`f_{agg}`: ``'mean'``, ``'sum'``, ``'weighted_sum'``, any ``Aggregation`` of
+            PyG or its name, or a ``MessagePassing`` layer that keeps the dimension. A layer sees
+            zeros in place of the targets, and is given ``edge_weight`` if it takes one.
+        negatives: ``'unigram'``, ``'uniform'`` (five of either), ``'all'`` or a ``Negatives``. By
+            default ``'all'`` for the full and the hierarchical softmax, else ``'unigram'``.
+        loss: ``'logistic'``, ``'softmax'``, ``'sampled_softmax'``, ``'hierarchical_softmax'``,
+            ``'metric'`` or an instance.
+        embedding_dim: The length of a vector.
+        context: ``'whole'`` scores a context as one (CBOW). ``'single'`` makes an example of each
+            of its elements (skip-gram); they share the target's negatives.
+        tied: Whether :math:`E' = E`, as in the paper. word2vec has two tables.
+        sparse: Whether the tables get sparse gradients in a loop of your own.
+
+    Attributes:
+        embedding: :math:`E`, the vectors that are the result.
+        target_embedding: :math:`E'`. Under a hierarchical softmax its rows are the tree's forks.
+    """
+
+    def __init__(
+        self,
+        samples: Samples,
+        similarity: str | Similarity = 'dot',
+        aggr: str | Aggregation | MessagePassing = 'mean',
+        negatives: str | Negatives | None = None,
+        loss: str | Loss | HierarchicalSoftmaxLoss = 'logistic',
+        embedding_dim: int = 128,
+        *,
+        context: str = 'whole',
+        tied: bool = False,
+        sparse: bool = False,
+    ) -> None:
+        super().__init__()
+        self.samples = check_type('samples', samples, Samples, 'Windows, Walks or Neighbors')
+        self.embedding_dim = check_int('embedding_dim', embedding_dim)
+        self.context = check_choice('context', context, ('whole', 'single'))
+        self.similarity = parts.resolve_similarity(similarity)
+        self.aggr = parts.resolve_aggr(aggr)
+        self.loss = parts.resolve_loss(loss, self.similarity, samples)
+        self.negatives = parts.resolve_negatives(negatives, self.loss, samples)
+        if tied and isinstance(self.loss, HierarchicalSoftmaxLoss):
+            raise ValueError('a hierarchical softmax has a table of its own: leave out tied=True')
+        self._aggr_takes_weight = 'edge_weight' in inspect.signature(self.aggr.forward).parameters
+
+        def table() -> Embedding:
+            weight = torch.empty(samples.num_nodes, self.embedding_dim)
+            return Embedding.from_pretrained(weight, freeze=False, sparse=sparse)
+
+        self.embedding = table()
+        self.target_embedding = self.embedding if tied else table()
+        self._reset_tables(torch.Generator().manual_seed(0))
+
+    @property
+    def tied(self) -> bool:
+        return self.target_embedding.weight is self.embedding.weight
+
+    def reset_parameters(self) -> None:
+        """Draws the tables and the aggregator's parameters anew, from torch's generator."""
+        self._reset_tables(None)
+        self.aggr.reset_parameters()
+
+    def _reset_tables(self, generator: torch.Generator | None) -> None:
+        bound = 1 / self.embedding_dim
+        for table in (self.embedding, self.target_embedding):
+            torch.nn.init.uniform_(table.weight, -bound, bound, generator=generator)
+
+    def loader(self, batch_size: int = 1024, shuffle: bool = False, **kwargs: Any) -> Iterable[Data]:
+        """Batches for :meth:`forward`: see :meth:`pyg_csc.loader.Samples.loader`."""
+        return self.samples.loader(batch_size, shuffle, **kwargs)
+
+    def forward(self, batch: Data, negative: Tensor | None = None) -> Tensor:
+        """The mean loss of a batch's examples. A target without a context is no example.
+
+        Args:
+            batch: From :meth:`loader`, or any ``Data`` laid out like it.
+            negative: A row of ids for each target, in place of drawn ones.
+        """
+        target = batch.n_id[: batch.batch_size]
+        z, owner = self._aggregate(batch)
+        if isinstance(self.loss, HierarchicalSoftmaxLoss):
+            score = self._score(z, self.loss.forks(target), owner)
+            loss = self.loss(score, target[owner])
+        else:
+            negative = self.negatives(target) if negative is None else negative
+            positive = self._score(z, target.unsqueeze(1), owner).squeeze(1)
+            score = self._score(z, negative, owner)
+            negative = negative[owner] if negative.dim() == 2 else negative
+            score = score.masked_fill(negative == target[owner].unsqueeze(1), -torch.inf)
+            loss = self.loss(positive, score, self.negatives.log_rate(negative))
+        return loss.sum() / max(len(loss), 1)
+
+    def _aggregate(self, batch: Data) -> tuple[Tensor, Tensor]:
+        """A vector for each example, and the position in the batch of its target."""
+        source, target = batch.edge_index
+        # A self-loop would give the target away.
+        wanted = (target < batch.batch_size) & (source != target)
+        source, target = source[wanted], target[wanted]
+        if self.context == 'single':
+            owner, example = target, torch.arange(len(target), device=target.device)
+        else:
+            owner, example = target.unique(return_inverse=True)
+        x = self.embedding(batch.n_id[source])
+        x = torch.cat([x.new_zeros(len(owner), x.size(1)), x])
+        edge_index = torch.stack([torch.arange(len(owner), len(x), device=x.device), example])
+        if self._aggr_takes_weight and batch.edge_weight is not None:
+            z = self.aggr(x, edge_index, edge_weight=batch.edge_weight[wanted].to(x.dtype))
+        else:
+            z = self.aggr(x, edge_index)
+        if z.size(-1) != self.embedding_dim:
+            raise ValueError(
+                f'aggr must return vectors of embedding_dim={self.embedding_dim}, got {z.size(-1)}'
+            )
+        return z[: len(owner)], owner
+
+    def _score(self, z: Tensor, candidate: Tensor, owner: Tensor) -> Tensor:
+        """Scores each example against its target's row of candidates, or against a shared row."""
+        y = self.target_embedding(candidate)
+        if candidate.dim() == 1:
+            return self.similarity.pairwise(z, y)
+        return self.similarity(z.unsqueeze(1), y.index_select(0, owner))
+
+    def embeddings(self) -> Embeddings:
+        """A copy of the vectors as they stand, with their keys."""
+        weight = self.embedding.weight.detach()
+        copy = weight.to('cpu', torch.float32, copy=True, memory_format=torch.contiguous_format)
+        return Embeddings(self.samples.keys, copy)
+
+    def extra_repr(self) -> str:
+        return f'{self.samples}, context={self.context!r}, tied={self.tied}'

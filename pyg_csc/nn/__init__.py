@@ -1,0 +1,27 @@
+"""The interchangeable parts of L-GAL: similarities, aggregators and losses."""
+
+from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator
+from pyg_csc.nn.hierarchical_softmax import HierarchicalSoftmaxLoss
+from pyg_csc.nn.loss import (
+    LogisticLoss,
+    Loss,
+    MetricLoss,
+    SampledSoftmaxLoss,
+    SoftmaxLoss,
+)
+from pyg_csc.nn.similarity import CosineSimilarity, DotSimilarity, EuclideanSimilarity, Similarity
+
+__all__ = [
+    'Aggregator',
+    'CosineSimilarity',
+    'DotSimilarity',
+    'EuclideanSimilarity',
+    'HierarchicalSoftmaxLoss',
+    'LogisticLoss',
+    'Loss',
+    'MetricLoss',
+    'SampledSoftmaxLoss',
+    'Similarity',
+    'SoftmaxLoss',
+    'WeightedSumAggregator',
+]

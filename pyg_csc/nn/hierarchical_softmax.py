@@ -1,0 +1,42 @@
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from pyg_csc._checks import check_weights
+from pyg_csc._numba.huffman import huffman_paths
+
+
+class HierarchicalSoftmaxLoss(torch.nn.Module):
+    """A softmax over all nodes at the cost of a few: the nodes are the leaves of a Huffman tree.
+
+    A target's probability is the product of a sigmoid at each fork on the way to it. The context
+    is scored against the forks, which take the place of the targets' table and of negatives.
+
+    Args:
+        count: How often each node occurs. Frequent ones get short paths.
+    """
+
+    _fork: Tensor
+    _turn: Tensor
+
+    def __init__(self, count: Any) -> None:
+        super().__init__()
+        count = torch.as_tensor(count).double().numpy(force=True)
+        check_weights('count', count)
+        if len(count) < 2:
+            raise ValueError(f'a hierarchical softmax needs at least 2 nodes, got {len(count)}')
+        self.num_nodes = len(count)
+        fork, turn = map(torch.from_numpy, huffman_paths(count))
+        self.register_buffer('_fork', fork, persistent=False)
+        self.register_buffer('_turn', turn, persistent=False)
+
+    def forks(self, target: Tensor) -> Tensor:
+        """``[n, depth]``: the forks above each target, as ids below ``num_nodes - 1``, padded."""
+        return self._fork[target].long()
+
+    def forward(self, score: Tensor, target: Tensor) -> Tensor:
+        """Minus the log probability of each target, from the scores of its :meth:`forks`."""
+        turn = self._turn[target]
+        return (softplus(-turn * score) * turn.abs()).sum(-1)

@@ -1,0 +1,71 @@
+"""Losses that set a target's score against the scores of its negatives."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+_MIN_DISTANCE = 1e-6
+
+
+class Loss(torch.nn.Module):
+    """The base of those losses. A subclass defines :meth:`forward`."""
+
+    def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
+        """The loss of each of ``n`` examples. The terms of its negatives are summed.
+
+        Args:
+            positive: ``[n]``, the scores of the targets.
+            negative: ``[n, k]``, the scores of the negatives; minus infinity for a masked one.
+            log_rate: For each negative, the log of how often it was expected to be drawn.
+        """
+        raise NotImplementedError
+
+
+class LogisticLoss(Loss):
+    r"""word2vec's negative sampling: :math:`-\ln \sigma(s^+) - \sum \ln \sigma(-s^-)`."""
+
+    def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
+        return softplus(-positive) + softplus(negative).sum(-1)
+
+
+class SoftmaxLoss(Loss):
+    r"""Cross-entropy: :math:`-s^+ + \ln (e^{s^+} + \sum e^{s^-})`.
+
+    With all nodes as negatives this is the full softmax; with sampled ones it is InfoNCE.
+    """
+
+    def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
+        return -torch.cat([positive.unsqueeze(-1), negative], dim=-1).log_softmax(-1)[..., 0]
+
+
+class SampledSoftmaxLoss(SoftmaxLoss):
+    """The full softmax, with an unbiased estimate of its denominator.
+
+    Each negative's term is divided by how often it was expected to be drawn.
+    """
+
+    def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
+        return super().forward(positive, negative - log_rate)
+
+
+class MetricLoss(Loss):
+    r"""The paper's loss with :math:`S = e^{-D}`: :math:`D^+ - \sum \ln (1 - e^{-D^-})`.
+
+    Args:
+        max_score: The similarity's highest score, so that :math:`D` = ``max_score`` - score.
+    """
+
+    def __init__(self, max_score: float = 0.0) -> None:
+        super().__init__()
+        if not math.isfinite(max_score):
+            raise ValueError(
+                'the metric loss needs a similarity with a highest score, which a dot product '
+                "lacks: use similarity='euclidean' or 'cosine'"
+            )
+        self.max_score = max_score
+
+    def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
+        distance = (self.max_score - negative).clamp(min=_MIN_DISTANCE)
+        return self.max_score - positive - torch.log(-torch.expm1(-distance)).sum(-1)

@@ -1,0 +1,88 @@
+"""S in the paper's A(X, S, f_agg, NS): a raw score, higher for closer."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from pyg_csc._checks import check_positive
+
+
+class Similarity(torch.nn.Module):
+    """The base of similarities. A subclass defines :meth:`forward`.
+
+    Attributes:
+        max_score: The score of a vector with itself, if no pair scores higher; else infinity.
+    """
+
+    max_score = math.inf
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        """Scores row by row: shapes ``[..., d]`` that broadcast give ``[...]``."""
+        raise NotImplementedError
+
+    def pairwise(self, x: Tensor, y: Tensor) -> Tensor:
+        """Scores all pairs: ``[n, d]`` and ``[m, d]`` give ``[n, m]``."""
+        # A subclass that redefines forward alone must not be given its parent's shortcut.
+        if 'forward' in vars(type(self)) and '_pairwise' in vars(type(self)):
+            return self._pairwise(x, y)
+        return Similarity._pairwise(self, x, y)
+
+    def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
+        return self(x.unsqueeze(1), y.unsqueeze(0))
+
+
+class DotSimilarity(Similarity):
+    r""":math:`\langle x, y \rangle`."""
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        return (x * y).sum(-1)
+
+    def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
+        return x @ y.T
+
+
+class CosineSimilarity(Similarity):
+    r""":math:`\cos(x, y) / \tau`, and 0 where a vector is zero.
+
+    Args:
+        temperature: :math:`\tau`. A bare cosine lies in [-1, 1], too narrow for a sigmoid or a
+            softmax to become confident.
+    """
+
+    def __init__(self, temperature: float = 0.2) -> None:
+        super().__init__()
+        self.temperature = check_positive('temperature', temperature)
+
+    @property
+    def max_score(self) -> float:  # type: ignore[override]
+        return 1 / self.temperature
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        return (_unit(x) * _unit(y)).sum(-1) / self.temperature
+
+    def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
+        return _unit(x) @ _unit(y).T / self.temperature
+
+    def extra_repr(self) -> str:
+        return f'temperature={self.temperature}'
+
+
+class EuclideanSimilarity(Similarity):
+    r""":math:`-\lVert x - y \rVert`, with a gradient of 0 where the two are equal."""
+
+    max_score = 0.0
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        return -torch.linalg.vector_norm(x - y, dim=-1)
+
+    def _pairwise(self, x: Tensor, y: Tensor) -> Tensor:
+        # The shortcut through a matrix product loses small distances to cancellation.
+        dtype = torch.promote_types(x.dtype, torch.float32)
+        mode = 'donot_use_mm_for_euclid_dist'
+        return -torch.cdist(x.to(dtype), y.to(dtype), compute_mode=mode).to(x.dtype)
+
+
+def _unit(x: Tensor) -> Tensor:
+    return normalize(x, dim=-1, eps=1e-6)

@@ -1,0 +1,96 @@
+"""NS in the paper's A(X, S, f_agg, NS): the nodes that a context is pushed away from."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pyg_csc._checks import MAX_NODES, check_int, check_positive, check_weights
+from pyg_csc._numba import alias
+
+
+class Negatives(torch.nn.Module):
+    """The base of negative samplers. A subclass defines :meth:`forward` and :meth:`log_rate`.
+
+    Draws come from torch's generator, as dropout's do. The model masks those that hit the target.
+    """
+
+    def __init__(self, num_nodes: int, amount: int) -> None:
+        super().__init__()
+        self.num_nodes = check_int('num_nodes', num_nodes, maximum=MAX_NODES)
+        self.amount = check_int('amount', amount)
+
+    def forward(self, target: Tensor) -> Tensor:
+        """Ids of shape ``[len(target), amount]``, or ``[amount]`` if all targets share them."""
+        raise NotImplementedError
+
+    def log_rate(self, negative: Tensor) -> Tensor:
+        """For each id, the log of how often it is expected among one target's negatives."""
+        raise NotImplementedError
+
+    def extra_repr(self) -> str:
+        return f'{self.num_nodes}, amount={self.amount}'
+
+
+class UniformNegatives(Negatives):
+    """``amount`` nodes for each target, all equally likely, with replacement."""
+
+    def __init__(self, num_nodes: int, amount: int = 5) -> None:
+        super().__init__(num_nodes, amount)
+
+    def forward(self, target: Tensor) -> Tensor:
+        return torch.randint(self.num_nodes, (len(target), self.amount), device=target.device)
+
+    def log_rate(self, negative: Tensor) -> Tensor:
+        return torch.full((), math.log(self.amount / self.num_nodes), device=negative.device)
+
+
+class UnigramNegatives(Negatives):
+    """``amount`` nodes for each target, in proportion to ``count ** power``, with replacement.
+
+    Args:
+        count: How often each node occurs. A node with count 0 is never drawn.
+        amount: Negatives for each target.
+        power: word2vec's 0.75 draws rare nodes more often than their counts would.
+    """
+
+    _keep: Tensor
+    _alias: Tensor
+    _log_rate: Tensor
+
+    def __init__(self, count: Any, amount: int = 5, power: float = 0.75) -> None:
+        count = torch.as_tensor(count).double().numpy(force=True)
+        check_weights('count', count)
+        if not count.any():
+            raise ValueError('count must have an entry above 0, got none')
+        super().__init__(len(count), amount)
+        self.power = check_positive('power', power, or_zero=True)
+        mass = (count / count.max()) ** self.power * (count > 0)
+        probability = mass / mass.sum()
+        keep, other = map(torch.from_numpy, alias.build(probability))
+        log_rate = torch.from_numpy(probability * amount).log().float()
+        self.register_buffer('_keep', keep, persistent=False)
+        self.register_buffer('_alias', other, persistent=False)
+        self.register_buffer('_log_rate', log_rate, persistent=False)
+
+    def forward(self, target: Tensor) -> Tensor:
+        slot = torch.randint(self.num_nodes, (len(target), self.amount), device=target.device)
+        stays = torch.rand(slot.shape, device=target.device) < self._keep[slot]
+        return torch.where(stays, slot, self._alias[slot])
+
+    def log_rate(self, negative: Tensor) -> Tensor:
+        return self._log_rate[negative]
+
+
+class AllNegatives(Negatives):
+    """Every node, once. A step then costs time and memory in proportion to their number."""
+
+    def __init__(self, num_nodes: int) -> None:
+        super().__init__(num_nodes, num_nodes)
+
+    def forward(self, target: Tensor) -> Tensor:
+        return torch.arange(self.num_nodes, device=target.device)
+
+    def log_rate(self, negative: Tensor) -> Tensor:
+        return torch.zeros((), device=negative.device)

@@ -1,0 +1,56 @@
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_csc._checks import MAX_NODES, check_int, check_positive
+from pyg_csc._numba.walks import walks
+from pyg_csc.sampler.adjacency import to_graph, weighted_adjacency
+from pyg_csc.sampler.seeds import resolve_seed
+
+
+class RandomWalk:
+    r"""node2vec's second-order random walk, exact, in memory linear in the edges.
+
+    Having come from :math:`t` to :math:`v`, the walk takes the arc :math:`v \to x` with a chance
+    in proportion to its weight times :math:`1/p` if :math:`x = t`, times 1 if there is an arc
+    :math:`t \to x`, and times :math:`1/q` otherwise. It ends early at a node with no way out.
+
+    Args:
+        data: The graph. Arcs are followed as given, so an undirected one lists both directions.
+            ``edge_weight`` is honoured, and parallel arcs add up.
+        walk_length: The nodes in a walk, its start included, as in PyG: 3 means two steps.
+        p: The higher, the less often a walk turns back.
+        q: The higher, the closer a walk stays to where it was.
+    """
+
+    def __init__(self, data: Data, walk_length: int = 80, p: float = 1.0, q: float = 1.0) -> None:
+        self.walk_length = check_int('walk_length', walk_length, maximum=MAX_NODES)
+        self.p, self.q = check_positive('p', p), check_positive('q', q)
+        self._graph = to_graph(weighted_adjacency(data))
+        self.num_nodes = len(self._graph.ptr) - 1
+
+    def __call__(self, start: Any, seed: int | None = None) -> tuple[Tensor, Tensor]:
+        """Walks once from each node in ``start``.
+
+        Returns:
+            ``nodes`` and ``offsets``, on the CPU: walk ``i`` is
+            ``nodes[offsets[i] : offsets[i + 1]]``.
+        """
+        start = torch.as_tensor(start).numpy(force=True)
+        if start.ndim != 1 or (start.size and start.dtype.kind not in 'iu'):
+            raise ValueError(f'start must be a vector of node ids, got {start.dtype} {start.shape}')
+        outside = start[(start < 0) | (start >= self.num_nodes)]
+        if outside.size:
+            raise ValueError(f'start holds {outside[0]}, out of range for {self.num_nodes} nodes')
+        least = min(self.p, 1.0, self.q)
+        bias = (least / self.p, least, least / self.q)
+        nodes, offsets = walks(
+            self._graph, start.astype(np.int64), self.walk_length, bias, resolve_seed(seed)
+        )
+        return torch.from_numpy(nodes.astype(np.int64)), torch.from_numpy(offsets)
+
+    def __repr__(self) -> str:
+        return f'RandomWalk(walk_length={self.walk_length}, p={self.p}, q={self.q})'

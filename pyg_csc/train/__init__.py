@@ -1,0 +1,5 @@
+"""Training: one epoch loop over two backends."""
+
+from pyg_csc.train.loop import fit
+
+__all__ = ['fit']

@@ -1,0 +1,80 @@
+"""The torch backend: Adam on batches, for any parts and on any device."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch.optim import Adam, Optimizer, SparseAdam
+
+from pyg_csc.loader.batches import Blocks
+from pyg_csc.loader.contexts import Contexts
+from pyg_csc.models import LGAL
+from pyg_csc.sampler.seeds import derive_seed
+from pyg_csc.train.run import Run
+
+
+def default_lr(model: LGAL) -> float:
+    return 0.01
+
+
+def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
+    """Trains on the rest of the run's current epoch, and pauses after each block."""
+    blocks = Blocks(model.samples, shuffle=True, seed=run.seed)
+    device = model.embedding.weight.device
+    while run.block < model.samples._num_blocks:
+        with _training(model), torch.random.fork_rng([device] if device.type == 'cuda' else []):
+            torch.manual_seed(derive_seed(run.seed, run.epoch, run.block, 0))
+            run.finish_block(*_train_block(model, blocks[run.epoch, run.block], run))
+        yield
+
+
+def _train_block(model: LGAL, contexts: Contexts, run: Run) -> tuple[float, int]:
+    size = len(contexts.target)
+    if size == 0:
+        return 0.0, 0
+    device = model.embedding.weight.device
+    parts = np.array_split(np.arange(size), math.ceil(size / run.batch_size))
+    rates = np.linspace(*run.lr_between(model.samples, run.block), len(parts), endpoint=False)
+    losses, sizes = [], []
+    for index, lr in zip(parts, rates.tolist(), strict=True):
+        batch = contexts.take(index).to_data().to(device)
+        loss = model(batch)
+        loss.backward()
+        run.optimizers = run.optimizers or _optimizers(model)
+        for optimizer in run.optimizers:
+            optimizer.param_groups[0]['lr'] = lr
+            optimizer.step()
+        model.zero_grad()
+        losses.append(loss.detach())
+        sizes.append(batch.num_edges if model.context == 'single' else batch.batch_size)
+    return float(torch.stack(losses).cpu().double().numpy() @ sizes), sum(sizes)
+
+
+def _optimizers(model: LGAL) -> list[Optimizer]:
+    """Made after the first backward pass, which shows whose gradients are sparse."""
+    sparse, dense = [], []
+    for parameter in model.parameters():
+        if parameter.grad is not None and parameter.grad.is_sparse:
+            sparse.append(parameter)
+        else:
+            dense.append(parameter)
+    return [kind(group) for kind, group in ((SparseAdam, sparse), (Adam, dense)) if group]
+
+
+@contextmanager
+def _training(model: LGAL) -> Iterator[None]:
+    """Training mode, with sparse gradients so that a step's cost does not grow with the table."""
+    tables = {table: table.sparse for table in (model.embedding, model.target_embedding)}
+    was_training = model.training
+    model.train().zero_grad()
+    try:
+        for table in tables:
+            table.sparse = True
+        with torch.enable_grad():
+            yield
+    finally:
+        model.train(was_training)
+        for table, sparse in tables.items():
+            table.sparse = sparse

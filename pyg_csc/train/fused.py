@@ -1,0 +1,130 @@
+"""The Numba backend: plain SGD, a target at a time, on all of torch's threads."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
+
+from pyg_csc import nn
+from pyg_csc._numba import alias
+from pyg_csc._numba.logistic import Block, descend
+from pyg_csc._numba.simd import zero_rows
+from pyg_csc.loader import Neighbors, Walks, Windows
+from pyg_csc.loader.contexts import Contexts
+from pyg_csc.models import LGAL
+from pyg_csc.sampler import UniformNegatives, UnigramNegatives
+from pyg_csc.sampler.seeds import derive_seed
+from pyg_csc.train.run import Run
+
+_MAX_NEGATIVES = 1000  # The loop is unrolled over their scores.
+
+
+def obstacle(model: LGAL) -> str | None:
+    """What keeps a model off this backend, if anything.
+
+    Types must match exactly, so that a subclass's override is never skipped.
+    """
+    known: list[tuple[str, object, tuple[type, ...]]] = [
+        ('model', model, (LGAL,)),
+        ('samples', model.samples, (Windows, Walks, Neighbors)),
+        ('similarity', model.similarity, (nn.DotSimilarity,)),
+        ('aggr', model.aggr, (nn.Aggregator, nn.WeightedSumAggregator)),
+        ('aggr', model.aggr.aggr_module, (MeanAggregation, SumAggregation)),
+        ('loss', model.loss, (nn.LogisticLoss,)),
+        ('negatives', model.negatives, (UniformNegatives, UnigramNegatives)),
+        ('embedding', model.embedding, (torch.nn.Embedding,)),
+        ('target_embedding', model.target_embedding, (torch.nn.Embedding,)),
+    ]
+    for name, part, kinds in known:
+        if type(part) not in kinds:
+            return f'{name}={type(part).__name__}'
+    for table in (model.embedding, model.target_embedding):
+        weight = table.weight
+        if weight.device.type != 'cpu' or weight.dtype != torch.float32:
+            return f'a table of {weight.dtype} on {weight.device}'
+        if not weight.requires_grad:
+            return 'a frozen table'
+        if table.max_norm is not None or table.padding_idx is not None or table.scale_grad_by_freq:
+            return 'a table with max_norm, padding_idx or scale_grad_by_freq'
+    if model.negatives.amount > _MAX_NEGATIVES:
+        return f'more than {_MAX_NEGATIVES} negatives'
+    if any(part._forward_hooks or part._forward_pre_hooks for part in model.modules()):
+        return 'a forward hook'
+    return None
+
+
+def default_lr(model: LGAL) -> float:
+    return 0.025 if model.context == 'single' else 0.05
+
+
+def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
+    """Trains on the rest of the run's current epoch, and pauses after each block."""
+    threads = torch.get_num_threads()
+    epoch_seed = derive_seed(run.seed, run.epoch)
+    keep, other = _alias_table(model)
+
+    def train_block(block: int) -> tuple[float, int]:
+        contexts = model.samples._block(block, epoch_seed, shuffle=True)
+        shape = (len(contexts.target), model.negatives.amount)
+        negative = alias.draw(keep, other, shape[0] * shape[1], derive_seed(epoch_seed, 2, block))
+        return step(model, tables, contexts, negative.reshape(shape), run.lr_between(model.samples, block))
+
+    with padded_tables(model) as tables, ThreadPoolExecutor(threads) as pool:
+        queued: deque[Future[tuple[float, int]]] = deque()
+        try:
+            while run.block < model.samples._num_blocks:
+                ahead = min(run.block + 4 * threads, model.samples._num_blocks)
+                for block in range(run.block + len(queued), ahead):
+                    queued.append(pool.submit(train_block, block))
+                run.finish_block(*queued[0].result())
+                queued.popleft()
+                yield
+        finally:  # On Ctrl-C, count the blocks that have begun, so that none is trained twice.
+            pool.shutdown(cancel_futures=True)
+            for future in queued:
+                if not future.cancelled() and future.exception() is None:
+                    run.finish_block(*future.result())
+
+
+def step(
+    model: LGAL,
+    tables: tuple[ndarray, ndarray],
+    contexts: Contexts,
+    negative: ndarray,
+    lr: tuple[float, float],
+) -> tuple[float, int]:
+    """Trains on a block. Returns the summed loss and the number of examples."""
+    target, ptr, context, weight = contexts
+    if weight is None or type(model.aggr) is not nn.WeightedSumAggregator:
+        weight = np.ones(len(context), np.float32)
+    single, mean = model.context == 'single', type(model.aggr.aggr_module) is MeanAggregation
+    loss = descend(tables, Block(ptr, context, weight, np.c_[target, negative]), single, mean, lr)
+    return loss, len(context if single else target)
+
+
+@contextmanager
+def padded_tables(model: LGAL) -> Iterator[tuple[ndarray, ndarray]]:
+    """Moves the tables, for a while, into the padded rows that the compiled loop takes."""
+    weights = dict.fromkeys([model.embedding.weight, model.target_embedding.weight])
+    arrays = []
+    try:
+        for weight in weights:
+            arrays.append(zero_rows(*weight.shape))
+            matrix = torch.from_numpy(arrays[-1].view(np.float32))
+            weight.data = matrix[:, : weight.size(1)].copy_(weight.data)
+        yield arrays[0], arrays[-1]
+    finally:
+        for weight in weights:
+            weight.data = weight.data.contiguous()
+
+
+def _alias_table(model: LGAL) -> tuple[ndarray, ndarray]:
+    negatives = model.negatives
+    if isinstance(negatives, UnigramNegatives):
+        return negatives._keep.float().numpy(), negatives._alias.numpy()
+    return np.ones(negatives.num_nodes, np.float32), np.zeros(negatives.num_nodes, np.int32)
