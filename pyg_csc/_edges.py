@@ -1,5 +1,6 @@
 """One checked form for the many ways in which PyG holds a graph's edges."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -17,14 +18,16 @@ class Edges(NamedTuple):
     num_nodes: int
 
 
-def to_edges(edge_index: Any, num_nodes: int | None = None) -> Edges:
+def to_edges(edge_index: Any, num_nodes: int | None = None, bipartite: bool = False) -> Edges:
     """Reads an ``edge_index``, ``EdgeIndex``, torch.sparse matrix or ``SparseTensor``.
 
     As everywhere in PyG, a sparse matrix is the *transposed* adjacency: rows are targets.
     """
-    source, target, value, size = _unpack(edge_index)
+    source, target, value, shape = _unpack(edge_index)
+    if len(set(shape)) > 1 and not bipartite:
+        raise ValueError(f'a sparse edge_index must be a square matrix, got shape {list(shape)}')
     if num_nodes is None:
-        num_nodes = size
+        num_nodes = max(shape, default=None)
     low, high = 0, -1
     if source.numel():
         (low, high), (other_low, other_high) = (map(int, ids.aminmax()) for ids in (source, target))
@@ -45,39 +48,50 @@ def to_edges(edge_index: Any, num_nodes: int | None = None) -> Edges:
 
 
 def edges_of(data: Any) -> Edges:
-    """The edges of a ``Data``, from its ``edge_index`` or else its ``adj_t``."""
-    adjacency = data.edge_index if 'edge_index' in data else getattr(data, 'adj_t', None)
-    if adjacency is None:
-        adjacency = torch.empty(2, 0, dtype=torch.long)
-    # Without anything to count, PyG would guess from the largest id, and warn.
-    countable = any(key in ('num_nodes', 'x', 'pos', 'batch') or 'node' in key for key in data.keys())  # noqa: SIM118
-    return to_edges(adjacency, data.num_nodes if countable else None)
+    """The edges of a ``Data``."""
+    return to_edges(adjacency_of(data), count_nodes(data))
 
 
-def _unpack(edge_index: Any) -> tuple[Tensor, Tensor, Tensor | None, int | None]:
+def adjacency_of(store: Any) -> Any:
+    """The ``edge_index`` of a ``Data`` or one of its stores, or else its ``adj_t``, or no arcs."""
+    for key in ('edge_index', 'adj_t'):
+        if key in store:
+            return store[key]
+    return torch.empty(2, 0, dtype=torch.long)
+
+
+def count_nodes(store: Any) -> int | None:
+    """``num_nodes``, except where PyG would guess it from the largest id, with a warning."""
+    if 'num_nodes' in store:
+        return store['num_nodes']
+    for key in ('x', 'pos', 'batch', 'node_names', 'node_type', 'n_id'):
+        if key in store:
+            return len(store[key])
+    return None
+
+
+def _unpack(edge_index: Any) -> tuple[Tensor, Tensor, Tensor | None, Sequence[int]]:
     if hasattr(edge_index, 'sparse_sizes'):  # A torch_sparse.SparseTensor.
         target, source, value = edge_index.coo()
-        return source, target, value, _square(edge_index.sparse_sizes())
+        return source, target, value, edge_index.sparse_sizes()
     check_type('edge_index', edge_index, Tensor, 'a tensor of shape [2, num_edges] or a sparse one')
     if edge_index.layout != torch.strided:
         # Not coalesced: an entry that is stored twice is two arcs, as it is in an edge_index.
         matrix = edge_index.detach().to_sparse_coo()
-        target, source = matrix._indices()[-2:]
-        return source, target, matrix._values(), _square(matrix.shape[: matrix.sparse_dim()])
+        if matrix.sparse_dim() != 2:
+            raise ValueError(
+                f'a sparse edge_index must be a matrix, got shape {list(matrix.shape)}'
+            )
+        target, source = matrix._indices()
+        return source, target, matrix._values(), matrix.shape[:2]
     if edge_index.dim() != 2 or len(edge_index) != 2:
         raise ValueError(f'edge_index must have shape [2, num_edges], got {list(edge_index.shape)}')
-    size = None
+    shape = []
     if hasattr(edge_index, 'as_tensor'):  # An EdgeIndex, which may know the number of nodes.
-        size = max(filter(None, edge_index.sparse_size()), default=None)
+        shape = [] if None in edge_index.sparse_size() else [max(edge_index.sparse_size())]
         edge_index = edge_index.as_tensor()
     if edge_index.numel() and (edge_index.is_floating_point() or edge_index.dtype == torch.bool):
         raise TypeError(f'edge_index must hold integers, got {edge_index.dtype}')
     if edge_index.dtype != torch.int32:
         edge_index = edge_index.long()
-    return edge_index[0], edge_index[1], None, size
-
-
-def _square(shape: Any) -> int:
-    if len(shape) != 2 or shape[0] != shape[1]:
-        raise ValueError(f'a sparse edge_index must be a square matrix, got shape {list(shape)}')
-    return shape[0]
+    return edge_index[0], edge_index[1], None, shape

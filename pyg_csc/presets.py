@@ -33,7 +33,9 @@ def word2vec(
         negatives: Negatives for each target.
         subsample: The frequency above which words are thinned; 0 keeps all.
     """
-    return _negative_sampling(Windows(corpus, window, subsample=subsample), embedding_dim, model, negatives)
+    return _negative_sampling(
+        Windows(corpus, window, subsample=subsample), embedding_dim, model, negatives
+    )
 
 
 def node2vec(

@@ -67,9 +67,13 @@ def _descend(
         first, last = block.ptr[i], block.ptr[i + 1]
         if single:
             for start in range(first, last, MAX_SHARED):
-                loss += _single_step(tables, block, i, start, min(start + MAX_SHARED, last), rate, scratch)
+                loss += _single_step(
+                    tables, block, i, start, min(start + MAX_SHARED, last), rate, scratch
+                )
         else:
-            loss += _whole_step(tables, block, i, 1 / (last - first) if mean else 1.0, rate, scratch)
+            loss += _whole_step(
+                tables, block, i, 1 / (last - first) if mean else 1.0, rate, scratch
+            )
     return loss
 
 
@@ -119,7 +123,9 @@ def _contrast(targets: Any, candidate: ndarray, count: int, rate: float, scratch
         for k in range(len(candidate)):
             y = load(targets, candidate[k], t)
             for c in range(count):
-                score[c, 0].values[k] = dot(y, load(z, c, t)) + (score[c, 0].values[k] if t else np.float32(0))
+                score[c, 0].values[k] = dot(y, load(z, c, t)) + (
+                    score[c, 0].values[k] if t else np.float32(0)
+                )
     loss = np.float32(0)
     for c in range(count):
         term, slope = _logistic(load(score, c, 0), load(sign, 0, 0))

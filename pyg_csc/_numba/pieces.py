@@ -25,7 +25,9 @@ class PieceTable:
         self._offsets = _grown(self._offsets, most + 1)
         self._pool = _grown(self._pool, self._offsets[known] + len(text))
         if len(self._slots) < 2 * most:
-            self._slots = _slots(self._pool, self._offsets[: known + 1], 1 << (2 * most).bit_length())
+            self._slots = _slots(
+                self._pool, self._offsets[: known + 1], 1 << (2 * most).bit_length()
+            )
         chars = np.frombuffer(text + b' ', np.uint8)
         ids, self._count = _split(chars, self._slots, self._offsets, self._pool, known)
         bounds = self._offsets[known : self._count + 1]
@@ -111,4 +113,4 @@ def _find(
             if difference == 0:
                 break
         slot = (slot + 1) & (len(slots) - 1)
-    return slot
+    return int(slot)

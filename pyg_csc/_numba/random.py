@@ -41,7 +41,7 @@ def permutation_slice(size: int, start: int, stop: int, seed: int) -> ndarray:
     mask = (1 << half) - 1
     out = np.empty(stop - start, np.int64)
     for i in range(start, stop):
-        value = i
+        value: Any = i
         while True:
             left, right = value >> half, value & mask
             for step in range(6):

@@ -153,7 +153,9 @@ def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[An
     kind = signature.args[0]
     rows = context.make_array(kind)(context, builder, args[0])
     index = [context.cast(builder, args[n], signature.args[n], types.intp) for n in (1, 2)]
-    item = cgutils.get_item_pointer(context, builder, kind, rows, index, boundscheck=context.enable_boundscheck)
+    item = cgutils.get_item_pointer(
+        context, builder, kind, rows, index, boundscheck=context.enable_boundscheck
+    )
     start = builder.bitcast(item, _VECTOR.as_pointer())
     return [builder.gep(start, [_INT(n)]) for n in range(_Tile(kind.dtype.size).num_vectors)]
 

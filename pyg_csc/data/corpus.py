@@ -58,7 +58,9 @@ class Corpus:
                 )
             ids.extend(map(table.__getitem__, sentence))
             offsets.append(len(ids))
-        return cls(*prune(np.asarray(ids), np.asarray(offsets), list(table), min_count, 'sentences'))
+        return cls(
+            *prune(np.asarray(ids), np.asarray(offsets), list(table), min_count, 'sentences')
+        )
 
     @property
     def num_tokens(self) -> int:
@@ -71,7 +73,9 @@ class Corpus:
     def __getitem__(self, index: int) -> list[str]:
         """The tokens of a sentence."""
         index = range(len(self))[index]
-        return [self.vocab[i] for i in self.ids[self.offsets[index] : self.offsets[index + 1]].tolist()]
+        return [
+            self.vocab[i] for i in self.ids[self.offsets[index] : self.offsets[index + 1]].tolist()
+        ]
 
     def __repr__(self) -> str:
         return f'Corpus(sentences={len(self)}, tokens={self.num_tokens}, vocab={len(self.vocab)})'

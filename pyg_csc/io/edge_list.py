@@ -15,7 +15,9 @@ from pyg_csc.io.table import read_rows
 
 _SUFFIXES = ('.csv', '.edgelist', '.edges', '.edg', '.el', '.tsv')
 _SOURCE = re.compile(r'(source|src|from|start|head)(node|vertex)?(id|name)?|(node|vertex|id)[1a]')
-_TARGET = re.compile(r'(target|dst|dest|destination|to|end|tail)(node|vertex)?(id|name)?|(node|vertex|id)[2b]')
+_TARGET = re.compile(
+    r'(target|dst|dest|destination|to|end|tail)(node|vertex)?(id|name)?|(node|vertex|id)[2b]'
+)
 _WEIGHT = re.compile(r'(edge)?weights?|w|count|value|strength')
 _NETWORKX = re.compile(r"\{(?:'weight': ([^,]*))?\}")  # What networkx.write_edgelist appends.
 _FLOAT32 = np.finfo(np.float32)
@@ -73,7 +75,9 @@ def read_edge_list(
                     weights.append(_weight(fields[weight], f'{path}, line {number}'))
             except IndexError:
                 wanted = 'two node names' + ('' if weight is None else ' and a weight')
-                raise ValueError(f'{path}, line {number}: expected {wanted}, got {fields[:6]}') from None
+                raise ValueError(
+                    f'{path}, line {number}: expected {wanted}, got {fields[:6]}'
+                ) from None
             ends.append(table[fields[source]])
             ends.append(table[fields[target]])
     edge_index = np.asarray(ends).reshape(-1, 2).T
@@ -160,7 +164,9 @@ def _is_number(text: str) -> bool:
 
 def _weight(text: str, place: str) -> float:
     if re.fullmatch(r'[1-9]\d{0,2},\d{3}', text):
-        raise ValueError(f'{place}: the comma in {text!r} may mark decimals or thousands: use a point')
+        raise ValueError(
+            f'{place}: the comma in {text!r} may mark decimals or thousands: use a point'
+        )
     value = float(text.replace(',', '.')) if _is_number(text) else math.nan
     if value != 0 and not float(_FLOAT32.tiny) <= value <= float(_FLOAT32.max):
         raise ValueError(

@@ -30,7 +30,9 @@ def read_rows(
         try:
             fields = _split(line, delimiter)
         except csv.Error as error:
-            raise ValueError(f'{path}, line {number}: its quotes do not pair up ({error})') from None
+            raise ValueError(
+                f'{path}, line {number}: its quotes do not pair up ({error})'
+            ) from None
         if fields:
             yield number, fields
 
@@ -44,7 +46,9 @@ def _choose_separator(lines: list[str]) -> str:
         if mark == '\t' and counts[mark] < blank == len(lines):
             continue  # Tabs on some lines and spaces on the others.
         # In "a b 0,5" the comma is a decimal one.
-        if mark == ',' and all(re.fullmatch(r'[^\s,]+ +[^\s,]+ +\d+(,\d+)?', s) for s in unquoted[1:] or unquoted):
+        if mark == ',' and all(
+            re.fullmatch(r'[^\s,]+ +[^\s,]+ +\d+(,\d+)?', s) for s in unquoted[1:] or unquoted
+        ):
             continue
         if 2 * counts[mark] > len(lines):
             return mark
@@ -55,7 +59,9 @@ def _split(line: str, delimiter: str) -> list[str]:
     if '"' in line:
         if delimiter == ' ':
             line = line.replace('\t', ' ').strip()
-        reader = csv.reader([line.rstrip()], delimiter=delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            [line.rstrip()], delimiter=delimiter, skipinitialspace=True, strict=True
+        )
         fields = [field.strip() for field in next(reader)]
     elif delimiter == ' ':
         return line.split()

@@ -114,4 +114,6 @@ def _decode(key: bytes, row: int, path: PathLike) -> str:
     try:
         return key.decode()
     except UnicodeDecodeError:
-        raise ValueError(f'{path}: the key of vector {row + 1}, {key[:40]!r}, is not UTF-8') from None
+        raise ValueError(
+            f'{path}: the key of vector {row + 1}, {key[:40]!r}, is not UTF-8'
+        ) from None

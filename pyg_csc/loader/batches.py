@@ -84,5 +84,5 @@ class BatchLoader:
             yield rest
 
 
-def _as_is(contexts: Contexts) -> Contexts:
+def _as_is(contexts: Any) -> Any:
     return contexts

@@ -27,11 +27,17 @@ class Neighbors(Samples):
 
     def __init__(self, data: Data, num_neighbors: int = 1, *, contexts_per_node: int = 1) -> None:
         self.num_neighbors = check_int('num_neighbors', num_neighbors, -1, MAX_NODES)
-        self.contexts_per_node = check_int('contexts_per_node', contexts_per_node, maximum=MAX_NODES)
+        self.contexts_per_node = check_int(
+            'contexts_per_node', contexts_per_node, maximum=MAX_NODES
+        )
         if num_neighbors == 0:
             raise ValueError('num_neighbors must be at least 1, or -1 for all, got 0')
         matrix = weighted_adjacency(data)
-        matrix = (matrix - scipy.sparse.diags_array(matrix.diagonal())).T.tocsr() if matrix.nnz else matrix
+        matrix = (
+            (matrix - scipy.sparse.diags_array(matrix.diagonal())).T.tocsr()
+            if matrix.nnz
+            else matrix
+        )
         if matrix.nnz == 0:
             raise ValueError('the graph has no edge between two nodes, so no node has a context')
         self._graph = to_graph(matrix)

@@ -43,7 +43,12 @@ class Samples(ABC):
         """How often each node occurs, up to a factor: what unigram negatives are drawn by."""
 
     def loader(
-        self, batch_size: int = 1024, shuffle: bool = False, *, seed: int | None = None, **kwargs: Any
+        self,
+        batch_size: int = 1024,
+        shuffle: bool = False,
+        *,
+        seed: int | None = None,
+        **kwargs: Any,
     ) -> BatchLoader:
         """An iterable of ``Data`` batches. Each pass over it is a new epoch, with new samples.
 

@@ -63,7 +63,9 @@ class Walks(Samples):
         nodes, offsets = (part.numpy() for part in self.walk(units % self.num_nodes, block_seed))
         segments = np.stack([offsets[:-1], offsets[:-1], offsets[1:], offsets[1:]], axis=1)
         ids = nodes.astype(np.int32)
-        return Contexts(*slide(ids, segments, self.window, self.shrink, self.exclude_self, block_seed))
+        return Contexts(
+            *slide(ids, segments, self.window, self.shrink, self.exclude_self, block_seed)
+        )
 
     def __repr__(self) -> str:
         return f'Walks({self.walk}, window={self.window}, walks_per_node={self.walks_per_node})'

@@ -56,7 +56,9 @@ class Windows(Samples):
         spans = np.minimum(np.stack([units, units + 1], axis=1) * _SPAN, len(ids))
         margin = min(self.window, self._longest)
         kept, segments = subsample(ids, offsets, self._keep, spans, margin, epoch_seed)
-        return Contexts(*slide(kept, segments, self.window, self.shrink, self.exclude_self, block_seed))
+        return Contexts(
+            *slide(kept, segments, self.window, self.shrink, self.exclude_self, block_seed)
+        )
 
     def __repr__(self) -> str:
         return f'Windows({self.corpus}, window={self.window}, subsample={self.subsample})'

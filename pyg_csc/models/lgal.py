@@ -91,11 +91,15 @@ class LGAL(torch.nn.Module):
         self.aggr.reset_parameters()
 
     def _reset_tables(self, generator: torch.Generator | None) -> None:
-        bound = 1 / self.embedding_dim
-        for table in (self.embedding, self.target_embedding):
+        # The result starts near 0, as word2vec's does, so that little noise is left in it. The
+        # targets start larger than word2vec's zeros, so that the first steps already move it.
+        dim = self.embedding_dim
+        for table, bound in ((self.target_embedding, dim**-0.5), (self.embedding, 1 / dim)):
             torch.nn.init.uniform_(table.weight, -bound, bound, generator=generator)
 
-    def loader(self, batch_size: int = 1024, shuffle: bool = False, **kwargs: Any) -> Iterable[Data]:
+    def loader(
+        self, batch_size: int = 1024, shuffle: bool = False, **kwargs: Any
+    ) -> Iterable[Data]:
         """Batches for :meth:`forward`: see :meth:`pyg_csc.loader.Samples.loader`."""
         return self.samples.loader(batch_size, shuffle, **kwargs)
 

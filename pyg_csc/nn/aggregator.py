@@ -17,7 +17,7 @@ class Aggregator(MessagePassing):
         **kwargs: For ``MessagePassing``.
 
     Shapes:
-        ``x`` is ``[num_nodes, d]``, or a pair of sources and targets; the result ``[num_nodes, d]``.
+        ``[num_nodes, d]``, or a pair of sources and targets, to ``[num_targets, d]``.
     """
 
     def __init__(self, aggr: str | Aggregation = 'mean', **kwargs: Any) -> None:

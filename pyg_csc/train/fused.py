@@ -59,7 +59,9 @@ def obstacle(model: LGAL) -> str | None:
 
 
 def default_lr(model: LGAL) -> float:
-    return 0.025 if model.context == 'single' else 0.05
+    """A mean passes each element only its share of the gradient, so it takes longer steps."""
+    is_mean = model.context == 'whole' and type(model.aggr.aggr_module) is MeanAggregation
+    return 0.1 if is_mean else 0.035
 
 
 def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
@@ -72,7 +74,9 @@ def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
         contexts = model.samples._block(block, epoch_seed, shuffle=True)
         shape = (len(contexts.target), model.negatives.amount)
         negative = alias.draw(keep, other, shape[0] * shape[1], derive_seed(epoch_seed, 2, block))
-        return step(model, tables, contexts, negative.reshape(shape), run.lr_between(model.samples, block))
+        return step(
+            model, tables, contexts, negative.reshape(shape), run.lr_between(model.samples, block)
+        )
 
     with padded_tables(model) as tables, ThreadPoolExecutor(threads) as pool:
         queued: deque[Future[tuple[float, int]]] = deque()

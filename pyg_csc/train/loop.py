@@ -59,7 +59,9 @@ def fit(
     run = Run(
         backend=backend,
         epochs=check_int('epochs', epochs),
-        seed=_LAST_RUN[model].seed if resume and seed is None and model in _LAST_RUN else resolve_seed(seed),
+        seed=_LAST_RUN[model].seed
+        if resume and seed is None and model in _LAST_RUN
+        else resolve_seed(seed),
         lr=_BACKENDS[backend].default_lr(model) if lr is None else check_positive('lr', lr),
         batch_size=check_int('batch_size', batch_size),
     )

@@ -1,0 +1,38 @@
+# Each target installs what it needs into $(VENV), at the versions in constraints.txt.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: install demo test lint bench
+.PRECIOUS: $(VENV)/%.installed
+
+install: $(VENV)/plot.installed
+
+demo: $(VENV)/plot.installed
+	$(BIN)/python examples/demo.py out
+
+test: $(VENV)/test.installed
+	$(BIN)/python -m pytest -n 2
+
+lint: $(VENV)/lint.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/bench.installed .venv-pecanpy/bin/pecanpy
+	$(BIN)/python -m benchmarks.word2vec
+	$(BIN)/python -m benchmarks.node2vec --pecanpy .venv-pecanpy/bin/python
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/%.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[$*]'
+	@touch $@
+
+# PecanPy does not import beside NumPy 2.
+.venv-pecanpy/bin/pecanpy:
+	$(PYTHON) -m venv .venv-pecanpy
+	.venv-pecanpy/bin/python -m pip install --quiet pecanpy==2.0.9 'numpy<2'

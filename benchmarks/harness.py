@@ -1,0 +1,60 @@
+"""What every benchmark needs: the data, a clock, and a table with the targets beside it."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar('T')
+
+THREADS = 2
+
+# A child inherits its parent's peak memory, so a small process stands between.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def data_path(name: str) -> Path:
+    path = Path(os.environ.get('PYG_CSC_DATA', Path(__file__).parents[2] / 'shared/data')) / name
+    if not path.exists():
+        sys.exit(f'{path} is missing: set PYG_CSC_DATA (see docs/benchmarks.md)')
+    return path
+
+
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def run_command(*arguments: Any) -> tuple[float, float]:
+    """Runs ``pyg-csc`` in a new process. Returns its seconds and its peak memory in GB."""
+    command = [sys.executable, '-c', _PEAK, sys.executable, '-m', 'pyg_csc', *map(str, arguments)]
+    seconds, output = timed(lambda: subprocess.check_output(command, text=True))
+    return seconds, int(output.split()[-1]) * (1 if sys.platform == 'darwin' else 1024) / 1e9
+
+
+def print_setting(*packages: str) -> None:
+    info = Path('/proc/cpuinfo')
+    found = re.search(r'model name\s*: (.*)', info.read_text()) if info.exists() else None
+    versions = ', '.join(f'{name} {version(name)}' for name in ('torch', 'numba', *packages))
+    print(f'{found[1] if found else platform.machine()}, {THREADS} threads; {versions}\n')
+
+
+def print_row(cells: Sequence[object], header: bool = False) -> None:
+    print('| ' + ' | '.join(map(str, cells)) + ' |', flush=True)
+    if header:
+        print('|' + '---|' * len(cells))
+
+
+def verdict(target: str, is_met: bool) -> str:
+    return f'{target}: {"met" if is_met else "MISSED"}'

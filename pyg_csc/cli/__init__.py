@@ -1,0 +1,33 @@
+"""The ``pyg-csc`` command. Nothing here imports torch until a command runs."""
+
+from typing import Any
+
+import click
+
+from pyg_csc import __version__
+from pyg_csc.cli.embed import embed
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Turns a user's mistake into one line on stderr and a non-zero exit status."""
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            raise click.UsageError(error.format_message()) from None  # Without the usage lines.
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f'{error.filename}: ' if error.filename else ''
+            raise click.ClickException(f'{where}{error.strerror or error}') from None
+        except (ValueError, MemoryError, ModuleNotFoundError) as error:
+            raise click.ClickException(str(error) or 'out of memory') from None
+
+
+@click.group(cls=_Group, context_settings={'help_option_names': ['-h', '--help']})
+@click.version_option(__version__, prog_name='pyg-csc')
+def main() -> None:
+    """Word and node embeddings, and the Weisfeiler-Leman test."""
+
+
+main.add_command(embed)

@@ -1,0 +1,117 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import pyg_csc as csc
+from pyg_csc._files import check_writable
+from pyg_csc.cli import options as shared
+from pyg_csc.cli.options import EDGE_LIST, given
+
+if TYPE_CHECKING:
+    from pyg_csc.models import LGAL
+
+_TEXT_MODELS = {'cbow': 'cbow', 'skipgram': 'skipgram'}
+_GRAPH_MODELS = {'node2vec': 'skipgram', 'node2vec-cbow': 'cbow'}
+_COMMON = ('embedding_dim', 'window', 'negatives')
+_WALK = ('p', 'q', 'walk_length', 'walks_per_node')
+_TEXT_ONLY = ('min_count', 'tokenizer', 'subsample')
+_GRAPH_ONLY = (*_WALK, *EDGE_LIST, 'underscores')
+
+
+def _count(*names: str, help: str) -> Any:
+    return click.option(*names, type=click.IntRange(min=1), metavar='N', help=help)
+
+
+def _number(*names: str, help: str) -> Any:
+    return click.option(*names, type=float, metavar='X', help=help)
+
+
+@click.command(short_help='Learn vectors for the words of a text or the nodes of a graph.')
+@click.argument('path', metavar='INPUT', type=click.Path(exists=True, dir_okay=False))
+@click.option('-o', '--output', required=True, metavar='FILE', help='Binary if it ends in .bin.')
+@click.option(
+    '--model',
+    type=click.Choice([*_TEXT_MODELS, *_GRAPH_MODELS]),
+    help='[default: node2vec for .csv, .tsv, .edgelist or rows of numbers; else cbow]',
+)
+@_count('--dim', 'embedding_dim', help='Length of a vector.  [default: text 100, graph 128]')
+@_count('--window', help='Reach of a context on each side.  [default: text 5, graph 10]')
+@_count('--negatives', help='Negatives for each target.  [default: 5]')
+@_count('--epochs', help='[default: text 5, graph 1]')
+@_number('--lr', help='First learning rate.  [default: 0.1 for CBOW, 0.035 for skip-gram]')
+@_count('--min-count', help='Text: drop rarer words.  [default: 5]')
+@_number('--subsample', help='Text: thin words above this frequency; 0 for none.  [default: 1e-3]')
+@click.option(
+    '--tokenizer',
+    type=click.Choice(['words', 'whitespace']),
+    help='Text: lower-case and drop punctuation, or keep tokens as typed.  [default: words]',
+)
+@_number('--p', help='Graph: the higher, the less a walk turns back.  [default: 1]')
+@_number('--q', help='Graph: the higher, the more local a walk.  [default: 1]')
+@_count('--walk-length', help='Graph: nodes in a walk.  [default: 80]')
+@_count('--walks-per-node', help='Graph: walks from each node in an epoch.  [default: 10]')
+@shared.edge_list
+@click.option(
+    '--underscores', is_flag=True, default=None, help='Graph: write spaces in names as _.'
+)
+@shared.encoding
+@_count('--threads', help='One thread gives the same vectors every time.  [default: all cores]')
+@click.option('--seed', type=click.IntRange(min=0), default=0, metavar='N', help='[default: 0]')
+@click.option('--progress/--quiet', default=None, help='On stderr.  [default: in a terminal]')
+def embed(path: str, output: str, model: str | None, progress: bool | None, **options: Any) -> None:
+    """Learn vectors from INPUT, and write them in word2vec's format.
+
+    INPUT is text with a sentence or paragraph a line, or an edge list with rows of "source target"
+    or "source target weight". It may be compressed.
+    """
+    check_writable(output)
+    if Path(output).is_file() and Path(output).samefile(path):
+        raise ValueError(f'{output} is the input: name another output')
+
+    import torch
+
+    from pyg_csc.io.edge_list import looks_like_edge_list
+
+    if options['threads']:
+        torch.set_num_threads(options['threads'])
+    model = model or ('node2vec' if looks_like_edge_list(path, options['encoding']) else 'cbow')
+    is_text = model in _TEXT_MODELS
+    for name in given(options, *(_GRAPH_ONLY if is_text else _TEXT_ONLY)):
+        flag = name.replace('_', '-')
+        raise click.UsageError(
+            f'--{flag} does not apply to --model {model}: drop it, or change the model'
+        )
+
+    lgal, summary = (_text_model if is_text else _graph_model)(path, model, options)
+    progress = sys.stderr.isatty() if progress is None else progress
+    if progress:
+        click.echo(f'{model} on {summary}', err=True)
+    epochs = options['epochs'] or (5 if is_text else 1)
+    result = csc.fit(lgal, epochs, seed=options['seed'], lr=options['lr'], progress=progress)
+    result.save(output)
+    if progress:
+        click.echo(
+            f'wrote {len(result):,} vectors to {output} (backend: {result.backend})', err=True
+        )
+
+
+def _text_model(path: str, model: str, options: dict[str, Any]) -> tuple['LGAL', str]:
+    corpus = csc.io.read_text(path, **given(options, 'min_count', 'tokenizer', 'encoding'))
+    settings = given(options, *_COMMON, 'subsample')
+    summary = f'{corpus.num_tokens:,} tokens of {len(corpus.vocab):,} words'
+    return csc.presets.word2vec(corpus, model=_TEXT_MODELS[model], **settings), summary
+
+
+def _graph_model(path: str, model: str, options: dict[str, Any]) -> tuple['LGAL', str]:
+    from pyg_csc.data.word2vec_format import SEPARATORS, check_keys
+
+    data = csc.io.read_edge_list(path, **given(options, *EDGE_LIST, 'encoding'))
+    if options['underscores']:
+        data.node_names = [SEPARATORS.sub('_', name) for name in data.node_names]
+    check_keys(data.node_names, remedy='--underscores writes them as _')
+    settings = given(options, *_COMMON, *_WALK)
+    kind = 'arcs' if data.edge_weight is None else 'weighted arcs'
+    summary = f'{data.num_nodes:,} nodes and {data.num_edges:,} {kind}'
+    return csc.presets.node2vec(data, model=_GRAPH_MODELS[model], **settings), summary

@@ -1,0 +1,79 @@
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from pyg_csc._checks import check_int
+
+
+class Lineage(NamedTuple):
+    """Every round's partition at once. A colour is never given up, and new ones count upward."""
+
+    color: Tensor  # Of each node, after the last round.
+    parent: Tensor  # For each colour born in a round, the one that it was split from.
+    counts: list[int]  # The number of colours at the start and after each round.
+
+    def at(self, index: int) -> Tensor:
+        """Each node's colour after a round."""
+        if index + 1 >= len(self.counts):
+            return self.color.long()
+        limit = self.counts[index]
+        ancestor = torch.cat([torch.arange(limit, device=self.parent.device), self.parent[limit:]])
+        while (ancestor >= limit).any():
+            ancestor = ancestor[ancestor]
+        return ancestor[self.color]
+
+
+class Coloring:
+    """What :func:`refine` returns.
+
+    Attributes:
+        color: Each node's colour, numbered from 0 in order of first appearance; for a
+            heterogeneous graph, a dictionary of them by node type. Numbers from separate calls
+            do not compare: refine the graphs together, as a ``Batch``.
+        num_colors: How many colours there are.
+        num_rounds: How many rounds split a class. It is less than was asked for if the colouring
+            became stable sooner.
+        is_stable: Whether another round would split nothing.
+    """
+
+    def __init__(
+        self, lineage: Lineage, max_rounds: int | None, node_types: dict[str, int] | None
+    ) -> None:
+        self._lineage, self._node_types = lineage, node_types
+        rounds = len(lineage.counts) - 1
+        self.num_rounds = rounds if max_rounds is None else min(rounds, max_rounds)
+        self.is_stable = self.num_rounds == rounds
+        self.num_colors = lineage.counts[self.num_rounds]
+        self.color: Any = self.color_at(self.num_rounds)
+
+    def color_at(self, num_rounds: int) -> Any:
+        """What ``color`` was after so many rounds; 0 gives the classes of the node labels."""
+        if check_int('num_rounds', num_rounds, 0) > self.num_rounds and not self.is_stable:
+            raise ValueError(
+                f'num_rounds={num_rounds}, but only {self.num_rounds} were run: refine for more'
+            )
+        color = by_first_appearance(self._lineage.at(num_rounds))
+        if self._node_types is None:
+            return color
+        parts = color.split(list(self._node_types.values()))
+        return dict(zip(self._node_types, parts, strict=True))
+
+    def __repr__(self) -> str:
+        return (
+            f'Coloring(num_colors={self.num_colors}, num_rounds={self.num_rounds}, '
+            f'is_stable={self.is_stable})'
+        )
+
+
+def first_members(color: Tensor) -> Tensor:
+    """For each of the dense colours, its first node."""
+    count = int(color.max()) + 1 if len(color) else 0
+    nodes = torch.arange(len(color), device=color.device)
+    return color.new_full((count,), len(color)).scatter_reduce_(0, color, nodes, 'amin')
+
+
+def by_first_appearance(color: Tensor) -> Tensor:
+    first = first_members(color)
+    rank = torch.zeros_like(color).index_fill_(0, first, 1).cumsum_(0)
+    return (rank[first] - 1)[color]

@@ -1,0 +1,66 @@
+"""Labels of any type as dense ids: two rows get one id exactly when their values are equal."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pyg_csc._numba.rows import number_rows
+
+
+def label_ids(name: str, labels: Any, device: torch.device) -> Tensor:
+    """Takes a tensor, an array or a list, with a number, a text or a row of them for each item."""
+    rows = label_rows(name, labels)
+    if isinstance(rows, Tensor):
+        return number(rows).to(device)
+    table: dict[Hashable, int] = {}
+    ids = [table.setdefault(row, len(table)) for row in rows]
+    return torch.tensor(ids, dtype=torch.long, device=device)
+
+
+def label_rows(name: str, labels: Any) -> Tensor | list[tuple[Any, ...]]:
+    """The labels as a matrix or as a list of tuples, with no NaN in them."""
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in 'biuf' and labels.itemsize <= 8:
+        labels = torch.from_numpy(labels.astype(labels.dtype.newbyteorder('=')))
+    if isinstance(labels, Tensor):
+        if labels.dim() == 0:
+            raise ValueError(f'{name} must have a row for each item, got a single number')
+        labels = labels.detach().to_dense()
+        labels = torch.view_as_real(labels.resolve_conj()) if labels.is_complex() else labels
+        matrix = labels.unsqueeze(-1).flatten(1)
+        if matrix.is_floating_point() and matrix.numel() and matrix.amax().isnan():
+            raise _not_a_number(name, int(matrix.isnan().any(dim=1).nonzero()[0]))
+        return matrix
+    if isinstance(labels, str) or not hasattr(labels, '__len__'):
+        raise TypeError(f'{name} must be a tensor, an array or a list, got {type(labels).__name__}')
+    rows = [_flatten(row) for row in labels]
+    for i, row in enumerate(rows):
+        if any(value != value for value in row):
+            raise _not_a_number(name, i)
+    return rows
+
+
+def number(matrix: Tensor) -> Tensor:
+    """Ids for the rows of a matrix without NaN, on its device."""
+    if matrix.numel() == 0:
+        return torch.zeros(len(matrix), dtype=torch.long, device=matrix.device)
+    if matrix.is_floating_point():
+        matrix = matrix + 0.0  # -0.0 becomes 0.0, and then equal values have equal bits.
+    kind = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[matrix.element_size()]
+    matrix = matrix.contiguous().view(kind)
+    if matrix.device.type == 'cpu':
+        return torch.from_numpy(number_rows(matrix.numpy()))
+    return matrix.unique(dim=0, return_inverse=True)[1]
+
+
+def _flatten(row: Any) -> tuple[Any, ...]:
+    row = row.tolist() if hasattr(row, 'tolist') else row
+    if isinstance(row, list | tuple):
+        return tuple(value for part in row for value in _flatten(part))
+    return (row,)
+
+
+def _not_a_number(name: str, row: int) -> ValueError:
+    return ValueError(f'row {row} of {name} holds NaN, which equals nothing: give it a value')

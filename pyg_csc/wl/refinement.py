@@ -1,0 +1,60 @@
+from typing import Any
+
+from pyg_csc._checks import check_choice, check_int
+from pyg_csc.wl.coloring import Coloring, Lineage
+from pyg_csc.wl.compiled import refine_compiled
+from pyg_csc.wl.graph import Graph, to_graph
+from pyg_csc.wl.portable import refine_portable
+
+DIRECTIONS = ('both', 'in', 'out')
+
+
+def refine(
+    edge_index: Any,
+    x: Any = None,
+    edge_attr: Any = None,
+    num_nodes: Any = None,
+    num_rounds: int | None = None,
+    direction: str = 'both',
+    *,
+    backend: str = 'auto',
+) -> Coloring:
+    """Colours the nodes by the 1-dimensional Weisfeiler-Leman test, exactly.
+
+    In each round, two nodes keep a common colour if they see the same multiset of (direction,
+    edge label, neighbour's colour). At stability this is the coarsest equitable refinement of the
+    node labels. Parallel edges and self-loops count.
+
+    Args:
+        edge_index: The arcs, as an ``edge_index``, an ``EdgeIndex``, or a transposed adjacency
+            matrix (torch.sparse or ``SparseTensor``); or a dictionary of those by edge type, with
+            dictionaries for the next three arguments too. A ``Data``, ``Batch`` or ``HeteroData``
+            also supplies those of the three that are not given.
+        x: Node labels: a vector or matrix of any dtype, or a list. Rows are compared by value.
+        edge_attr: Edge labels, likewise. By default the values of a sparse matrix.
+        num_nodes: By default the rows of ``x``, or else as many as the arcs need.
+        num_rounds: The most rounds to run; by default, until stable.
+        direction: ``'in'`` looks at the arcs that arrive, as message passing does; ``'out'`` at
+            those that leave; ``'both'`` at both, kept apart.
+        backend: ``'numba'`` runs on the CPU in O((n + m) log n). ``'torch'`` stays on the
+            tensors' device, and sorts the arcs in each round. ``'auto'`` goes by the device.
+    """
+    num_rounds = check_rounds(num_rounds)
+    graph = to_graph(edge_index, x, edge_attr, num_nodes)
+    # One round more than was asked for shows whether the last was stable.
+    lineage = run_rounds(graph, None if num_rounds is None else num_rounds + 1, direction, backend)
+    return Coloring(lineage, num_rounds, graph.node_types)
+
+
+def run_rounds(
+    graph: Graph, num_rounds: int | None, direction: str = 'both', backend: str = 'auto'
+) -> Lineage:
+    check_choice('direction', direction, DIRECTIONS)
+    if check_choice('backend', backend, ('auto', 'numba', 'torch')) == 'auto':
+        backend = 'numba' if graph.color.device.type == 'cpu' else 'torch'
+    limit = graph.num_nodes if num_rounds is None else min(num_rounds, graph.num_nodes)
+    return (refine_compiled if backend == 'numba' else refine_portable)(graph, direction, limit)
+
+
+def check_rounds(num_rounds: int | None) -> int | None:
+    return None if num_rounds is None else check_int('num_rounds', num_rounds, 0)
