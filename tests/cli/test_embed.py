@@ -1,0 +1,73 @@
+import gzip
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import pyg_csc as csc
+from tests.helpers import topic_purity, topic_sentences
+
+TEXT = '\n'.join(map(' '.join, topic_sentences()))
+
+
+@pytest.mark.parametrize('model', ['cbow', 'skipgram'])
+def test_text_gives_what_the_library_gives(run, write, model):
+    path = write(gzip.compress(TEXT.encode()), 'text.gz')
+    flags = '--dim 16 --window 3 --negatives 4 --epochs 3 --subsample 0 --min-count 2 --seed 7'
+    result = run(f'embed text.gz -o v.bin --model {model} {flags} --threads 1')
+    assert (result.exit_code, result.output) == (0, '')
+    same = csc.presets.word2vec(csc.io.read_text(path), 16, model=model, window=3, negatives=4, subsample=0)
+    emb = csc.io.read_vectors('v.bin')
+    assert torch.equal(emb.vectors, csc.fit(same, 3, seed=7).vectors)
+    assert topic_purity(emb) > 0.95
+
+
+def test_an_edge_list_gives_what_the_library_gives(run, write):
+    path = write('from,to,weight\n007,7,2\n7,New York,1\nNew York,007,1\n7,007,5\n', 'g.csv')
+    flags = '--dim 16 --p 2 --q 0.5 --walk-length 9 --walks-per-node 30 --directed --underscores'
+    result = run(f'embed g.csv -o v.txt {flags} --progress')
+    assert 'node2vec on 3 nodes and 4 weighted arcs' in result.stderr
+    assert 'backend: numba' in result.stderr
+    data = csc.io.read_edge_list(path, directed=True)
+    same = csc.presets.node2vec(data, 16, p=2, q=0.5, walk_length=9, walks_per_node=30)
+    emb = csc.io.read_vectors('v.txt')
+    assert emb.keys == ['007', '7', 'New_York']
+    assert torch.equal(emb.vectors, csc.fit(same, 1, seed=0).vectors)
+
+
+@pytest.mark.parametrize(
+    ('content', 'line', 'message'),
+    [
+        ('', 'missing.txt', 'does not exist'),
+        ('', 'input.txt', 'is empty'),
+        ('red fox', 'input.txt', '--min-count'),
+        ('a b -1', 'input.txt --model node2vec', "line 1: the weight '-1'"),
+        ('a b nan', 'input.txt --model node2vec', "the weight 'nan'"),
+        ('New York,b', 'input.txt --model node2vec', "'New York'"),
+        ('a b', 'input.txt --model node2vec --p 0', 'p must be'),
+        (TEXT, 'input.txt --p 2', '--p does not apply to --model cbow'),
+        (TEXT, 'input.txt --dim 0', '--dim'),
+        (TEXT, 'input.txt --encoding nope', 'unknown'),
+        (TEXT, 'input.txt -o nowhere/v.txt', 'cannot write nowhere/v.txt'),
+        (TEXT, 'input.txt -o input.txt', 'is the input'),
+        (TEXT, 'input.txt --lr 99 --dim 16', 'diverged'),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_gets_one_line_and_the_output_stays(run, write, content, line, message):
+    path, output = write(content), write('old', 'v.txt')
+    result = run(f'embed -o v.txt {line}')
+    assert result.exit_code != 0
+    (error,) = result.stderr.splitlines()
+    assert message in error
+    assert output.read_text() == 'old'
+    assert set(path.parent.iterdir()) == {path, output}
+
+
+def test_help_does_not_import_torch():
+    command = [sys.executable, '-X', 'importtime', '-m', 'pyg_csc', 'embed', '--help']
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert '--walks-per-node' in result.stdout
+    assert 'torch' not in result.stderr
+    assert 'numba' not in result.stderr

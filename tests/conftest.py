@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    'seeded',
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile('seeded')
+
+
+@pytest.fixture(autouse=True)
+def _one_thread_and_a_seed():
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope='session')
+def data_path():
+    """Finds a file of the public data sets, or skips the test."""
+    root = Path(os.environ.get('PYG_CSC_DATA', Path(__file__).parents[2] / 'shared/data'))
+
+    def find(name):
+        if not (root / name).exists():
+            pytest.skip(f'{name} is not under PYG_CSC_DATA')
+        return root / name
+
+    return find
+
+
+@pytest.fixture(params=['cpu', 'cuda'])
+def device(request):
+    if request.param == 'cuda' and not torch.cuda.is_available():
+        pytest.skip('no CUDA device')
+    return torch.device(request.param)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text or bytes to a new file."""
+
+    def write(content, name='input.txt'):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return write

@@ -1,0 +1,92 @@
+import os
+import re
+import stat
+
+import numpy as np
+import pytest
+import torch
+
+import pyg_csc as csc
+from pyg_csc.data import Embeddings
+
+KEYS = ['king', '007', '7', 'Valjéan', '東京', 'no\xa0break', '</s>', '#', '1e5']
+NAMES = ['v.txt', 'v.bin', 'v.txt.gz', 'v.BIN.bz2', 'v.vec.xz']
+
+
+@pytest.fixture
+def emb():
+    return Embeddings(KEYS, torch.randn(len(KEYS), 7))
+
+
+@pytest.mark.parametrize('name', NAMES)
+def test_saving_and_reading_give_back_every_bit(emb, tmp_path, name):
+    emb.save(tmp_path / name)
+    back = csc.io.read_vectors(tmp_path / name)
+    assert back.keys == KEYS
+    assert torch.equal(back.vectors, emb.vectors)
+
+
+def test_text_holds_floats_of_every_magnitude_exactly(tmp_path):
+    values = np.random.default_rng(0).integers(2**32, size=200_000, dtype=np.uint32).view('f4')
+    powers = (10.0 ** np.arange(-45, 39)).astype('f4')
+    edges = [powers, np.nextafter(powers, 0), np.nextafter(powers, np.inf), [0, np.finfo('f4').max]]
+    values = np.concatenate([values[np.isfinite(values)], *edges]).astype('f4')
+    Embeddings(['a'], values[None]).save(tmp_path / 'v.txt')
+    written = (tmp_path / 'v.txt').read_text().split()[3:]
+    assert np.array_equal(np.array([float(text) for text in written], 'f4'), values)
+
+
+def test_the_text_format(tmp_path):
+    Embeddings(['a', 'b'], [[0.5, -12.0], [0.0, 0.03125]]).save(tmp_path / 'v')
+    assert (tmp_path / 'v').read_text() == '2 2\na 0.5 -12.0\nb 0.0 0.03125\n'
+
+
+@pytest.mark.parametrize('binary', [False, True])
+def test_gensim_reads_ours_and_we_read_its(emb, tmp_path, binary):
+    gensim = pytest.importorskip('gensim')
+    emb.save(tmp_path / 'ours', binary=binary)
+    theirs = gensim.models.KeyedVectors.load_word2vec_format(tmp_path / 'ours', binary=binary)
+    assert theirs.index_to_key == KEYS
+    assert np.array_equal(theirs.vectors, emb.vectors)
+    assert dict(emb.most_similar('king', 4)) == pytest.approx(dict(theirs.most_similar('king', topn=4)), abs=1e-6)
+    theirs.save_word2vec_format(str(tmp_path / 'theirs'), binary=binary)
+    assert torch.equal(csc.io.read_vectors(tmp_path / 'theirs').vectors, emb.vectors)
+
+
+def test_look_ups():
+    emb = Embeddings([5, 'b', 'c'], [[1.0, 0], [3, 4], [0, 0]])
+    assert emb[5].tolist() == emb['5'].tolist() == emb[torch.tensor(5)].tolist() == [1, 0]
+    assert emb[['b', 5]].tolist() == [[3, 4], [1, 0]]
+    assert emb.most_similar(5) == [('b', pytest.approx(0.6)), ('c', 0)]
+    assert emb.most_similar(np.array([0, 1.0]), topn=1) == [('b', pytest.approx(0.8))]
+    with pytest.raises(KeyError, match="'d' is not among the 3 keys"):
+        emb['d']
+
+
+@pytest.mark.parametrize('binary', [False, True])
+@pytest.mark.parametrize(('key', 'value'), [('ice cream', 1), ('a\tb', 1), ('a\nb', 1), ('', 1), ('b', torch.nan)])
+def test_what_cannot_be_stored_is_refused_by_name(write, key, value, binary):
+    path = write('old')
+    with pytest.raises(ValueError, match=re.escape(repr(key))):
+        Embeddings(['a', key], [[0.0], [value]]).save(path, binary=binary)
+    assert path.read_text() == 'old'
+
+
+def test_a_failure_while_writing_leaves_the_old_file(emb, write, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, 'No space left on device')
+
+    path = write('old')
+    monkeypatch.setattr(os, 'fsync', full)
+    with pytest.raises(OSError, match='No space'):
+        emb.save(path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ['old']
+
+
+def test_saving_keeps_a_link_and_the_permissions(emb, write):
+    path = write('old')
+    path.chmod(0o600)
+    path.with_name('link').symlink_to(path)
+    emb.save(path.with_name('link'))
+    assert len(csc.io.read_vectors(path)) == len(KEYS)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600

@@ -1,0 +1,97 @@
+import gzip
+
+import networkx as nx
+import pytest
+
+from pyg_csc.io import read_edge_list
+from pyg_csc.io.edge_list import looks_like_edge_list
+
+ROWS = [('007', '7', '1.5'), ('7', 'NA', '2'), ('Valjéan', '1000000000000000', '0.25')]
+
+
+def named_arcs(data):
+    weights = [1] * data.num_edges if data.edge_weight is None else data.edge_weight.tolist()
+    pairs = data.edge_index.T.tolist()
+    return sorted((data.node_names[u], data.node_names[v], w) for (u, v), w in zip(pairs, weights, strict=True))
+
+
+@pytest.mark.parametrize('separator', [' ', '   ', '\t', ',', ', ', ';', '|'])
+@pytest.mark.parametrize('top', [[], [('Source', 'Target', 'Weight')], [('# a, b; c',), ('% d',), ()]])
+@pytest.mark.parametrize('columns', [2, 3])
+@pytest.mark.parametrize('quote', ['', '"'])
+def test_separators_headers_comments_and_quotes(write, separator, top, columns, quote):
+    rows = top + [[quote + field + quote for field in row] for row in ROWS]
+    data = read_edge_list(write('\r\n'.join(separator.join(row[:columns]) for row in rows)), directed=True)
+    assert data.node_names == ['007', '7', 'NA', 'Valjéan', '1000000000000000']
+    assert named_arcs(data) == [(u, v, float(w) if columns == 3 else 1) for u, v, w in ROWS]
+
+
+@pytest.mark.parametrize(
+    ('content', 'options', 'expected'),
+    [
+        ('a;b;0,5\nb;c;2', {}, [('a', 'b', 0.5), ('b', 'c', 2)]),
+        ('a b 0,5\nb c 1,5', {}, [('a', 'b', 0.5), ('b', 'c', 1.5)]),
+        ('a\tb\nb c\nc\td', {}, [('a', 'b', 1), ('b', 'c', 1), ('c', 'd', 1)]),
+        ('New York,"Rome, GA"\n,\n', {}, [('New York', 'Rome, GA', 1)]),
+        ('weight,kind,to,from\n3,x,b,a', {}, [('a', 'b', 3)]),
+        ('who,whom,times\na,b,3', {}, [('a', 'b', 3)]),
+        ('user,item\n1,2\n1,3\n1,4', {}, [('1', '2', 1), ('1', '3', 1), ('1', '4', 1)]),
+        ('x y\n1 2', {'header': False}, [('1', '2', 1), ('x', 'y', 1)]),
+        ('x y\na b', {'header': True}, [('a', 'b', 1)]),
+        ('a b -1 2020\nb c 1', {'weighted': False}, [('a', 'b', 1), ('b', 'c', 1)]),
+        ('a,1:b', {'delimiter': ':'}, [('a,1', 'b', 1)]),
+        (gzip.compress(b'a b'), {}, [('a', 'b', 1)]),
+    ],
+)
+def test_less_usual_files(write, content, options, expected):
+    assert named_arcs(read_edge_list(write(content), directed=True, **options)) == expected
+
+
+def test_undirected_rows_give_both_arcs_once(write):
+    once = read_edge_list(write('a b\nb c\nc c'))
+    assert named_arcs(once) == [(u, v, 1) for u, v in ['ab', 'ba', 'bc', 'cb', 'cc']]
+    assert named_arcs(read_edge_list(write('a b\nb a\nb c\nc c'))) == named_arcs(once)
+    assert read_edge_list(write('a b\na b')).num_edges == 4
+    assert sorted(read_edge_list(write('a b 1\nb a 2')).edge_weight.tolist()) == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize('graph', [nx.les_miserables_graph(), nx.path_graph('abc')])
+def test_what_networkx_writes(tmp_path, graph):
+    nx.write_edgelist(graph, tmp_path / 'g')
+    expected = sorted(graph.to_directed().edges(data='weight', default=1))
+    assert named_arcs(read_edge_list(tmp_path / 'g')) == expected
+
+
+@pytest.mark.parametrize(
+    ('content', 'message'),
+    [
+        ('', 'is empty'),
+        ('# only\nsource,target\n', 'is empty'),
+        ('a b\n\nc\nd e', 'line 3: expected two node names'),
+        ('a,b\n,c\nd,e', 'line 2: expected two node names'),
+        ('a b\nc d 2', 'line 2'),
+        ('a b 1\nc d', 'line 2: expected two node names and a weight'),
+        ('a b 1\nc d -2', "line 2: the weight '-2'"),
+        ('a b nan\nc d 1', "line 1: the weight 'nan'"),
+        ('a b 1\nc d 1e99', "line 2: the weight '1e99'"),
+        ('a;b;1,234', 'decimals or thousands'),
+        ('a b 1 2', '4 columns.*--unweighted'),
+        ('x y\n1 2', '--header or --no-header'),
+        ('a,b\n"c,d', 'line 2: its quotes'),
+        ('a b'.encode('utf-16-le'), '--encoding'),
+    ],
+)
+def test_bad_files(write, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_edge_list(write(content))
+
+
+def test_telling_an_edge_list_from_text(write):
+    assert looks_like_edge_list(write('a b', 'g.CSV'))
+    assert looks_like_edge_list(write('# SNAP\n0\t1\n0\t2\n1\t2\n'))
+    assert not looks_like_edge_list(write('red fox\nblue whale\ngrey owl\n'))
+
+
+def test_airports(data_path):
+    data = read_edge_list(data_path('airports/brazil/raw/brazil-airports.edgelist'))
+    assert (data.num_nodes, data.num_edges) == (131, 2 * 1003 + 71)

@@ -1,0 +1,84 @@
+"""The compiled loop against its definition, ``LGAL.forward``."""
+
+import copy
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+import pyg_csc as csc
+from pyg_csc.loader import Neighbors
+from pyg_csc.loader.contexts import Contexts
+from pyg_csc.models import LGAL
+from pyg_csc.train import fused
+from tests.helpers import path, to_data
+
+
+def block(target, sizes, context, weight=None):
+    ptr = np.cumsum([0, *sizes])
+    weight = None if weight is None else np.float32(weight)
+    return Contexts(np.int32(target), ptr, np.int32(context), weight)
+
+
+def fused_steps(model, contexts, negative, lr):
+    with fused.padded_tables(model) as tables:
+        return fused.step(model, tables, contexts, np.int32(negative), (lr, lr))[0]
+
+
+def torch_steps(model, contexts, negative, lr):
+    optimizer, total = torch.optim.SGD(model.parameters(), lr), 0
+    for i in range(len(contexts.target)):
+        batch = contexts.take(np.array([i])).to_data()
+        count = batch.num_edges if model.context == 'single' else 1
+        loss = count * model(batch, torch.tensor(negative)[[i]])
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        total += loss.item()
+    return total
+
+
+@pytest.mark.parametrize('context', ['whole', 'single'])
+@pytest.mark.parametrize('aggr', ['mean', 'sum', 'weighted_sum'])
+@pytest.mark.parametrize('tied', [False, True])
+@pytest.mark.parametrize(('dim', 'amount'), [(13, 5), (130, 11)])
+@pytest.mark.parametrize('steps', [1, 12])
+def test_steps_of_both_backends_agree(context, aggr, tied, dim, amount, steps):
+    random = np.random.default_rng(0)
+    sizes = random.integers(1, 9, steps)
+    ids = random.integers(6, size=sum(sizes))  # Few nodes, so that ids repeat within a step.
+    contexts = block(random.integers(6, size=steps), sizes, ids, random.random(len(ids)))
+    negative = random.integers(6, size=(steps, amount))
+    model = LGAL(Neighbors(path(6)), aggr=aggr, embedding_dim=dim, context=context, tied=tied)
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=dim**-0.25)
+    twin, before = copy.deepcopy(model), model.embeddings().vectors
+
+    loss = fused_steps(model, contexts, negative, 0.02)
+    assert loss == pytest.approx(torch_steps(twin, contexts, negative, 0.02), rel=2e-5)
+    torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=2e-5, rtol=0)
+    assert (model.embedding.weight - before).abs().max() > 1e-3
+
+
+def test_scores_of_100_give_a_finite_loss_and_a_full_step():
+    model = LGAL(Neighbors(path(3)), embedding_dim=1)
+    model.embedding.weight.data.fill_(10)
+    model.target_embedding.weight.data = torch.tensor([[-10.0], [10], [-10]])
+    assert fused_steps(model, block([0], [1], [0]), [[1, 2]], 0.1) == pytest.approx(200)
+    assert model.target_embedding.weight.flatten().tolist() == pytest.approx([-9, 9, -10])
+    assert model.embedding.weight[0].item() == pytest.approx(8)
+
+
+def test_a_summed_loss_past_two_to_the_27th_still_grows():
+    model = LGAL(Neighbors(path(3)), embedding_dim=1)
+    model.embedding.weight.data = torch.tensor([[2.0**14], [0], [0]])
+    model.target_embedding.weight.data.fill_(-(2.0**14))
+    contexts = block([1] * 1001, [1] * 1001, [0] + [2] * 1000)
+    assert fused_steps(model, contexts, [[1]] * 1001, 0.0) - 2**28 == pytest.approx(1000 * np.log(2), rel=1e-4)
+
+
+def test_the_neighbours_of_a_hub_do_not_add_up_to_one_huge_step():
+    samples = Neighbors(to_data(nx.star_graph(20_000)), -1)
+    emb = csc.fit(LGAL(samples, embedding_dim=8, context='single'), 3, seed=0)
+    assert emb.losses[-1] < emb.losses[0] < 6 * np.log(2)
