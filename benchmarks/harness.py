@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import statistics
 import subprocess
 import sys
 import time
@@ -34,6 +35,13 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
+
+
+def median_time(work: Callable[[], T], repeats: int = 9) -> tuple[float, T]:
+    """The median leaves out a first call that compiles."""
+    seconds = [timed(work)[0] for _ in range(repeats - 1)]
+    last, result = timed(work)
+    return statistics.median([*seconds, last]), result
 
 
 def run_command(*arguments: Any) -> tuple[float, float]:

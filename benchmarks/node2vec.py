@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import tempfile
+import warnings
 from pathlib import Path
 
 import fastnode2vec
@@ -113,6 +114,7 @@ def main() -> None:
     parser.add_argument('--graph', choices=GRAPHS, nargs='+', default=list(GRAPHS))
     parser.add_argument('--pecanpy', metavar='PYTHON', help='an interpreter that has PecanPy')
     options = parser.parse_args()
+    warnings.filterwarnings('ignore', 'Label not')  # A rare label may miss the training half.
     print_setting('fastnode2vec', 'gensim')
     print_row(['Graph', 'Tool', 'Time', 'Macro-F1', 'Our speed'], header=True)
     with tempfile.TemporaryDirectory() as folder:

@@ -7,10 +7,22 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = '0.1.0'
-__all__ = ['data', 'fit', 'io', 'loader', 'models', 'nn', 'presets', 'sampler', 'wl']
+__all__ = [
+    'data',
+    'fit',
+    'io',
+    'loader',
+    'models',
+    'nn',
+    'plot',
+    'presets',
+    'sampler',
+    'transforms',
+    'wl',
+]
 
 if TYPE_CHECKING:
-    from pyg_csc import data, io, loader, models, nn, presets, sampler, wl
+    from pyg_csc import data, io, loader, models, nn, plot, presets, sampler, transforms, wl
     from pyg_csc.train import fit
 
 

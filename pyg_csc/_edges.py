@@ -82,8 +82,11 @@ def _unpack(edge_index: Any) -> tuple[Tensor, Tensor, Tensor | None, Sequence[in
             raise ValueError(
                 f'a sparse edge_index must be a matrix, got shape {list(matrix.shape)}'
             )
-        target, source = matrix._indices()
-        return source, target, matrix._values(), matrix.shape[:2]
+        index, value = matrix._indices(), matrix._values()
+        if edge_index.layout in (torch.sparse_bsr, torch.sparse_bsc):  # Zeros only fill blocks.
+            is_arc = value.unsqueeze(-1).flatten(1).any(dim=1)
+            index, value = index[:, is_arc], value[is_arc]
+        return index[1], index[0], value, matrix.shape[:2]
     if edge_index.dim() != 2 or len(edge_index) != 2:
         raise ValueError(f'edge_index must have shape [2, num_edges], got {list(edge_index.shape)}')
     shape = []

@@ -1,4 +1,5 @@
 import os
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,17 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture(scope='session')
+def tu_root(data_path, tmp_path_factory):
+    """A writable folder with the TU data sets in it."""
+    folder = tmp_path_factory.mktemp('data')
+    with tarfile.open(data_path('tu.tar.xz')) as archive:
+        archive.extractall(folder, filter='data')
+    return folder / 'tu'
+
+
+def pytest_make_parametrize_id(val):
+    """Compressed bytes hold the time of day, and every worker must see the same test names."""
+    return 'bytes' if isinstance(val, bytes) else None

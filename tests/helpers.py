@@ -1,10 +1,12 @@
 """Small graphs and texts, and naive versions to compare with."""
 
+from collections import Counter
+
 import networkx as nx
 import numpy as np
 import torch
 from hypothesis import strategies as st
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
 import pyg_csc as csc
 
@@ -116,3 +118,30 @@ def relabelled(data):
     copy.x = None if data.x is None else data.x[new.argsort()]
     copy.edge_attr = None if data.edge_attr is None else data.edge_attr[order]
     return copy, new
+
+
+def cycles(*sizes):
+    return to_data(nx.disjoint_union_all([nx.cycle_graph(n) for n in sizes]))
+
+
+@st.composite
+def graph_lists(draw, max_nodes=6):
+    """Graphs with the same kinds of label, a relabelled copy and a near miss among them."""
+    graphs = draw(st.lists(multigraphs(max_nodes), min_size=1, max_size=3))
+    for key in ('x', 'edge_attr'):
+        if any(key not in data for data in graphs):
+            for data in graphs:
+                data[key] = None
+    rewired = graphs[0].clone()
+    rewired.edge_index[1] = rewired.edge_index[1].roll(1)  # The degrees stay.
+    return [*graphs, relabelled(graphs[0])[0], rewired]
+
+
+def naive_histograms(graphs, num_rounds):
+    """For each round up to the given one, each graph's count of every colour."""
+    union = Batch.from_data_list(graphs)
+    rounds = naive_rounds(union)
+    colors = (torch.tensor(rounds[min(i, len(rounds) - 1)]) for i in range(num_rounds + 1))
+    return [
+        [Counter(color[union.batch == g].tolist()) for g in range(len(graphs))] for color in colors
+    ]

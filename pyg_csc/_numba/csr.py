@@ -35,3 +35,22 @@ def same_rows(ptr: ndarray, a: ndarray, b: ndarray) -> bool:
             if surplus[b[i]] < 0:
                 return False
     return True
+
+
+@jit
+def signatures(label: ndarray, source: ndarray, target: ndarray) -> tuple[ndarray, ndarray]:
+    """Rows of each node's own label and then those of its in-neighbours; and their offsets."""
+    ptr = np.ones(len(label) + 1, np.int64)
+    ptr[-1] = 0
+    for v in target:
+        ptr[v] += 1
+    for v in range(len(label)):
+        ptr[v + 1] += ptr[v]
+    values = np.empty(ptr[-1], np.int64)
+    for arc in range(len(source)):
+        ptr[target[arc]] -= 1
+        values[ptr[target[arc]]] = label[source[arc]]
+    for v in range(len(label)):
+        ptr[v] -= 1
+        values[ptr[v]] = label[v]
+    return values, ptr

@@ -18,6 +18,12 @@ def bits(seed: Any, n: Any) -> Any:
 
 
 @inline
+def fold(code: Any, value: Any) -> Any:
+    """Adds an integer to the running hash of a sequence, cheaply. :func:`bits` finishes it."""
+    return (code + (code >> uint64(29)) + uint64(value) + uint64(1)) * uint64(0x9E3779B97F4A7C15)
+
+
+@inline
 def uniform(seed: Any, n: Any) -> Any:
     """A float in [0, 1)."""
     return np.int64(bits(seed, n) >> uint64(11)) * 2.0**-53

@@ -15,7 +15,7 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from pyg_csc._numba.jit import inline, jit
-from pyg_csc._numba.random import bits
+from pyg_csc._numba.random import bits, fold
 
 _WORK = 1 << 22  # Messages sent before Python gets a turn, for Ctrl-C.
 
@@ -220,9 +220,7 @@ def _group(color: ndarray, mail: _Mail, num_touched: int, groups: _Groups, hash_
         v = mail.touched[i]
         code = uint64(color[v])
         for j in range(mail.box[v, 0], mail.box[v, 1]):
-            code = (
-                code * uint64(0x9E3779B97F4A7C15) + (code >> uint64(32)) + uint64(mail.inbox[j] + 1)
-            )
+            code = fold(code, mail.inbox[j])
         digest = np.int64(bits(code, 0)) & hash_mask
         slot, check = int(digest & mask), np.int32(digest >> 32)
         while slots[slot, 0] and not (

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from pyg_csc._numba.jit import inline, jit
-from pyg_csc._numba.random import bits
+from pyg_csc._numba.random import bits, fold
 
 
 @jit
@@ -19,7 +19,7 @@ def number_rows(matrix: ndarray) -> ndarray:
     for i in range(len(matrix)):
         code = uint64(0)
         for j in range(matrix.shape[1]):
-            code = (code + (code >> uint64(29)) + uint64(matrix[i, j])) * uint64(0x9E3779B97F4A7C15)
+            code = fold(code, matrix[i, j])
         slot = np.int64(bits(code, 0)) & mask
         while first[slot] and not _equal(matrix, i, first[slot] - 1):
             slot = (slot + 1) & mask

@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from pyg_csc import __version__
+from pyg_csc.cli.color import color
+from pyg_csc.cli.compare import compare
 from pyg_csc.cli.embed import embed
 
 
@@ -30,4 +32,6 @@ def main() -> None:
     """Word and node embeddings, and the Weisfeiler-Leman test."""
 
 
+main.add_command(color)
+main.add_command(compare)
 main.add_command(embed)

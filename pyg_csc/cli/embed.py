@@ -1,11 +1,9 @@
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import pyg_csc as csc
-from pyg_csc._files import check_writable
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.options import EDGE_LIST, given
 
@@ -66,9 +64,7 @@ def embed(path: str, output: str, model: str | None, progress: bool | None, **op
     INPUT is text with a sentence or paragraph a line, or an edge list with rows of "source target"
     or "source target weight". It may be compressed.
     """
-    check_writable(output)
-    if Path(output).is_file() and Path(output).samefile(path):
-        raise ValueError(f'{output} is the input: name another output')
+    shared.check_output(output, path)
 
     import torch
 
@@ -76,13 +72,10 @@ def embed(path: str, output: str, model: str | None, progress: bool | None, **op
 
     if options['threads']:
         torch.set_num_threads(options['threads'])
-    model = model or ('node2vec' if looks_like_edge_list(path, options['encoding']) else 'cbow')
+    if model is None:
+        model = 'node2vec' if looks_like_edge_list(path, **given(options, 'encoding')) else 'cbow'
     is_text = model in _TEXT_MODELS
-    for name in given(options, *(_GRAPH_ONLY if is_text else _TEXT_ONLY)):
-        flag = name.replace('_', '-')
-        raise click.UsageError(
-            f'--{flag} does not apply to --model {model}: drop it, or change the model'
-        )
+    shared.refuse(options, _GRAPH_ONLY if is_text else _TEXT_ONLY, f'--model {model}')
 
     lgal, summary = (_text_model if is_text else _graph_model)(path, model, options)
     progress = sys.stderr.isatty() if progress is None else progress

@@ -1,18 +1,28 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import click
 
+from pyg_csc._files import check_writable
+
+Command = Callable[..., None]
+
 EDGE_LIST = ('directed', 'weighted', 'header', 'delimiter')
 
-encoding = click.option('--encoding', default='utf-8', help='Of the input.  [default: utf-8]')
+encoding = click.option('--encoding', metavar='NAME', help='Of the input.  [default: utf-8]')
+as_json = click.option('--json', 'as_json', is_flag=True, help='Print the whole report as JSON.')
+rounds = click.option(
+    '--rounds', type=click.IntRange(min=0), metavar='N', help='[default: until stable]'
+)
 
 
-def edge_list(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options in ``EDGE_LIST``. Each is ``None`` unless it is given."""
-    options = [
+def edge_list(command: Command) -> Command:
+    """Adds the options in ``EDGE_LIST``."""
+    return add(
+        command,
         click.option('--directed', is_flag=True, default=None, help='Edge list: a row is one arc.'),
         click.option(
             '--weighted/--unweighted',
@@ -27,7 +37,10 @@ def edge_list(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             '--delimiter', metavar='CHAR', help='Edge list: its separator.  [default: detect]'
         ),
-    ]
+    )
+
+
+def add(command: Command, *options: Callable[[Command], Command]) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
@@ -36,3 +49,17 @@ def edge_list(command: Callable[..., None]) -> Callable[..., None]:
 def given(options: dict[str, Any], *names: str) -> dict[str, Any]:
     """Those of the named options that the user gave. The library's defaults fill the rest."""
     return {name: options[name] for name in names if options[name] is not None}
+
+
+def refuse(options: dict[str, Any], names: Iterable[str], context: str) -> None:
+    """An option that would have no effect is a mistake."""
+    for parameter in click.get_current_context().command.params:
+        if parameter.name in given(options, *names):
+            flags = '/'.join([*parameter.opts, *parameter.secondary_opts])
+            raise click.UsageError(f'{flags} does not apply to {context}')
+
+
+def check_output(output: str, path: str) -> None:
+    check_writable(output)
+    if Path(output).is_file() and Path(output).samefile(path):
+        raise ValueError(f'{output} is the input: name another output')

@@ -9,7 +9,8 @@ from numpy import ndarray
 
 from pyg_csc._checks import check_choice, check_int
 from pyg_csc._files import PathLike, read_chars
-from pyg_csc._numba.pieces import PieceTable, expand
+from pyg_csc._numba.pieces import expand, find_pieces
+from pyg_csc._numba.sequences import SequenceTable
 from pyg_csc.data.corpus import Corpus, prune
 from pyg_csc.io.tokenizers import TOKENIZERS
 
@@ -55,14 +56,18 @@ def _encode(
     chunks: Iterable[str], tokenizer: Tokenizer, table: dict[str, int]
 ) -> Iterator[tuple[ndarray, ndarray]]:
     """The token ids and line ends of each chunk. Each distinct piece is tokenised only once."""
-    seen = PieceTable()
-    ptr, tokens = array('q', [0]), array('i')
+    seen = SequenceTable(np.uint8)
+    seen.number(np.frombuffer(b'\n', np.uint8), np.array([0]), np.array([1]))  # Piece 0.
+    ptr, tokens = array('q', [0, 0]), array('i')
     for chunk in chunks:
         if '\0' in chunk:
             raise UnicodeError('a binary file, or UTF-16 without a byte-order mark')
-        pieces, fresh = seen.split(chunk.encode())
-        for piece in fresh:
-            tokens.extend(map(table.__getitem__, tokenizer(piece.decode())))
+        chars, known = np.frombuffer(chunk.encode(), np.uint8), len(seen)
+        pieces = seen.number(chars, *find_pieces(chars))
+        pool, offsets = seen.contents(known)
+        fresh = pool.tobytes()
+        for start, stop in itertools.pairwise(offsets.tolist()):
+            tokens.extend(map(table.__getitem__, tokenizer(fresh[start:stop].decode())))
             ptr.append(len(tokens))
         yield expand(pieces, np.asarray(ptr), np.asarray(tokens))
 

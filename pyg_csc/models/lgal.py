@@ -79,7 +79,7 @@ class LGAL(torch.nn.Module):
 
         self.embedding = table()
         self.target_embedding = self.embedding if tied else table()
-        self._reset_tables(torch.Generator().manual_seed(0))
+        self._reset_tables(torch.Generator().manual_seed(0xC5C))
 
     @property
     def tied(self) -> bool:

@@ -1,4 +1,4 @@
-"""The interchangeable parts of L-GAL: similarities, aggregators and losses."""
+"""Layers, and the interchangeable parts of L-GAL: similarities, aggregators and losses."""
 
 from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator
 from pyg_csc.nn.hierarchical_softmax import HierarchicalSoftmaxLoss
@@ -10,6 +10,7 @@ from pyg_csc.nn.loss import (
     SoftmaxLoss,
 )
 from pyg_csc.nn.similarity import CosineSimilarity, DotSimilarity, EuclideanSimilarity, Similarity
+from pyg_csc.nn.wl_conv import WLConv
 
 __all__ = [
     'Aggregator',
@@ -23,5 +24,6 @@ __all__ = [
     'SampledSoftmaxLoss',
     'Similarity',
     'SoftmaxLoss',
+    'WLConv',
     'WeightedSumAggregator',
 ]

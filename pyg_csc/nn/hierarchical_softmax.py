@@ -23,7 +23,7 @@ class HierarchicalSoftmaxLoss(torch.nn.Module):
 
     def __init__(self, count: Any) -> None:
         super().__init__()
-        count = torch.as_tensor(count).double().numpy(force=True)
+        count = torch.as_tensor(count, dtype=torch.float64).numpy(force=True)
         check_weights('count', count)
         if len(count) < 2:
             raise ValueError(f'a hierarchical softmax needs at least 2 nodes, got {len(count)}')

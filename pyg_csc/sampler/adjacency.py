@@ -18,7 +18,7 @@ def weighted_adjacency(data: Data) -> scipy.sparse.csr_array:
     if given is None:
         weight = np.ones(len(source), np.float32)
     else:
-        weight = torch.as_tensor(given).double().numpy(force=True)
+        weight = torch.as_tensor(given, dtype=torch.float64).numpy(force=True)
         if weight.shape not in ((len(source),), (len(source), 1)):
             raise ValueError(
                 f'edge_weight must have a value for each of {len(source)} edges, got shape '

@@ -60,7 +60,7 @@ class UnigramNegatives(Negatives):
     _log_rate: Tensor
 
     def __init__(self, count: Any, amount: int = 5, power: float = 0.75) -> None:
-        count = torch.as_tensor(count).double().numpy(force=True)
+        count = torch.as_tensor(count, dtype=torch.float64).numpy(force=True)
         check_weights('count', count)
         if not count.any():
             raise ValueError('count must have an entry above 0, got none')

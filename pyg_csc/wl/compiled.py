@@ -1,13 +1,12 @@
 """Refinement on the CPU, by the compiled loop."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import torch
 from numpy import ndarray
 
 from pyg_csc._numba import csr
 from pyg_csc._numba.refine import Arcs, refine
+from pyg_csc._resources import map_in_threads
 from pyg_csc.wl.coloring import Lineage
 from pyg_csc.wl.graph import Graph
 
@@ -39,12 +38,7 @@ def _arcs(graph: Graph, direction: str) -> tuple[Arcs, ndarray]:
     def compress(side: int) -> None:
         csr.compress(*sides[side], label, ptr[side], node[side], node_label[side])
 
-    if len(source) > _WORTH_A_THREAD and torch.get_num_threads() > 1:
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(compress, range(len(sides))))
-    else:
-        list(map(compress, range(len(sides))))
-
+    map_in_threads(compress, range(len(sides)), len(source) > _WORTH_A_THREAD)
     if len(sides) == 1:
         degree = np.bincount(sides[0][1], minlength=graph.num_nodes)
     elif graph.label is None and np.array_equal(*ptr) and csr.same_rows(ptr[0], *node):

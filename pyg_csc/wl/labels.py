@@ -1,12 +1,16 @@
 """Labels of any type as dense ids: two rows get one id exactly when their values are equal."""
 
-from collections.abc import Hashable
+import hashlib
+import json
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from numpy import ndarray
 from torch import Tensor
 
+from pyg_csc._checks import check_type
 from pyg_csc._numba.rows import number_rows
 
 
@@ -42,6 +46,43 @@ def label_rows(name: str, labels: Any) -> Tensor | list[tuple[Any, ...]]:
     return rows
 
 
+def join_labels(name: str, parts: Sequence[Any], sizes: Sequence[int], kind: str) -> Any:
+    """The labels of several graphs end to end, or ``None`` if none has any."""
+    present = [i for i, size in enumerate(sizes) if size and parts[i] is not None]
+    if not present:
+        return None
+    for i, (part, size) in enumerate(zip(parts, sizes, strict=True)):
+        if part is None and size:
+            raise ValueError(
+                f'{kind} {present[0]} has labels and {kind} {i} has none: give all of them '
+                f'labels, or use none ({name}=None, --labels)'
+            )
+        count = (
+            part.shape[:1] if isinstance(part, Tensor) else (size if part is None else len(part),)
+        )
+        if count != (size,):
+            raise ValueError(f'{name} of {kind} {i} must have {size} rows, got shape {list(count)}')
+    parts = [parts[i] for i in present]
+    forms = {
+        (p.dtype, p.shape[1:], p.layout, p.device) if isinstance(p, Tensor) else None for p in parts
+    }
+    if len(forms) == 1 and None not in forms:
+        return torch.cat(list(parts))
+    # No dtype holds all values of two others, but Python's numbers do.
+    return [row for part in parts for row in _tuples(label_rows(name, part))]
+
+
+def label_hashes(name: str, labels: Any, count: int) -> ndarray:
+    """64 bits for each label that depend on its value alone, in every process and release."""
+    rows = torch.empty(count, 0) if labels is None else label_rows(name, labels)
+    ids = label_ids(name, rows, torch.device('cpu')).numpy()
+    first = np.unique(ids, return_index=True)[1]
+    distinct = _tuples(rows[first]) if isinstance(rows, Tensor) else [rows[i] for i in first]
+    texts = (json.dumps([_canonical(name, value) for value in row]) for row in distinct)
+    digests = b''.join(hashlib.sha256(text.encode()).digest()[:8] for text in texts)
+    return np.frombuffer(digests, '<u8').astype(np.uint64)[ids]
+
+
 def number(matrix: Tensor) -> Tensor:
     """Ids for the rows of a matrix without NaN, on its device."""
     if matrix.numel() == 0:
@@ -53,6 +94,19 @@ def number(matrix: Tensor) -> Tensor:
     if matrix.device.type == 'cpu':
         return torch.from_numpy(number_rows(matrix.numpy()))
     return matrix.unique(dim=0, return_inverse=True)[1]
+
+
+def _tuples(rows: Tensor | list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    return list(map(tuple, rows.tolist())) if isinstance(rows, Tensor) else rows
+
+
+def _canonical(name: str, value: Any) -> Any:
+    """One form for values that are equal: 1, 1.0 and True are all 1."""
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        return int(value)
+    if isinstance(value, float):
+        return {'float': value.hex()}
+    return check_type(f'a label in {name}', value, (str, type(None)), 'a number or a text')
 
 
 def _flatten(row: Any) -> tuple[Any, ...]:

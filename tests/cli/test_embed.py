@@ -17,7 +17,9 @@ def test_text_gives_what_the_library_gives(run, write, model):
     flags = '--dim 16 --window 3 --negatives 4 --epochs 3 --subsample 0 --min-count 2 --seed 7'
     result = run(f'embed text.gz -o v.bin --model {model} {flags} --threads 1')
     assert (result.exit_code, result.output) == (0, '')
-    same = csc.presets.word2vec(csc.io.read_text(path), 16, model=model, window=3, negatives=4, subsample=0)
+    same = csc.presets.word2vec(
+        csc.io.read_text(path), 16, model=model, window=3, negatives=4, subsample=0
+    )
     emb = csc.io.read_vectors('v.bin')
     assert torch.equal(emb.vectors, csc.fit(same, 3, seed=7).vectors)
     assert topic_purity(emb) > 0.95

@@ -48,7 +48,9 @@ def test_gensim_reads_ours_and_we_read_its(emb, tmp_path, binary):
     theirs = gensim.models.KeyedVectors.load_word2vec_format(tmp_path / 'ours', binary=binary)
     assert theirs.index_to_key == KEYS
     assert np.array_equal(theirs.vectors, emb.vectors)
-    assert dict(emb.most_similar('king', 4)) == pytest.approx(dict(theirs.most_similar('king', topn=4)), abs=1e-6)
+    assert dict(emb.most_similar('king', 4)) == pytest.approx(
+        dict(theirs.most_similar('king', topn=4)), abs=1e-6
+    )
     theirs.save_word2vec_format(str(tmp_path / 'theirs'), binary=binary)
     assert torch.equal(csc.io.read_vectors(tmp_path / 'theirs').vectors, emb.vectors)
 
@@ -64,7 +66,9 @@ def test_look_ups():
 
 
 @pytest.mark.parametrize('binary', [False, True])
-@pytest.mark.parametrize(('key', 'value'), [('ice cream', 1), ('a\tb', 1), ('a\nb', 1), ('', 1), ('b', torch.nan)])
+@pytest.mark.parametrize(
+    ('key', 'value'), [('ice cream', 1), ('a\tb', 1), ('a\nb', 1), ('', 1), ('b', torch.nan)]
+)
 def test_what_cannot_be_stored_is_refused_by_name(write, key, value, binary):
     path = write('old')
     with pytest.raises(ValueError, match=re.escape(repr(key))):

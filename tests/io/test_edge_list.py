@@ -12,16 +12,23 @@ ROWS = [('007', '7', '1.5'), ('7', 'NA', '2'), ('Valjéan', '1000000000000000', 
 def named_arcs(data):
     weights = [1] * data.num_edges if data.edge_weight is None else data.edge_weight.tolist()
     pairs = data.edge_index.T.tolist()
-    return sorted((data.node_names[u], data.node_names[v], w) for (u, v), w in zip(pairs, weights, strict=True))
+    return sorted(
+        (data.node_names[u], data.node_names[v], w)
+        for (u, v), w in zip(pairs, weights, strict=True)
+    )
 
 
 @pytest.mark.parametrize('separator', [' ', '   ', '\t', ',', ', ', ';', '|'])
-@pytest.mark.parametrize('top', [[], [('Source', 'Target', 'Weight')], [('# a, b; c',), ('% d',), ()]])
+@pytest.mark.parametrize(
+    'top', [[], [('Source', 'Target', 'Weight')], [('# a, b; c',), ('% d',), ()]]
+)
 @pytest.mark.parametrize('columns', [2, 3])
 @pytest.mark.parametrize('quote', ['', '"'])
 def test_separators_headers_comments_and_quotes(write, separator, top, columns, quote):
     rows = top + [[quote + field + quote for field in row] for row in ROWS]
-    data = read_edge_list(write('\r\n'.join(separator.join(row[:columns]) for row in rows)), directed=True)
+    data = read_edge_list(
+        write('\r\n'.join(separator.join(row[:columns]) for row in rows)), directed=True
+    )
     assert data.node_names == ['007', '7', 'NA', 'Valjéan', '1000000000000000']
     assert named_arcs(data) == [(u, v, float(w) if columns == 3 else 1) for u, v, w in ROWS]
 

@@ -32,7 +32,9 @@ def test_windows_equal_naive_ones(monkeypatch, sentences, window, exclude_self, 
     corpus = Corpus([v for sentence in sentences for v in sentence], offsets, 'abcde')
     windows = Windows(corpus, window, subsample=0, shrink=False, exclude_self=exclude_self)
     order = sorted if shuffle else list
-    assert order(examples(windows.loader(4, shuffle))) == order(naive_windows(sentences, window, exclude_self))
+    assert order(examples(windows.loader(4, shuffle))) == order(
+        naive_windows(sentences, window, exclude_self)
+    )
 
 
 def test_windows_close_over_dropped_tokens_across_spans(monkeypatch):

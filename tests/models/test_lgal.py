@@ -29,7 +29,10 @@ def first_batch(model):
     return next(iter(model.loader(seed=0)))
 
 
-@pytest.mark.parametrize(('similarity', 'loss'), [pair for pair in itertools.product(SIMILARITIES, LOSSES) if pair != ('dot', 'metric')])
+@pytest.mark.parametrize(
+    ('similarity', 'loss'),
+    [pair for pair in itertools.product(SIMILARITIES, LOSSES) if pair != ('dot', 'metric')],
+)
 def test_every_mix_of_parts_has_a_finite_gradient(similarity, loss, device):
     is_tree = loss == 'hierarchical_softmax'
     for how, negatives, context, tied in itertools.product(
@@ -38,7 +41,9 @@ def test_every_mix_of_parts_has_a_finite_gradient(similarity, loss, device):
         ['whole', 'single'],
         [False] if is_tree else [False, True],
     ):
-        model = LGAL(WINDOWS, similarity, how, negatives, loss, 4, context=context, tied=tied).to(device)
+        model = LGAL(WINDOWS, similarity, how, negatives, loss, 4, context=context, tied=tied).to(
+            device
+        )
         model(first_batch(model).to(device)).backward()
         gradients = [parameter.grad for parameter in model.parameters()]
         assert len(gradients) == 2 - tied
@@ -70,7 +75,11 @@ def test_skip_gram_is_lgal_with_single_element_contexts():
     single = LGAL(WINDOWS, loss='softmax', context='single')
     pairs = [(target, v) for target, context in examples([first_batch(single)]) for v in context]
     n = len(pairs)
-    batch = Data(n_id=torch.tensor(pairs).T.flatten(), edge_index=arcs(*[(n + i, i) for i in range(n)]), batch_size=n)
+    batch = Data(
+        n_id=torch.tensor(pairs).T.flatten(),
+        edge_index=arcs(*[(n + i, i) for i in range(n)]),
+        batch_size=n,
+    )
     whole = LGAL(WINDOWS, loss='softmax')
     whole.load_state_dict(spread(single).state_dict())
     torch.testing.assert_close(single(first_batch(single)), whole(batch))
@@ -91,7 +100,9 @@ def test_a_layer_as_aggregator_never_sees_the_target():
     assert model.aggr.lin_l.weight.grad.any()
 
 
-@pytest.mark.parametrize(('how', 'matters'), [('weighted_sum', True), (GCNConv(4, 4), True), ('sum', False)])
+@pytest.mark.parametrize(
+    ('how', 'matters'), [('weighted_sum', True), (GCNConv(4, 4), True), ('sum', False)]
+)
 def test_who_is_given_edge_weights(how, matters):
     samples = Neighbors(path(3, edge_weight=torch.tensor([1.0, 2, 3, 4])), -1)
     model = LGAL(samples, aggr=how, loss='softmax', embedding_dim=4)

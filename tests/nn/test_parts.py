@@ -19,10 +19,17 @@ class Doubled(nn.DotSimilarity):
 
 @pytest.mark.parametrize(
     ('similarity', 'expected'),
-    [(nn.DotSimilarity(), 6), (nn.CosineSimilarity(0.5), 1.2), (nn.EuclideanSimilarity(), -(17**0.5)), (Doubled(), 12)],
+    [
+        (nn.DotSimilarity(), 6),
+        (nn.CosineSimilarity(0.5), 1.2),
+        (nn.EuclideanSimilarity(), -(17**0.5)),
+        (Doubled(), 12),
+    ],
 )
 def test_similarities_by_row_and_for_all_pairs(similarity, expected):
-    assert similarity(torch.tensor([3.0, 4]), torch.tensor([2.0, 0])).item() == pytest.approx(expected)
+    assert similarity(torch.tensor([3.0, 4]), torch.tensor([2.0, 0])).item() == pytest.approx(
+        expected
+    )
     x, y = torch.randn(30, 5), torch.randn(40, 5)
     rows = torch.stack([similarity(row, y) for row in x])
     torch.testing.assert_close(similarity.pairwise(x, y), rows)
@@ -59,7 +66,9 @@ def test_losses_equal_their_formulas_and_skip_masked_negatives(loss, expected):
     assert value.item() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize('loss', [nn.LogisticLoss(), nn.SoftmaxLoss(), nn.SampledSoftmaxLoss(), nn.MetricLoss(101)])
+@pytest.mark.parametrize(
+    'loss', [nn.LogisticLoss(), nn.SoftmaxLoss(), nn.SampledSoftmaxLoss(), nn.MetricLoss(101)]
+)
 def test_huge_wrong_scores_give_a_finite_loss_and_a_gradient(loss):
     positive, negative = (torch.tensor(s, requires_grad=True) for s in ([-100.0], [[100.0]]))
     value = loss(positive, negative)
@@ -82,7 +91,9 @@ def test_the_sampled_softmax_approaches_the_full_one():
 def test_the_hierarchical_softmax_is_a_distribution_on_a_huffman_tree(count):
     loss, nodes = nn.HierarchicalSoftmaxLoss(count), torch.arange(len(count))
     forks = loss.forks(nodes)
-    assert (-loss(torch.randn(len(count) - 1)[forks], nodes)).exp().sum().item() == pytest.approx(1, abs=1e-5)
+    assert (-loss(torch.randn(len(count) - 1)[forks], nodes)).exp().sum().item() == pytest.approx(
+        1, abs=1e-5
+    )
     depth = (loss(torch.zeros(forks.shape), nodes) / math.log(2)).round().long()
     heap, cost = sorted(count), 0
     while len(heap) > 1:

@@ -33,10 +33,16 @@ TRIANGLE_WITH_TAIL = both_ways((0, 1), (1, 2), (0, 2), (2, 3))
 DIRECTED = arcs((0, 1), (1, 0), (1, 2), (1, 3), (0, 2), (3, 0), (2, 2), (2, 0), (2, 1))
 
 
-@pytest.mark.parametrize(('p', 'q'), [(0.5, 2), (1, 1), (4, 0.25), (0.01, 1), (1e9, 1e9), (1, 1e-9)])
+@pytest.mark.parametrize(
+    ('p', 'q'), [(0.5, 2), (1, 1), (4, 0.25), (0.01, 1), (1e9, 1e9), (1, 1e-9)]
+)
 @pytest.mark.parametrize(
     ('edge_index', 'weight'),
-    [(TRIANGLE_WITH_TAIL, [1, 2, 3, 4] * 2), (TRIANGLE_WITH_TAIL, [1] * 8), (DIRECTED, range(1, 10))],
+    [
+        (TRIANGLE_WITH_TAIL, [1, 2, 3, 4] * 2),
+        (TRIANGLE_WITH_TAIL, [1] * 8),
+        (DIRECTED, range(1, 10)),
+    ],
 )
 def test_step_frequencies_are_the_exact_second_order_ones(edge_index, weight, p, q):
     data = Data(edge_index=edge_index, edge_weight=torch.tensor(weight))
@@ -51,7 +57,9 @@ def test_step_frequencies_are_the_exact_second_order_ones(edge_index, weight, p,
         mass = [weight.get((v, x), 0) * bias[x] for x in range(4)]
         for x in range(4):
             share, total = mass[x] / sum(mass), count.total()
-            assert abs(count[x] - share * total) <= 4.5 * (total * share * (1 - share)) ** 0.5 + 1e-3
+            assert (
+                abs(count[x] - share * total) <= 4.5 * (total * share * (1 - share)) ** 0.5 + 1e-3
+            )
 
 
 def test_a_walk_ends_at_a_sink_or_a_lone_node():

@@ -52,14 +52,16 @@ def test_node2vec_finds_communities(model, threads):
 def test_other_mixes_learn_on_the_torch_backend(parts, device):
     data = communities()
     model = LGAL(Neighbors(data, 1, contexts_per_node=40), embedding_dim=4, **parts).to(device)
-    emb = csc.fit(model, 6, seed=0, lr=0.03)
+    emb = csc.fit(model, 10, seed=0, lr=0.1)
     assert emb.backend == 'torch'
-    assert purity(emb.vectors, data.y) > 0.75
+    assert purity(emb.vectors, data.y) > 0.9
 
 
 def test_real_text_gives_sensible_neighbours(data_path):
     with gzip.open(data_path('enwiki_small/enwiki_1m.txt.gz'), 'rt', encoding='utf-8') as file:
-        lines = [re.findall('[a-z]+', line.lower()) for line in file if not re.match('</?doc', line)]
+        lines = [
+            re.findall('[a-z]+', line.lower()) for line in file if not re.match('</?doc', line)
+        ]
     corpus = csc.data.Corpus.from_sentences(lines)
     assert len(corpus.vocab) == 14_079
     emb = csc.fit(csc.presets.word2vec(corpus, 16), seed=0)

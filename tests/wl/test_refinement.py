@@ -11,7 +11,16 @@ import pyg_csc as csc
 from pyg_csc.wl.compiled import refine_compiled
 from pyg_csc.wl.graph import to_graph
 from pyg_csc.wl.portable import refine_portable
-from tests.helpers import arcs, both_ways, multigraphs, naive_rounds, numbered, path, relabelled, to_data
+from tests.helpers import (
+    arcs,
+    both_ways,
+    multigraphs,
+    naive_rounds,
+    numbered,
+    path,
+    relabelled,
+    to_data,
+)
 
 directions = st.sampled_from(['both', 'in', 'out'])
 backends = pytest.mark.parametrize('backend', ['numba', 'torch'])
@@ -23,9 +32,15 @@ NO_ARCS = arcs()
 @given(multigraphs(), directions)
 def test_every_round_equals_the_naive_refinement(backend, data, direction):
     expected = naive_rounds(data, direction)
-    c = csc.wl.refine(data.edge_index, data.x, data.edge_attr, data.num_nodes, None, direction, backend=backend)
+    c = csc.wl.refine(
+        data.edge_index, data.x, data.edge_attr, data.num_nodes, None, direction, backend=backend
+    )
     assert [c.color_at(i).tolist() for i in range(c.num_rounds + 1)] == expected
-    assert (c.color.tolist(), c.num_colors, c.is_stable) == (expected[-1], max(expected[-1]) + 1, True)
+    assert (c.color.tolist(), c.num_colors, c.is_stable) == (
+        expected[-1],
+        max(expected[-1]) + 1,
+        True,
+    )
 
 
 @backends
@@ -48,12 +63,18 @@ def test_relabelling_keeps_the_partition(data):
 @given(multigraphs(), directions, st.sampled_from([0, 1, 3]))
 def test_forced_hash_collisions_change_nothing(run, data, direction, mask):
     lineage = run(to_graph(data, None, None, None), direction, data.num_nodes, hash_mask=mask)
-    assert [numbered(lineage.at(i)) for i in range(len(lineage.counts))] == naive_rounds(data, direction)
+    assert [numbered(lineage.at(i)) for i in range(len(lineage.counts))] == naive_rounds(
+        data, direction
+    )
 
 
 @pytest.mark.parametrize(
     'graph',
-    [nx.random_labeled_tree(400, seed=0), nx.grid_2d_graph(9, 14), nx.gnm_random_graph(600, 500, seed=1)],
+    [
+        nx.random_labeled_tree(400, seed=0),
+        nx.grid_2d_graph(9, 14),
+        nx.gnm_random_graph(600, 500, seed=1),
+    ],
 )
 def test_larger_graphs_on_each_device(graph, device):
     expected = naive_rounds(to_data(graph))
@@ -78,7 +99,9 @@ def as_matrix(edge_index, n, values=None):
 
 
 def as_sparse_tensor(edge_index, n):
-    return pytest.importorskip('torch_sparse').SparseTensor.from_edge_index(edge_index.flip(0), None, (n, n))
+    return pytest.importorskip('torch_sparse').SparseTensor.from_edge_index(
+        edge_index.flip(0), None, (n, n)
+    )
 
 
 FORMS = {
@@ -109,7 +132,9 @@ def test_a_matrix_gives_its_size_and_its_values_as_labels():
     assert csc.wl.refine(matrix).color.tolist() == [0, 0, 1, 1, 2]
 
 
-LONG_ROWS = torch.zeros(2, 3001).index_put_((torch.tensor(1), torch.tensor(1500)), torch.tensor(1.0))
+LONG_ROWS = torch.zeros(2, 3001).index_put_(
+    (torch.tensor(1), torch.tensor(1500)), torch.tensor(1.0)
+)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +164,9 @@ def test_labels_that_differ(x):
     assert csc.wl.refine(arcs((0, 0), (1, 1)), edge_attr=x).num_colors == 2
 
 
-@pytest.mark.parametrize('x', [torch.tensor([0.0, -0.0]), torch.tensor([[3], [3]]), [0.0, -0.0], torch.empty(2, 0)])
+@pytest.mark.parametrize(
+    'x', [torch.tensor([0.0, -0.0]), torch.tensor([[3], [3]]), [0.0, -0.0], torch.empty(2, 0)]
+)
 def test_labels_that_are_equal(x):
     assert csc.wl.refine(NO_ARCS, x).color.tolist() == [0, 0]
 
@@ -172,7 +199,11 @@ def test_types_of_nodes_and_edges_are_kept_apart(backend):
     data['author', 'writes', 'paper'].edge_index = arcs((0, 0), (1, 0))
     data['author', 'reviews', 'paper'].edge_index = arcs((2, 1), (3, 1))
     color = csc.wl.refine(data, backend=backend).color
-    assert {k: v.tolist() for k, v in color.items()} == {'author': [0, 0, 1, 1], 'paper': [2, 3, 4], 'venue': [5, 6, 5]}
+    assert {k: v.tolist() for k, v in color.items()} == {
+        'author': [0, 0, 1, 1],
+        'paper': [2, 3, 4],
+        'venue': [5, 6, 5],
+    }
     data['author', 'writes', 'paper'].edge_attr = torch.tensor([1, 2])
     c = csc.wl.refine(data.edge_index_dict, data.x_dict, data.edge_attr_dict, backend=backend)
     assert numbered(c.color['author']) == [0, 1, 2, 2]
@@ -191,7 +222,11 @@ def test_types_of_nodes_and_edges_are_kept_apart(backend):
         ({'edge_index': torch.zeros(3, 2).long()}, ValueError, r'shape \[2, num_edges\]'),
         ({'edge_index': torch.zeros(2, 2)}, TypeError, 'integers'),
         ({'edge_index': torch.ones(2, 3).to_sparse()}, ValueError, 'square'),
-        ({'edge_index': {('a', 'r', 'b'): arcs((0, 2))}, 'num_nodes': {'b': 2}}, ValueError, "type 'b'"),
+        (
+            {'edge_index': {('a', 'r', 'b'): arcs((0, 2))}, 'num_nodes': {'b': 2}},
+            ValueError,
+            "type 'b'",
+        ),
         ({'num_rounds': -1}, ValueError, 'num_rounds'),
         ({'direction': 'up'}, ValueError, "'both', 'in', 'out'"),
     ],

@@ -1,0 +1,71 @@
+"""Names for the colours of a refinement that do not depend on how the nodes are numbered.
+
+Stored fingerprints rest on every constant here and in ``bits``: none may change.
+"""
+
+import numpy as np
+from numpy import ndarray, uint64
+
+from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.random import bits
+
+
+@jit
+def rename_all(
+    name: ndarray, source: ndarray, target: ndarray, label: ndarray, sides: tuple[bool, bool]
+) -> ndarray:
+    """One round in which every node hashes its name and what it sees, inward and outward."""
+    seen = np.zeros_like(name)
+    for arc in range(len(source)):
+        if sides[0]:
+            seen[target[arc]] += _message(0, label[arc], name[source[arc]])
+        if sides[1]:
+            seen[source[arc]] += _message(1, label[arc], name[target[arc]])
+    for v in range(len(name)):
+        seen[v] = bits(bits(name[v], 0), seen[v])
+    return seen
+
+
+@jit
+def stable_names(
+    name: ndarray,
+    lineage: tuple[ndarray, ndarray, ndarray],
+    ptr: ndarray,
+    node: ndarray,
+    label: ndarray,
+) -> ndarray:
+    """The name of each stable colour, given that of each node's label, in O(m log n).
+
+    Only a class that splits renames its parts, each from what one of its nodes sees. The arcs of
+    node v on side s are ``node[s, ptr[s, v] : ptr[s, v + 1]]``, with ``label[s]`` beside them.
+    """
+    color, parent, counts = lineage
+    member = np.empty(counts[-1], np.int64)  # A node that has the colour from its birth on.
+    for v in range(len(color)):
+        member[color[v]] = v
+    names, fresh = np.empty(counts[-1], np.uint64), np.empty(counts[-1], np.uint64)
+    for c in range(counts[0]):
+        names[c] = name[member[c]]
+    done = np.zeros(counts[-1], np.int64)
+    for index in range(1, len(counts)):
+        known = counts[index - 1]
+        for new in range(known, counts[index]):
+            for c in (np.int64(parent[new]), new):
+                if done[c] == index:
+                    continue
+                done[c], seen, v = index, uint64(0), member[c]
+                for side in range(2):
+                    for arc in range(ptr[side, v], ptr[side, v + 1]):
+                        other = color[node[side, arc]]
+                        while other >= known:
+                            other = parent[other]
+                        seen += _message(side, label[side, arc], names[other])
+                fresh[c] = bits(bits(names[parent[new]], 0), seen)
+        for new in range(known, counts[index]):
+            names[new], names[parent[new]] = fresh[new], fresh[parent[new]]
+    return names
+
+
+@inline
+def _message(side: int, label: np.uint64, name: np.uint64) -> np.uint64:
+    return bits(bits(label, side), name)

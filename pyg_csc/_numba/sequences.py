@@ -1,0 +1,111 @@
+"""A hash table that numbers sequences of integers. Hashes only find them: their values decide."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray, uint64
+
+from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.random import bits, fold
+
+
+class SequenceTable:
+    """Gives each distinct sequence an id, in order of first appearance, and remembers it."""
+
+    def __init__(self, dtype: Any = np.int64) -> None:
+        self._count = 0
+        self._slots = np.zeros(0, np.int32)  # 1 + an id, or 0 where free.
+        self._offsets = np.zeros(1, np.int64)  # Sequence i is _pool[_offsets[i] : _offsets[i + 1]].
+        self._pool = np.zeros(0, dtype)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def number(self, values: ndarray, starts: ndarray, stops: ndarray) -> ndarray:
+        """The id of each ``values[starts[i] : stops[i]]``. The ranges may not overlap."""
+        most = self._count + len(starts)
+        self._offsets = _grown(self._offsets, most + 1)
+        self._pool = _grown(self._pool, self._offsets[self._count] + len(values))
+        if len(self._slots) <= 2 * most:
+            self._slots = np.zeros(2 << most.bit_length(), np.int32)
+            _insert_all(self._slots, self._offsets, self._pool, self._count)
+        table = (self._slots, self._offsets, self._pool)
+        ids, self._count = _number(values, starts, stops, *table, self._count)
+        return ids
+
+    def contents(self, first: int = 0) -> tuple[ndarray, ndarray]:
+        """The sequences from id ``first`` on, end to end, and the offsets between them."""
+        offsets = self._offsets[first : self._count + 1]
+        return self._pool[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+@jit
+def sort_each(values: ndarray, starts: ndarray, stops: ndarray) -> None:
+    """Sorts each ``values[starts[i] : stops[i]]`` in place, so that it stands for its multiset."""
+    for i in range(len(starts)):
+        if stops[i] - starts[i] > 32:
+            values[starts[i] : stops[i]].sort()
+            continue
+        for j in range(starts[i] + 1, stops[i]):  # Insertion without a branch on the values.
+            rising = values[j]
+            for k in range(starts[i], j):
+                values[k], rising = min(values[k], rising), max(values[k], rising)
+            values[j] = rising
+
+
+def _grown(array: ndarray, size: int) -> ndarray:
+    if len(array) >= size:
+        return array
+    grown = np.zeros(max(size, 2 * len(array)), array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
+@jit
+def _number(
+    values: ndarray,
+    starts: ndarray,
+    stops: ndarray,
+    slots: ndarray,
+    offsets: ndarray,
+    pool: ndarray,
+    count: int,
+) -> tuple[ndarray, int]:
+    ids = np.empty(len(starts), np.int64)
+    for i in range(len(starts)):
+        slot = _find(values, starts[i], stops[i], slots, offsets, pool)
+        if slots[slot] == 0:
+            for j in range(stops[i] - starts[i]):
+                pool[offsets[count] + j] = values[starts[i] + j]
+            offsets[count + 1] = offsets[count] + stops[i] - starts[i]
+            count += 1
+            slots[slot] = count
+        ids[i] = slots[slot] - 1
+    return ids, count
+
+
+@jit
+def _insert_all(slots: ndarray, offsets: ndarray, pool: ndarray, count: int) -> None:
+    for i in range(count):
+        slots[_find(pool, offsets[i], offsets[i + 1], slots, offsets, pool)] = i + 1
+
+
+@inline
+def _find(
+    values: ndarray, start: int, stop: int, slots: ndarray, offsets: ndarray, pool: ndarray
+) -> int:
+    """The slot that holds ``values[start:stop]``, or else the free one where it belongs."""
+    code = uint64(stop - start)
+    for i in range(start, stop):
+        code = fold(code, values[i])
+    slot = int(np.int64(bits(code, 0)) & (len(slots) - 1))
+    while slots[slot]:
+        first = offsets[slots[slot] - 1]
+        if offsets[slots[slot]] - first == stop - start:
+            same = 0
+            while same < stop - start and values[start + same] == pool[first + same]:
+                same += 1
+            if same == stop - start:
+                break
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot

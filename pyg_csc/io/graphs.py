@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Any
+
+from torch_geometric.data import Data
+
+from pyg_csc._checks import check_choice
+from pyg_csc._files import PathLike, format_suffix
+from pyg_csc.io.edge_list import read_edge_list
+from pyg_csc.io.networkx_formats import read_graph6, read_graphml
+from pyg_csc.io.tu import read_tu
+
+_READERS: dict[str, Any] = {
+    'edgelist': lambda path, **options: [read_edge_list(path, **options)],
+    'graph6': read_graph6,
+    'graphml': read_graphml,
+    'tu': read_tu,
+}
+_SUFFIXES = {
+    **dict.fromkeys(['.g6', '.s6', '.graph6', '.sparse6'], 'graph6'),
+    **dict.fromkeys(['.graphml', '.xml'], 'graphml'),
+}
+
+
+def read_graphs(path: PathLike, format: str | None = None, **options: Any) -> list[Data]:
+    """Reads every graph in a file or a TU folder. Loops and parallel edges are kept.
+
+    Args:
+        path: The file, plain or compressed, or the folder.
+        format: ``'graph6'`` (sparse6 too), ``'graphml'``, ``'tu'`` or ``'edgelist'``. By default
+            a folder is TU, ``.g6``, ``.s6`` and ``.graphml`` speak for themselves, and anything
+            else is an edge list.
+        **options: For an edge list, those of :func:`read_edge_list`. For GraphML, ``node_attr``
+            and ``edge_attr`` name the attributes to read as ``x`` and ``edge_attr``.
+
+    Returns:
+        The graphs. Those of a TU folder have its labels as ``x``, ``edge_attr`` and ``y``.
+    """
+    return _READERS[choose_format(path, format)](path, **options)
+
+
+def choose_format(path: PathLike, format: str | None) -> str:
+    if format is not None:
+        return check_choice('format', format, _READERS)
+    return 'tu' if Path(path).is_dir() else _SUFFIXES.get(format_suffix(path), 'edgelist')

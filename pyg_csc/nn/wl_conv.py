@@ -1,0 +1,123 @@
+from typing import Any
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+
+from pyg_csc._checks import check_type
+from pyg_csc._edges import to_edges
+from pyg_csc._numba.csr import signatures
+from pyg_csc._numba.sequences import SequenceTable, sort_each
+from pyg_csc.wl.labels import label_rows
+
+_FORMAT = 1
+_FIRST_ROW_LABEL = -(2**63)  # Rows that are no integer are given labels from here upward.
+
+
+class WLConv(torch.nn.Module):
+    r"""One round of 1-WL with a colour table that lasts, in place of PyG's ``WLConv``.
+
+    .. math:: x'_i = \mathrm{id}(x_i, \{\!\{ x_j : j \to i \}\!\})
+
+    The calls and the colour numbers are PyG's. The table compares values and not hashes, and is
+    part of ``state_dict``. It lives on the CPU. For edge labels, both directions or many rounds,
+    use :func:`pyg_csc.wl.refine`.
+
+    Shapes:
+        ``x`` is ``[num_nodes]`` or ``[num_nodes, features]``, of any dtype; a one-hot row counts as
+        its index. The result is ``[num_nodes]``, int64.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Forgets all colours."""
+        self.hashmap = SequenceTable()  # PyG's name, so that len(conv.hashmap) counts the colours.
+        self._rows = SequenceTable()
+
+    @torch.compiler.disable
+    def forward(self, x: Tensor, edge_index: Any) -> Tensor:
+        """The new colours. The values of a sparse matrix are ignored, as in PyG."""
+        label = self._labels(check_type('x', x, Tensor, 'a tensor'))
+        source, target = (
+            ids.contiguous().numpy(force=True) for ids in to_edges(edge_index, len(x))[:2]
+        )
+        values, ptr = signatures(label, source, target)
+        sort_each(values, ptr[:-1] + 1, ptr[1:])
+        return torch.from_numpy(self.hashmap.number(values, ptr[:-1], ptr[1:])).to(x.device)
+
+    def histogram(self, x: Tensor, batch: Tensor | None = None, norm: bool = False) -> Tensor:
+        """``[num_graphs, num_colors]``: how often each graph has each colour seen so far.
+
+        Args:
+            x: Colours from :meth:`forward`.
+            batch: The graph of each node; by default there is one.
+            norm: Whether to scale each row to length 1.
+        """
+        width = len(self.hashmap)
+        if x.numel() and not 0 <= x.min() <= x.max() < width:
+            raise ValueError(
+                f"x must hold this layer's colours, 0 to {width - 1}, got {x.min()} to {x.max()}"
+            )
+        batch = torch.zeros_like(x) if batch is None else batch.long()
+        size = int(batch.max()) + 1 if batch.numel() else 1
+        count = (batch * width + x).bincount(minlength=size * width).view(size, width)
+        return torch.nn.functional.normalize(count.float()) if norm else count
+
+    def _labels(self, x: Tensor) -> ndarray:
+        """An int64 for each row that depends on its value alone."""
+        matrix = torch.as_tensor(label_rows('x', x)).cpu()
+        is_float = matrix.is_floating_point()
+        rows = (matrix.double() + 0.0 if is_float else matrix.long()).numpy()
+        if rows.shape[1] == 1:
+            value = rows[:, 0]
+            is_integer = (
+                (value > -(2**62))
+                & (value < 2**63)
+                & ((value == value.round()) if is_float else True)
+            )
+        else:
+            value = (rows == 1) @ np.arange(rows.shape[1])
+            is_integer = (np.count_nonzero(rows, axis=1) == 1) & (rows == 1).any(axis=1)
+        label = np.where(is_integer, value, 0).astype(np.int64)
+        if not is_integer.all():
+            keys = np.insert(rows[~is_integer].view(np.int64), 0, is_float, axis=1)
+            ptr = np.arange(len(keys) + 1) * keys.shape[1]
+            label[~is_integer] = _FIRST_ROW_LABEL + self._rows.number(
+                keys.ravel(), ptr[:-1], ptr[1:]
+            )
+        return label
+
+    def get_extra_state(self) -> Tensor:
+        """One int64 vector: the format, then each table's count, lengths and values."""
+        parts = [np.array([_FORMAT])]
+        for table in (self.hashmap, self._rows):
+            values, ptr = table.contents()
+            parts += [np.array([len(table)]), np.diff(ptr), values]
+        return torch.from_numpy(np.concatenate(parts))
+
+    def set_extra_state(self, state: Tensor) -> None:
+        rest = state.long().flatten().numpy(force=True)
+        if rest[:1].tolist() != [_FORMAT]:
+            raise ValueError(
+                f'the colour table has format {rest[:1].tolist()}, and this release reads format '
+                f'{_FORMAT}: upgrade pyg_csc'
+            )
+        hashmap, rest = _read_table(rest[1:])
+        self.hashmap, self._rows = hashmap, _read_table(rest)[0]
+
+
+def _read_table(state: ndarray) -> tuple[SequenceTable, ndarray]:
+    """A table from the start of a stored state, and what follows it."""
+    count = state[0] if len(state) else -1
+    lengths, rest = state[1 : 1 + count], state[1 + count :]
+    ptr = np.r_[0, lengths.clip(0, len(state)).cumsum()]
+    table = SequenceTable()
+    if len(lengths) == count and (lengths > 0).all() and ptr[-1] <= len(rest):
+        table.number(np.ascontiguousarray(rest[: ptr[-1]]), ptr[:-1], ptr[1:])
+    if len(table) != count:
+        raise ValueError('the stored colour table is cut short or damaged')
+    return table, rest[ptr[-1] :]

@@ -1,0 +1,100 @@
+import colorsys
+import math
+from collections import Counter
+from typing import Any
+
+import matplotlib
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_csc._edges import edges_of
+
+MAX_NODES = 500
+_MAX_LABELLED = 100
+
+
+def draw_coloring(
+    data: Data, color: Tensor, *, title: str | None = None, ax: Axes | None = None
+) -> Figure:
+    """Draws a graph of up to 500 nodes with a hue for each colour.
+
+    Up to 100 nodes, each also shows its colour's number, and its name from ``node_names``. An arc
+    without its reverse is an arrow, and parallel arcs are one thicker line.
+
+    Args:
+        data: The graph.
+        color: An integer for each node, such as ``refine(data).color``.
+        title: Text above the picture.
+        ax: Where to draw; by default in a new figure.
+    """
+    source, target, _, size = edges_of(data)
+    if size > MAX_NODES:
+        raise ValueError(f'a picture shows at most {MAX_NODES} nodes, and this graph has {size:,}')
+    if color.shape != (size,):
+        raise ValueError(f'color must have shape [{size}], got {list(color.shape)}')
+    if ax is None:
+        side = min(4 + 0.7 * size**0.5, 12)
+        ax = Figure(figsize=(side, 0.85 * side), layout='constrained').subplots()
+    count = Counter(zip(source.tolist(), target.tolist(), strict=True))
+    graph = nx.DiGraph()
+    graph.add_nodes_from(range(size))
+    graph.add_edges_from(count)
+    position = _layout(graph.to_undirected())
+    area = 260 if size <= _MAX_LABELLED else 50
+
+    lines = [(u, v) for u, v in count if u <= v and count[v, u]]
+    arrows = [(u, v) for u, v in count if not count[v, u]]
+    for arcs, has_heads in ((lines, False), (arrows, True)):
+        widths = [min(count[arc], 5) for arc in arcs]
+        nx.draw_networkx_edges(
+            graph, position, arcs, widths, '0.7', arrows=has_heads, node_size=area, ax=ax
+        )
+    numbers = color.tolist()
+    points = np.array([position[v] for v in range(size)]).reshape(-1, 2)
+    ax.scatter(
+        *points.T, s=area, c=[_hue(c) for c in numbers] or None, edgecolors='white', zorder=2
+    )
+    if size <= _MAX_LABELLED:
+        names = getattr(data, 'node_names', [''] * size)
+        for point, number, name in zip(points, numbers, names, strict=True):
+            ax.text(point[0], point[1], str(number), ha='center', va='center_baseline', fontsize=8)
+            below: dict[str, Any] = {'xytext': (0, -9), 'textcoords': 'offset points', 'va': 'top'}
+            ax.annotate(str(name), point, ha='center', fontsize=7, parse_math=False, **below)
+    ax.set_title(title or '', parse_math=False)
+    ax.margins(0.06)
+    ax.set_axis_off()
+    return ax.get_figure(root=True)  # type: ignore[return-value]
+
+
+def _layout(graph: nx.Graph) -> dict[int, np.ndarray]:
+    """Each component by itself, with room in proportion to its size, packed in rows."""
+    position: dict[int, np.ndarray] = {}
+    parts = sorted(nx.connected_components(graph), key=len, reverse=True)
+    width = math.sqrt(sum((len(part) ** 0.5 + 0.5) ** 2 for part in parts)) * 1.3
+    x = y = height = 0.0
+    for part in parts:
+        side = len(part) ** 0.5 + 0.5
+        if x and x + side > width:
+            x, y, height = 0.0, y - height, 0.0
+        component = graph.subgraph(part)
+        start = nx.kamada_kawai_layout(component)
+        centre = (x + side / 2, y - side / 2)
+        if len(part) > 30:  # A few steps of repulsion open up the dense spots.
+            start = nx.spring_layout(
+                component, 2.5 / len(part) ** 0.5, start, iterations=30, seed=0
+            )
+        position |= {v: centre + (side - 1) / 2 * point for v, point in start.items()}
+        x, height = x + side, max(height, side)
+    return position
+
+
+def _hue(number: int) -> tuple[float, ...]:
+    """Light enough for black digits. Past the palette, hues step round by the golden ratio."""
+    palette = [*matplotlib.colormaps['Set2'](range(7)), *matplotlib.colormaps['Set3']([1, 4, 9])]
+    if 0 <= number < len(palette):
+        return tuple(palette[number][:3])
+    return colorsys.hls_to_rgb(number * 0.618034 % 1, 0.62 + 0.1 * (number % 3), 0.7)

@@ -1,0 +1,6 @@
+"""Transforms of a ``Data``, for ``Compose`` and a data set's ``transform`` or ``pre_transform``."""
+
+from pyg_csc.transforms.add_wl_colors import AddWLColors
+from pyg_csc.transforms.to_wl_quotient import ToWLQuotient
+
+__all__ = ['AddWLColors', 'ToWLQuotient']

@@ -1,0 +1,53 @@
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.transforms import BaseTransform
+
+from pyg_csc._checks import check_choice
+from pyg_csc.wl import refine
+from pyg_csc.wl.hashes import node_hashes
+from pyg_csc.wl.refinement import DIRECTIONS, check_rounds
+
+
+class AddWLColors(BaseTransform):
+    """Adds each node's 1-WL colour, from ``x``, ``edge_attr`` and the arcs.
+
+    Args:
+        num_rounds: The rounds to run; by default, until stable.
+        direction: As in :func:`pyg_csc.wl.refine`.
+        attr_name: Where to put the colours.
+        hashed: By default colours count from 0 in each graph, so they say nothing across graphs.
+            If true they are 64-bit hashes, which mean the same in every graph, process and
+            release. That needs a ``num_rounds`` and a ``Data``.
+    """
+
+    def __init__(
+        self,
+        num_rounds: int | None = None,
+        direction: str = 'both',
+        *,
+        attr_name: str = 'wl_color',
+        hashed: bool = False,
+    ) -> None:
+        self.num_rounds = check_rounds(num_rounds)
+        self.direction = check_choice('direction', direction, DIRECTIONS)
+        self.attr_name, self.hashed = attr_name, hashed
+        if hashed and num_rounds is None:
+            raise ValueError(
+                'hashed=True needs a num_rounds: graphs become stable at different ones'
+            )
+
+    def forward(self, data: Data | HeteroData) -> Data | HeteroData:
+        if self.hashed and self.num_rounds is not None:
+            color = node_hashes(data, self.num_rounds, self.direction)
+        else:
+            color = refine(data, num_rounds=self.num_rounds, direction=self.direction).color
+        if isinstance(color, dict):
+            data.set_value_dict(self.attr_name, color)
+        else:
+            data[self.attr_name] = color
+        return data
+
+    def __repr__(self) -> str:
+        return (
+            f'AddWLColors({self.num_rounds}, {self.direction!r}, attr_name={self.attr_name!r}, '
+            f'hashed={self.hashed})'
+        )

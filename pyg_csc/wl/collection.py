@@ -1,0 +1,127 @@
+"""Many graphs as one, so that their colours can be compared."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Batch, Data, InMemoryDataset
+
+from pyg_csc._checks import check_type
+from pyg_csc._edges import adjacency_of, count_nodes, to_edges
+from pyg_csc.wl.graph import Graph, to_graph
+from pyg_csc.wl.labels import join_labels
+
+
+class Collection(NamedTuple):
+    """Graphs end to end, with their labels still as values."""
+
+    edge_index: Tensor
+    x: Any
+    edge_attr: Any
+    num_nodes: Tensor  # Of each graph.
+    num_edges: Tensor
+
+    @property
+    def num_graphs(self) -> int:
+        return len(self.num_nodes)
+
+    def graph(self) -> Graph:
+        return to_graph(self.edge_index, self.x, self.edge_attr, int(self.num_nodes.sum()))
+
+    def join(self, other: 'Collection') -> 'Collection':
+        """These graphs, then the other's, on the device of these."""
+        arcs = other.edge_index.to(self.edge_index.device) + int(self.num_nodes.sum())
+        both = (self, other)
+        return Collection(
+            torch.cat([self.edge_index, arcs], dim=1),
+            join_labels(
+                'node_attr', [c.x for c in both], [int(c.num_nodes.sum()) for c in both], 'set'
+            ),
+            join_labels(
+                'edge_attr',
+                [c.edge_attr for c in both],
+                [int(c.num_edges.sum()) for c in both],
+                'set',
+            ),
+            torch.cat([self.num_nodes, other.num_nodes]),
+            torch.cat([self.num_edges, other.num_edges]),
+        )
+
+
+def collect(graphs: Any, node_attr: str | None, edge_attr: str | None) -> Collection:
+    """Takes a sequence of ``Data``, a ``Dataset`` or a ``Batch``."""
+    for name, value in (('node_attr', node_attr), ('edge_attr', edge_attr)):
+        check_type(name, value, (str, type(None)), 'the name of an attribute, or None')
+    if isinstance(graphs, Batch):
+        graphs = graphs.to_data_list()
+    if isinstance(graphs, Data):
+        raise TypeError('graphs must be a sequence of Data, got a single one: put it in a list')
+    parts = [_parts(store, node_attr, edge_attr) for store in _stores(graphs, node_attr, edge_attr)]
+    arcs, xs, attrs, sizes = zip(*parts, strict=True) if parts else ((), (), (), ())
+    counts = [index.shape[1] for index in arcs]
+    num_nodes, num_edges = (torch.tensor(each, dtype=torch.long) for each in (sizes, counts))
+    return Collection(
+        _join_arcs(arcs, num_nodes, num_edges),
+        join_labels('node_attr', xs, sizes, 'graph'),
+        join_labels('edge_attr', attrs, counts, 'graph'),
+        num_nodes,
+        num_edges,
+    )
+
+
+def _stores(graphs: Any, *names: str | None) -> list[dict[str, Any]]:
+    """Each graph's attributes. A plain in-memory data set is cut up without making any ``Data``."""
+    if isinstance(graphs, InMemoryDataset) and _is_plain(graphs):
+        data, wanted = graphs._data, {'edge_index', 'x', 'pos', *names} & set(graphs.slices)
+        sizes = getattr(data, '_num_nodes', None)
+        if all(
+            isinstance(data[key], Tensor) and data[key].layout == torch.strided for key in wanted
+        ) and (sizes or 'x' in wanted):
+            columns = {
+                key: data[key].split(
+                    graphs.slices[key].diff().tolist(), data.__cat_dim__(key, data[key])
+                )
+                for key in wanted
+            }
+            columns |= {'num_nodes': sizes} if sizes else {}
+            return [{key: column[i] for key, column in columns.items()} for i in graphs.indices()]
+    remedy = 'a Data (for a HeteroData, to_homogeneous() gives one)'
+    return [check_type('each graph', data, Data, remedy)._store._mapping for data in graphs]
+
+
+def _is_plain(dataset: InMemoryDataset) -> bool:
+    kind = type(dataset)
+    return (
+        (kind.get, kind.__getitem__) == (InMemoryDataset.get, InMemoryDataset.__getitem__)
+        and dataset.transform is None
+        and type(dataset._data) is Data
+        and 'edge_index' in (dataset.slices or ())
+        and not any(dataset._data_list or ())  # A graph that was handed out may have been changed.
+    )
+
+
+def _parts(store: dict[str, Any], node_attr: Any, edge_attr: Any) -> tuple[Tensor, Any, Any, int]:
+    index, size = adjacency_of(store), count_nodes(store)
+    x, attr = store.get(node_attr), store.get(edge_attr)
+    size = len(x) if size is None and x is not None else size
+    is_plain = type(index) is Tensor and index.dtype == torch.long and index.layout == torch.strided
+    if size is None or not is_plain or index.shape[:-1] != (2,):
+        source, target, value, size = to_edges(index, size)
+        index = torch.stack([source, target]).long()
+        attr = value if attr is None and edge_attr is not None else attr
+    return index, x, attr, int(size)
+
+
+def _join_arcs(arcs: Sequence[Tensor], num_nodes: Tensor, num_edges: Tensor) -> Tensor:
+    if not num_edges.any():
+        return torch.empty(2, 0, dtype=torch.long)
+    index = torch.cat([each for each in arcs if each.shape[1]], dim=1)
+    owner = torch.repeat_interleave(num_edges)
+    outside = ((index < 0) | (index >= num_nodes[owner].to(index.device))).any(dim=0)
+    if outside.any():
+        graph = int(owner[int(outside.nonzero()[0])])
+        raise ValueError(
+            f'graph {graph} has a node id out of range for its {num_nodes[graph]} nodes'
+        )
+    return index + (num_nodes.cumsum(0) - num_nodes)[owner].to(index.device)

@@ -1,0 +1,30 @@
+"""The two halves of "a colouring is stable". The arguments are those of :func:`refine`."""
+
+from typing import Any
+
+import torch
+
+from pyg_csc._checks import check_choice
+from pyg_csc.wl.coloring import first_members
+from pyg_csc.wl.graph import to_graph
+from pyg_csc.wl.portable import split_by_neighbors
+from pyg_csc.wl.refinement import DIRECTIONS, run_rounds
+
+
+def is_equitable(
+    edge_index: Any, color: Any, edge_attr: Any = None, direction: str = 'both'
+) -> bool:
+    """Whether nodes of one colour all see the same multiset of colours."""
+    return len(run_rounds(to_graph(edge_index, color, edge_attr, None), 1, direction).counts) == 1
+
+
+def is_weak(edge_index: Any, color: Any, edge_attr: Any = None, direction: str = 'both') -> bool:
+    """Whether nodes that see the same multiset of colours all have one colour.
+
+    Refinement from a single colour ends both equitable and weak. From node labels it need not end
+    weak: the two ends of a path of three nodes see the same, whatever their own labels.
+    """
+    check_choice('direction', direction, DIRECTIONS)
+    graph = to_graph(edge_index, color, edge_attr, None)
+    view = split_by_neighbors(graph, direction, graph.color, torch.zeros_like(graph.color))
+    return torch.equal(graph.color, graph.color[first_members(view)][view])

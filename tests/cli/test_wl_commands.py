@@ -1,0 +1,80 @@
+import json
+
+import networkx as nx
+import pytest
+
+HEXAGON, TRIANGLES = nx.cycle_graph(6), nx.disjoint_union(*[nx.cycle_graph(3)] * 2)
+
+
+@pytest.fixture(autouse=True)
+def _files(write, tmp_path):
+    write('a b 1\nb 007 1\n007 7 2\n', 'path.txt')
+    write(
+        b''.join(map(nx.to_graph6_bytes, [HEXAGON, TRIANGLES, nx.path_graph(6), HEXAGON])),
+        'four.g6',
+    )
+    graph = HEXAGON.copy()
+    graph.nodes[0]['kind'] = 'é'
+    nx.write_graphml(graph, tmp_path / 'hexagon.graphml')
+
+
+def test_color(run, tmp_path):
+    assert run('color path.txt --labels none -o picture.PNG').stdout.splitlines() == [
+        '4 nodes, 6 arcs; labels: none',
+        '2 colours after 1 round, stable',
+        '  colour 0: a, 7',
+        '  colour 1: b, 007',
+    ]
+    assert (tmp_path / 'picture.PNG').read_bytes().startswith(b'\x89PNG')
+
+
+@pytest.mark.parametrize(
+    ('line', 'colors'),
+    [
+        ('path.txt', [0, 1, 2, 3]),
+        ('path.txt --unweighted --directed --direction in --rounds 1', [0, 1, 1, 1]),
+        ('four.g6 --index 2', [0, 1, 2, 2, 1, 0]),
+        ('hexagon.graphml --node-attr kind', [0, 1, 2, 3, 2, 1]),
+    ],
+)
+def test_color_as_json(run, line, colors):
+    assert list(json.loads(run(f'color {line} --json').stdout)['color'].values()) == colors
+
+
+def test_compare(run):
+    assert run('compare four.g6').stdout.splitlines() == [
+        '4 graphs in 2 classes; labels: none',
+        '1-WL separates 3 of 6 pairs, and not 3',
+        '  alike: 0, 1, 3',
+    ]
+    assert 'separates 1 of 2 pairs' in run('compare four.g6 --pairs').stdout
+    report = json.loads(run('compare four.g6 hexagon.graphml --test 2-fwl --json').stdout)
+    assert (report['classes'], report['num_separated']) == ([0, 1, 2, 0, 0], 7)
+    assert report['graphs'][3:] == ['four.g6[3]', 'hexagon.graphml']
+
+
+def test_compare_a_tu_folder(run, tu_root):
+    assert (
+        '188 graphs in 171 classes'
+        in run(f'compare {tu_root}/MUTAG --rounds 3 --labels nodes').stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ('line', 'message'),
+    [
+        ('color four.g6', 'holds 4 graphs: choose one with --index'),
+        ('color four.g6 --index 4', 'from 0 to 3'),
+        ('color path.txt -o picture.doc', 'the extension of picture.doc'),
+        ('color path.txt --node-attr kind', '--node-attr does not apply'),
+        ('color .', 'must hold one TU data set'),
+        ('compare path.txt', 'found 1 graph'),
+        ('compare four.g6 hexagon.graphml --pairs', 'an even number'),
+        ('compare four.g6 path.txt', '--labels'),
+    ],
+)
+def test_a_mistake_gets_one_line(run, line, message):
+    result = run(line)
+    assert result.exit_code != 0
+    (error,) = result.stderr.splitlines()
+    assert message in error

@@ -1,0 +1,38 @@
+"""The code blocks of the README and the docs run as they stand."""
+
+import re
+import shlex
+from pathlib import Path
+
+import networkx as nx
+import pytest
+from click.testing import CliRunner
+
+from pyg_csc.cli import main
+from tests.helpers import topic_sentences
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / 'README.md', *sorted((ROOT / 'docs').glob('*.md'))]
+COMMAND = re.compile(r'^(?:\.venv/bin/)?pyg-csc (.*)', re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    'page', [p for p in PAGES if '```python' in p.read_text('utf-8')], ids=lambda p: p.name
+)
+def test_code_blocks(page, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write('\n'.join(map(' '.join, topic_sentences())), 'text.txt')
+    write(b''.join(map(nx.to_graph6_bytes, nx.graph_atlas_g()[1:21])), 'graphs.g6')
+    nx.write_weighted_edgelist(nx.les_miserables_graph(), 'graph.csv', delimiter=',')
+    text, names = page.read_text('utf-8'), {}
+    for block in re.findall(r'```python\n(.*?)```', text, re.DOTALL):
+        exec(block, names)
+    for line in COMMAND.findall(text):
+        result = CliRunner().invoke(main, shlex.split(line, comments=True))
+        assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize('page', PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r'\]\((?!http)([^)#]+)', page.read_text('utf-8'))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
