@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.jit import inline, jit_in_place
 from pyg_csc._numba.simd import dot, load, prefetch, store, where_positive, zero_rows
 
 # Single-element contexts share their target's negatives, this many to a step. Without a limit,
@@ -55,7 +55,7 @@ def descend(
     return _descend(tables, block, single, mean, lr, scratch)
 
 
-@jit
+@jit_in_place
 def _descend(
     tables: Any, block: Block, single: bool, mean: bool, lr: Any, scratch: _Scratch
 ) -> float:
@@ -175,7 +175,8 @@ def _log1p(x: Any) -> Any:
 @inline
 def _look_ahead(tables: Any, block: Block, i: int) -> None:
     """Fetches the candidates of a coming step, and the one row that a sliding window gains."""
-    for t in range(tables[0].shape[1]):
+    tiles = tables[0].shape[1]
+    for t in range(tiles):
         for k in range(block.candidate.shape[1]):
-            prefetch(tables[1], block.candidate[i, k], t)
-        prefetch(tables[0], block.context[block.ptr[i + 1] - 1], t)
+            prefetch(tables[1], block.candidate[i, k] * tiles + t)
+        prefetch(tables[0], block.context[block.ptr[i + 1] - 1] * tiles + t)

@@ -1,12 +1,13 @@
 """Colour refinement in O((n + m) log n), a round at a time.
 
 When a class splits, its largest part keeps the colour and the others get new ones. In the next
-round only nodes of a new colour send it to their neighbours, which is enough: what a node has in
+round it is enough that the nodes of a new colour *push* it to their neighbours: what a node has in
 the largest part follows from what it had in the whole. A node is in a smaller part at most
-log2(n) times.
+log2(n) times. When much has changed, each node *pulls* all its neighbours' colours instead, which
+reads memory in order and costs at most a constant factor more.
 
-Messages are sent one kind after another, so every inbox is sorted without sorting. Nodes stay
-together if their inboxes are equal. A hash only finds the inbox to compare with.
+Nodes of one colour stay together if they got the same multiset of keys. A hash only finds the
+node to compare with.
 """
 
 from typing import Any, NamedTuple
@@ -14,217 +15,198 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray, uint64
 
-from pyg_csc._numba.jit import inline, jit
-from pyg_csc._numba.random import bits, fold
+from pyg_csc._numba.jit import inline, jit_in_place
+from pyg_csc._numba.partition import Groups, Partition, is_alone, new_partition, split, zeros
+from pyg_csc._numba.random import bits
+from pyg_csc._numba.simd import prefetch
 
-_WORK = 1 << 22  # Messages sent before Python gets a turn, for Ctrl-C.
+_PULL = 16  # A round pulls if a push would cover more than 1 / _PULL of the graph.
+_PUSHED, _PULLED, _COUNTED = range(3)  # How the nodes of a round learned what they see.
+_WORK = 1 << 21  # Nodes regrouped before Python gets a turn, for Ctrl-C.
 
 
 class Arcs(NamedTuple):
-    """On side s, node u sends to ``node[ptr[s, u] : ptr[s, u + 1]]``. A side is a direction."""
+    """Node v has the in-neighbours ``node[0, ptr[0, v] : ptr[0, v + 1]]``; 1 is outward."""
 
     ptr: ndarray
     node: ndarray
-    label: ndarray  # Beside node, dense from 0; or empty.
-
-
-class _Partition(NamedTuple):
-    color: ndarray
-    order: ndarray  # Colour c has the nodes order[span[c, 0] : span[c, 1]].
-    position: ndarray  # Of each node in order.
-    span: ndarray
-    parent: ndarray  # The colour that each was split from.
-    counts: ndarray  # The number of colours after each round.
+    label: ndarray  # Beside node, or with no columns.
+    sides: tuple[int, int]  # The range of sides that a node looks at.
 
 
 class _Mail(NamedTuple):
-    box: ndarray  # Node v has received inbox[box[v, 0] : box[v, 1]]; 0, 0 once it is alone.
-    inbox: ndarray
-    touched: ndarray  # The nodes that have received something.
-    tally: ndarray  # These three sort one colour's arcs by label.
-    labels: ndarray
-    sorted: ndarray
-
-
-class _Groups(NamedTuple):
-    """The touched nodes of one colour and with equal inboxes are a group."""
-
-    slots: ndarray  # A hash table: 1 + a group, and 32 bits of its hash.
-    of: ndarray  # The group of each touched node.
-    member: ndarray
-    size: ndarray
-    cursor: ndarray  # Where in order a group's next node goes.
-    largest: ndarray  # For each colour, 1 + its largest group.
+    code: ndarray  # For each node, a hash of the keys that it got.
+    last: ndarray  # For each node, its last pushed message, or 0.
+    key: ndarray  # For each pushed message, its key
+    before: ndarray  # and the one before it to the same node.
+    pair: ndarray  # Two rows: the keys of the nodes being compared.
+    tally: ndarray  # A hash table of (1 + count, key) for that comparison.
+    slots: ndarray  # A hash table of (1 + group, 32 bits of its hash).
 
 
 def refine(
-    arcs: Arcs, degree: ndarray, color: ndarray, max_rounds: int, hash_mask: int = -1
+    arcs: Arcs, color: ndarray, max_rounds: int, hash_mask: int = -1
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Refines a dense colouring until a round splits nothing, or for ``max_rounds`` rounds.
 
-    Args:
-        arcs: The graph.
-        degree: How many arcs end in each node, on all sides.
-        color: The colours to start from.
-        max_rounds: The most rounds to run.
-        hash_mask: The bits of a hash to use. With fewer the result is the same, only slower.
+    With fewer bits in ``hash_mask`` the result is the same, only slower.
 
     Returns:
         Each node's colour, each colour's parent, and the number of colours at the start and
         after each round that split something.
     """
-    n, num_labels = len(color), int(arcs.label.max(initial=-1)) + 1
-
-    def zeros(*shape: int, dtype: Any = np.int32) -> ndarray:
-        return np.zeros(shape, dtype)  # NumPy asks for huge pages, and Numba does not.
-
-    partition = _Partition(
-        color.astype(np.int32), zeros(n), zeros(n), zeros(n, 2), zeros(n), zeros(n + 2)
-    )
+    n, sides = len(color), slice(*arcs.sides)
+    degree = int(np.diff(arcs.ptr[sides]).max(axis=1, initial=0).sum())
+    most_pushed = (n + arcs.node[sides].size) // _PULL
     mail = _Mail(
-        zeros(n, 2, dtype=np.uint32),
-        zeros(len(arcs.node) + 1, dtype=np.uint32),
-        zeros(n + 1),
-        zeros(num_labels),
-        zeros(num_labels),
-        zeros(len(arcs.label) // len(arcs.ptr)),
+        code=zeros(n, dtype=np.uint64),
+        last=zeros(n),
+        key=zeros(most_pushed + 1, dtype=np.int64),
+        before=zeros(most_pushed + 1),
+        pair=zeros(2, degree, dtype=np.int64),
+        tally=zeros(2 << degree.bit_length(), 2, dtype=np.int64),
+        slots=zeros(2 << n.bit_length(), 2),
     )
-    groups = _Groups(zeros(2 << n.bit_length(), 2), *(zeros(n) for _ in range(5)))
-    _start(partition, mail, degree)
+    partition, groups = new_partition(color), Groups(*(zeros(n) for _ in Groups._fields))
+    counts = zeros(n + 2, dtype=np.int64)
+    counts[0] = color.max(initial=-1) + 1
     rounds, stable = 0, False
     while not stable and rounds < max_rounds:
-        rounds, stable = _run(arcs, partition, mail, groups, rounds, max_rounds, hash_mask)
-    counts = partition.counts[: rounds + 1]
-    return partition.color, partition.parent[: counts[-1]], counts
+        rounds, stable = _run(
+            arcs, partition, mail, groups, counts, (rounds, max_rounds), hash_mask
+        )
+    parent = partition.parent[: counts[rounds]]
+    return partition.color.view(np.int32), parent.view(np.int32), counts[: rounds + 1]
 
 
-@jit
-def _start(partition: _Partition, mail: _Mail, degree: ndarray) -> None:
-    color, order, position, span, _, counts = partition
-    for c in color:
-        span[c, 1] += 1
-        counts[0] = max(counts[0], c + 1)
-    free = 1
-    for v in range(len(color)):
-        if span[color[v], 1] > 1:
-            mail.box[v, 0] = mail.box[v, 1] = free
-            free += degree[v]
-    free = 0
-    for c in range(counts[0]):
-        span[c, 0], span[c, 1], free = free, free, free + span[c, 1]
-    for v in range(len(color)):
-        position[v] = span[color[v], 1]
-        order[position[v]] = v
-        span[color[v], 1] += 1
-
-
-@jit
+@jit_in_place
 def _run(
     arcs: Arcs,
-    partition: _Partition,
+    partition: Partition,
     mail: _Mail,
-    groups: _Groups,
-    rounds: int,
-    max_rounds: int,
+    groups: Groups,
+    counts: ndarray,
+    rounds: Any,
     hash_mask: int,
 ) -> tuple[int, bool]:
     """Runs rounds for a while. Returns how many have split something, and whether it is over."""
-    counts = partition.counts
     work = 0
-    while rounds < max_rounds and work < _WORK:
-        if counts[rounds] == len(partition.color):
-            return rounds, True
-        num_touched = key = 0
-        for c in range(counts[rounds - 1] if rounds else 0, counts[rounds]):
-            for side in range(len(arcs.ptr)):
-                if len(arcs.label):
-                    num_touched, key = _send_labelled(
-                        arcs, side, partition, c, mail, num_touched, key
-                    )
-                else:
-                    num_touched, key = (
-                        _send(arcs, side, partition, c, mail, num_touched, key),
-                        key + 1,
-                    )
-        num_groups = _group(partition.color, mail, num_touched, groups, hash_mask)
-        count = _split(partition, mail, num_touched, groups, num_groups, counts[rounds])
-        if count == counts[rounds]:
-            return rounds, True
-        rounds += 1
-        counts[rounds] = count
-        work += 8 * (1 + num_touched)
-    return rounds, False
+    for done in range(*rounds):
+        count = counts[done]
+        if count == len(partition.color) or work > _WORK:
+            return done, count == len(partition.color)
+        if count == 1 and arcs.label.shape[1] == 0:
+            how, num_nodes = _COUNTED, _count(arcs, mail, groups)
+        elif done and _fits(arcs, partition, counts[done - 1], count, len(mail.key) - 1):
+            how, num_nodes = _PUSHED, _push(arcs, partition, mail, groups, counts[done - 1], count)
+        else:
+            how, num_nodes = _PULLED, _pull(arcs, partition, mail, groups)
+        num_groups = _group(arcs, partition.color, mail, groups, num_nodes, how, hash_mask)
+        counts[done + 1] = split(partition, groups, num_nodes, num_groups, count)
+        if counts[done + 1] == count:
+            return done, True
+        work += 1 + num_nodes
+    return rounds[1], False
 
 
 @inline
-def _deliver(mail: _Mail, v: int, key: int, num_touched: int) -> int:
-    end = mail.box[v, 1]
-    if end:
-        mail.touched[num_touched] = v
-        num_touched += end == mail.box[v, 0]
-        mail.inbox[end] = key
-        mail.box[v, 1] = end + 1
-    return num_touched
+def _key(arcs: Arcs, side: int, arc: int, color: int) -> int:
+    label = arcs.label[side, arc] if arcs.label.shape[1] else 0
+    return int(np.int64(label) << 32 | 2 * color + side)
 
 
 @inline
-def _send(
-    arcs: Arcs, side: int, partition: _Partition, c: int, mail: _Mail, num_touched: int, key: int
+def _hash(key: int) -> Any:
+    z = uint64(key + 1) * uint64(0x9E3779B97F4A7C15)
+    return (z ^ (z >> uint64(32))) * z
+
+
+@inline
+def _degree(arcs: Arcs, side: int, v: int) -> Any:
+    return np.int64(arcs.ptr[side, v + 1] - arcs.ptr[side, v])
+
+
+@inline
+def _fits(arcs: Arcs, partition: Partition, first: int, stop: int, room: int) -> bool:
+    """Whether the colours ``first:stop`` would push at most ``room`` messages."""
+    for c in range(first, stop):
+        for u in partition.order[partition.span[c, 0] : partition.span[c, 1]]:
+            for side in range(*arcs.sides):
+                room -= _degree(arcs, 1 - side, u)
+            if room < 0:
+                return False
+    return True
+
+
+@inline
+def _count(arcs: Arcs, mail: _Mail, groups: Groups) -> int:
+    """Where all nodes and arcs are alike, a node's degrees say exactly what it sees."""
+    for v in range(len(mail.code)):
+        code = 0
+        for side in range(*arcs.sides):
+            code = code << 32 | _degree(arcs, side, v)
+        mail.code[v], groups.node[v] = code, v
+    return len(mail.code)
+
+
+@inline
+def _pull(arcs: Arcs, partition: Partition, mail: _Mail, groups: Groups) -> int:
+    """Hashes what each node sees. Like :func:`_push`, lists the nodes to regroup and counts them."""
+    num_nodes = 0
+    for v in range(len(partition.color)):
+        if not is_alone(partition, v):
+            code = uint64(0)
+            for side in range(*arcs.sides):
+                for arc in range(arcs.ptr[side, v], arcs.ptr[side, v + 1]):
+                    code += _hash(_key(arcs, side, arc, partition.color[arcs.node[side, arc]]))
+            mail.code[v], groups.node[num_nodes] = code, v
+            num_nodes += 1
+    return num_nodes
+
+
+@inline
+def _push(
+    arcs: Arcs, partition: Partition, mail: _Mail, groups: Groups, first: int, stop: int
 ) -> int:
-    for i in range(partition.span[c, 0], partition.span[c, 1]):
-        u = partition.order[i]
-        for arc in range(arcs.ptr[side, u], arcs.ptr[side, u + 1]):
-            num_touched = _deliver(mail, arcs.node[arc], key, num_touched)
-    return num_touched
+    num_nodes = message = 0
+    for c in range(first, stop):
+        for u in partition.order[partition.span[c, 0] : partition.span[c, 1]]:
+            for side in range(1 - arcs.sides[0], 1 - arcs.sides[1], -1):
+                for arc in range(arcs.ptr[side, u], arcs.ptr[side, u + 1]):
+                    v = arcs.node[side, arc]
+                    if is_alone(partition, v):
+                        continue
+                    if mail.last[v] == 0:
+                        mail.code[v], groups.node[num_nodes] = 0, v
+                        num_nodes += 1
+                    message += 1
+                    mail.key[message], mail.before[message] = _key(arcs, side, arc, c), mail.last[v]
+                    mail.code[v] += _hash(mail.key[message])
+                    mail.last[v] = message
+    return num_nodes
 
 
 @inline
-def _send_labelled(
-    arcs: Arcs, side: int, partition: _Partition, c: int, mail: _Mail, num_touched: int, key: int
-) -> tuple[int, int]:
-    """A counting sort puts the arcs of each label together, and each label gets its own key."""
-    tally, labels = mail.tally, mail.labels
-    members = partition.order[partition.span[c, 0] : partition.span[c, 1]]
-    num_labels = 0
-    for u in members:
-        for label in arcs.label[arcs.ptr[side, u] : arcs.ptr[side, u + 1]]:
-            if tally[label] == 0:
-                labels[num_labels] = label
-                num_labels += 1
-            tally[label] += 1
-    start = 0
-    for label in labels[:num_labels]:
-        tally[label], start = start, start + tally[label]
-    for u in members:
-        for arc in range(arcs.ptr[side, u], arcs.ptr[side, u + 1]):
-            mail.sorted[tally[arcs.label[arc]]] = arcs.node[arc]
-            tally[arcs.label[arc]] += 1
-    start = 0
-    for label in labels[:num_labels]:
-        for v in mail.sorted[start : tally[label]]:
-            num_touched = _deliver(mail, v, key, num_touched)
-        start, tally[label], key = tally[label], 0, key + 1
-    return num_touched, key
-
-
-@inline
-def _group(color: ndarray, mail: _Mail, num_touched: int, groups: _Groups, hash_mask: int) -> int:
-    slots = groups.slots
-    mask = 1
-    while mask < 2 * num_touched - 1:
-        mask = 2 * mask + 1
-    for slot in range(mask + 1):
-        slots[slot, 0] = 0
+def _group(
+    arcs: Arcs,
+    color: ndarray,
+    mail: _Mail,
+    groups: Groups,
+    num_nodes: int,
+    how: int,
+    hash_mask: int,
+) -> int:
+    """Puts the listed nodes with one colour and the same keys together. Returns how many groups."""
+    slots, mask = mail.slots, _cleared(mail.slots, num_nodes)
     num_groups = 0
-    for i in range(num_touched):
-        v = mail.touched[i]
-        code = uint64(color[v])
-        for j in range(mail.box[v, 0], mail.box[v, 1]):
-            code = fold(code, mail.inbox[j])
-        digest = np.int64(bits(code, 0)) & hash_mask
-        slot, check = int(digest & mask), np.int32(digest >> 32)
+    for i in range(num_nodes):
+        v, coming = groups.node[i], groups.node[min(i + 8, num_nodes - 1)]
+        prefetch(slots, 2 * (np.int64(bits(mail.code[coming], color[coming])) & mask))
+        digest = np.int64(bits(mail.code[v], color[v])) & hash_mask
+        slot, check = int(digest & mask), np.uint32(digest >> 32)
         while slots[slot, 0] and not (
-            slots[slot, 1] == check and _alike(color, mail, v, groups.member[slots[slot, 0] - 1])
+            slots[slot, 1] == check
+            and _alike(arcs, color, mail, how, v, groups.member[slots[slot, 0] - 1])
         ):
             slot = (slot + 1) & mask
         if slots[slot, 0] == 0:
@@ -232,64 +214,66 @@ def _group(color: ndarray, mail: _Mail, num_touched: int, groups: _Groups, hash_
             num_groups += 1
             slots[slot, 0], slots[slot, 1] = num_groups, check
         groups.of[i] = slots[slot, 0] - 1
+    for i in range(num_nodes):
         groups.size[groups.of[i]] += 1
+        mail.last[groups.node[i]] = 0
     return num_groups
 
 
 @inline
-def _alike(color: ndarray, mail: _Mail, u: int, v: int) -> bool:
-    size = np.int64(mail.box[u, 1]) - mail.box[u, 0]
-    if color[u] != color[v] or size != np.int64(mail.box[v, 1]) - mail.box[v, 0]:
+def _alike(arcs: Arcs, color: ndarray, mail: _Mail, how: int, u: int, v: int) -> bool:
+    if how == _COUNTED:
+        return mail.code[u] == mail.code[v]
+    size = _keys(arcs, color, mail, how, u, 0)
+    if color[u] != color[v] or size != _keys(arcs, color, mail, how, v, 1):
         return False
-    differences = 0
-    for j in range(size):
-        differences += mail.inbox[mail.box[u, 0] + j] != mail.inbox[mail.box[v, 0] + j]
-    return differences == 0
+    return _same_multiset(mail.pair, size, mail.tally)
 
 
 @inline
-def _split(
-    partition: _Partition,
-    mail: _Mail,
-    num_touched: int,
-    groups: _Groups,
-    num_groups: int,
-    count: int,
-) -> int:
-    """Moves each group to the end of its colour's span, and names the parts. Returns the count."""
-    color, order, position, span, _, _ = partition
-    _, group_of, member, size, cursor, largest = groups
-    for g in range(num_groups):
-        c = color[member[g]]
-        span[c, 1] -= size[g]
-        cursor[g] = span[c, 1]
-        if largest[c] == 0 or size[g] > size[largest[c] - 1]:
-            largest[c] = g + 1
-    for i in range(num_touched):
-        v, place = mail.touched[i], cursor[group_of[i]]
-        cursor[group_of[i]] += 1
-        other = order[place]
-        order[position[v]], position[other] = other, position[v]
-        order[place], position[v] = v, place
-        mail.box[v, 1] = mail.box[v, 0]
-    for g in range(num_groups):
-        c, start, stop = color[member[g]], cursor[g] - size[g], cursor[g]
-        if largest[c] == g + 1:
-            largest[c] = 0
-            if size[g] > span[c, 1] - span[c, 0]:  # It keeps the colour; the untouched do not.
-                start, stop, span[c, 0], span[c, 1] = span[c, 0], span[c, 1], start, stop
-            _close_if_alone(partition, mail, c)
-        if start < stop:
-            span[count, 0], span[count, 1], partition.parent[count] = start, stop, c
-            for v in order[start:stop]:
-                color[v] = count
-            _close_if_alone(partition, mail, count)
-            count += 1
-    return count
+def _same_multiset(pair: ndarray, size: int, tally: ndarray) -> bool:
+    if size <= 16:  # All against all, which has no branch to mispredict.
+        wrong = 0
+        for i in range(size):
+            surplus: Any = 0
+            for j in range(size):
+                surplus += np.int64(pair[0, j] == pair[0, i]) - np.int64(pair[1, j] == pair[0, i])
+            wrong += surplus != 0
+        return wrong == 0
+    mask = _cleared(tally, size)
+    for row in range(2):  # Count the first row's keys, then take away the second's.
+        for key in pair[row, :size]:
+            slot = int(np.int64(bits(key, 0)) & mask)
+            while tally[slot, 0] and tally[slot, 1] != key:
+                slot = (slot + 1) & mask
+            if row and tally[slot, 0] <= 1:
+                return False
+            tally[slot, 0], tally[slot, 1] = max(tally[slot, 0], 1) + 1 - 2 * row, key
+    return True
 
 
 @inline
-def _close_if_alone(partition: _Partition, mail: _Mail, c: int) -> None:
-    if partition.span[c, 1] - partition.span[c, 0] == 1:
-        v = partition.order[partition.span[c, 0]]
-        mail.box[v, 0] = mail.box[v, 1] = 0
+def _keys(arcs: Arcs, color: ndarray, mail: _Mail, how: int, v: int, row: int) -> int:
+    """Writes the keys that a node got to a row of ``mail.pair``, and returns how many."""
+    size = 0
+    if how == _PULLED:
+        for side in range(*arcs.sides):
+            for arc in range(arcs.ptr[side, v], arcs.ptr[side, v + 1]):
+                mail.pair[row, size] = _key(arcs, side, arc, color[arcs.node[side, arc]])
+                size += 1
+    message = mail.last[v]
+    while message:
+        mail.pair[row, size], message = mail.key[message], mail.before[message]
+        size += 1
+    return size
+
+
+@inline
+def _cleared(table: ndarray, entries: int) -> int:
+    """Empties enough of a hash table to stay half free, and returns the mask for that part."""
+    mask = 0
+    while mask < 2 * entries - 1:
+        mask = 2 * mask + 1
+    for slot in range(mask + 1):
+        table[slot, 0] = 0
+    return mask

@@ -69,17 +69,18 @@ def store(_: Any, rows: Any, i: Any, t: Any, tile: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, rows: Any, i: Any, t: Any) -> Any:
-    """Starts to bring ``rows[i, t]`` into the cache, to be written."""
+def prefetch(_: Any, array: Any, i: Any) -> Any:
+    """Starts to bring the ``i``-th item of a contiguous array into the cache, to be written."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        places = _addresses(context, builder, signature, args)
-        kind = ir.FunctionType(ir.VoidType(), [places[0].type, _INT, _INT, _INT])
+        data = context.make_array(array)(context, builder, args[0]).data
+        start = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, 'llvm.prefetch.p0')
-        for place in places[::2]:  # Two vectors fill a cache line.
-            builder.call(function, [place, _INT(1), _INT(3), _INT(1)])
+        for offset in range(0, context.get_abi_sizeof(context.get_data_type(array.dtype)), 64):
+            builder.call(function, [builder.gep(start, [_INT(offset)]), _INT(1), _INT(3), _INT(1)])
 
-    return types.void(rows, i, t), emit
+    return types.void(array, types.intp), emit
 
 
 @intrinsic

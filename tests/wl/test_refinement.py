@@ -23,6 +23,14 @@ from tests.helpers import (
 )
 
 directions = st.sampled_from(['both', 'in', 'out'])
+
+
+@pytest.fixture(autouse=True, params=[1, 16], ids=['pushing', 'pulling'])
+def _both_kinds_of_round(request, monkeypatch):
+    """By default, graphs as small as these would hardly ever push."""
+    monkeypatch.setattr('pyg_csc._numba.refine._PULL', request.param)
+
+
 backends = pytest.mark.parametrize('backend', ['numba', 'torch'])
 NO_ARCS = arcs()
 
@@ -60,6 +68,7 @@ def test_relabelling_keeps_the_partition(data):
 
 
 @pytest.mark.parametrize('run', [refine_compiled, refine_portable])
+@settings(max_examples=200)
 @given(multigraphs(), directions, st.sampled_from([0, 1, 3]))
 def test_forced_hash_collisions_change_nothing(run, data, direction, mask):
     lineage = run(to_graph(data, None, None, None), direction, data.num_nodes, hash_mask=mask)
