@@ -44,6 +44,19 @@ def median_time(work: Callable[[], T], repeats: int = 9) -> tuple[float, T]:
     return statistics.median([*seconds, last]), result
 
 
+def in_turns(peer: Callable[[], Any], *ours: Callable[[], Any]) -> list[tuple[float, Any]]:
+    """The median time and the result of each. They take turns, as a machine's speed drifts."""
+    works = (peer, *ours)
+    seconds: list[list[float]] = [[] for _ in works]
+    results = [None] * len(works)
+    for _ in range(5):
+        for i, work in enumerate(works):
+            for _ in range(3 if i else 1):
+                elapsed, results[i] = timed(work)
+                seconds[i].append(elapsed)
+    return list(zip(map(statistics.median, seconds), results, strict=True))
+
+
 def run_command(*arguments: Any) -> tuple[float, float]:
     """Runs ``pyg-csc`` in a new process. Returns its seconds and its peak memory in GB."""
     command = [sys.executable, '-c', _PEAK, sys.executable, '-m', 'pyg_csc', *map(str, arguments)]

@@ -19,6 +19,7 @@ import pyg_csc as csc
 from benchmarks.harness import (
     THREADS,
     data_path,
+    in_turns,
     median_time,
     print_row,
     print_setting,
@@ -34,8 +35,10 @@ def kernel(dataset: TUDataset) -> None:
         for u, v in data.edge_index.T.tolist():
             neighbors[u].append(v)
         theirs.append([neighbors, dict(enumerate(data.x.argmax(1).tolist()))])
-    peer, expected = median_time(lambda: grakel.WeisfeilerLehman(n_iter=5).fit_transform(theirs), 3)
-    seconds, gram = median_time(lambda: csc.wl.WLKernel(5).fit_transform(graphs))
+    (peer, expected), (seconds, gram) = in_turns(
+        lambda: grakel.WeisfeilerLehman(n_iter=5).fit_transform(theirs),
+        lambda: csc.wl.WLKernel(5).fit_transform(graphs),
+    )
     is_same = np.array_equal(gram, expected)
 
     normalized = csc.wl.WLKernel(5, normalize=True).fit_transform(graphs)

@@ -11,7 +11,15 @@ import torch
 import torch_geometric
 
 import pyg_csc as csc
-from benchmarks.harness import THREADS, median_time, print_row, print_setting, timed, verdict
+from benchmarks.harness import (
+    THREADS,
+    in_turns,
+    median_time,
+    print_row,
+    print_setting,
+    timed,
+    verdict,
+)
 
 LARGE = f"""
 import re, time, torch, pyg_csc as csc
@@ -30,39 +38,38 @@ print(time.perf_counter() - start, (memory('VmHWM') - before) / edge_index.nbyte
 def three_rounds() -> None:
     n = 200_000
     pairs = torch.randint(n, (2, 1_000_000), generator=torch.Generator().manual_seed(0))
-    edge_index = torch.cat([pairs, pairs.flip(0)], dim=1)
+    against_wlconv('sorted arcs', torch_geometric.utils.to_undirected(pairs), n)
+    against_wlconv('unsorted arcs', torch.cat([pairs, pairs.flip(0)], dim=1), n)
+    graph = nx.Graph(pairs.T.tolist())
+    with warnings.catch_warnings(action='ignore'):
+        seconds, _ = timed(lambda: nx.weisfeiler_lehman_subgraph_hashes(graph, iterations=3))
+    print_row(['3 rounds: networkx', f'{seconds:.1f} s', '', ''])
 
+
+def against_wlconv(form: str, edge_index: torch.Tensor, n: int) -> None:
     def stack(layer: type) -> torch.Tensor:
         x = torch.zeros(n, dtype=torch.long)
         for _ in range(3):
             x = layer()(x, edge_index)
         return x
 
-    peer, expected = median_time(partial(stack, torch_geometric.nn.WLConv), repeats=3)
-    print_row(
-        ["3 rounds: PyG's WLConv", f'{peer:.1f} s', f'{int(expected.max()) + 1:,} colours', '']
-    )
     refine = partial(csc.wl.refine, edge_index, num_nodes=n, num_rounds=3)
-    for name, work in {
-        'wl.refine': lambda: refine().color,
-        'nn.WLConv': partial(stack, csc.nn.WLConv),
-        "wl.refine, backend='torch'": lambda: refine(backend='torch').color,
-    }.items():
-        seconds, color = median_time(work)
+    (peer, expected), *ours = in_turns(
+        partial(stack, torch_geometric.nn.WLConv),
+        lambda: refine().color,
+        partial(stack, csc.nn.WLConv),
+    )
+    ours.append(timed(lambda: refine(backend='torch').color))
+    print_row(
+        [f"3 rounds, {form}: PyG's WLConv", f'{peer:.1f} s', f'{expected.max() + 1} colours', '']
+    )
+    for name, (seconds, color) in zip(
+        ('refine', 'our WLConv', 'refine in torch'), ours, strict=True
+    ):
         is_same = torch.equal(color, expected)
-        target = verdict('100x', is_same and peer / seconds >= 100) if name == 'wl.refine' else ''
-        print_row(
-            [
-                f'3 rounds: {name}',
-                f'{seconds:.3f} s',
-                f'{peer / seconds:.0f}x, same colours: {is_same}',
-                target,
-            ]
-        )
-    graph = nx.Graph(pairs.T.tolist())
-    with warnings.catch_warnings(action='ignore'):
-        seconds, _ = timed(lambda: nx.weisfeiler_lehman_subgraph_hashes(graph, iterations=3))
-    print_row(['3 rounds: networkx', f'{seconds:.1f} s', '', ''])
+        target = verdict('100x', is_same and peer / seconds >= 100) if name == 'refine' else ''
+        result = f'{peer / seconds:.0f}x, same colours: {is_same}'
+        print_row([f'3 rounds, {form}: {name}', f'{seconds:.3f} s', result, target])
 
 
 def paths() -> None:

@@ -66,7 +66,7 @@ def count_nodes(store: Any) -> int | None:
         return store['num_nodes']
     for key in ('x', 'pos', 'batch', 'node_names', 'node_type', 'n_id'):
         if key in store:
-            return len(store[key])
+            return store[key].shape[0] if type(store[key]) is Tensor else len(store[key])
     return None
 
 

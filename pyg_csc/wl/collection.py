@@ -106,7 +106,7 @@ def _parts(store: dict[str, Any], node_attr: Any, edge_attr: Any) -> tuple[Tenso
     x, attr = store.get(node_attr), store.get(edge_attr)
     size = len(x) if size is None and x is not None else size
     is_plain = type(index) is Tensor and index.dtype == torch.long and index.layout == torch.strided
-    if size is None or not is_plain or index.shape[:-1] != (2,):
+    if size is None or not is_plain or index.dim() != 2 or index.shape[0] != 2:
         source, target, value, size = to_edges(index, size)
         index = torch.stack([source, target]).long()
         attr = value if attr is None and edge_attr is not None else attr
@@ -116,12 +116,14 @@ def _parts(store: dict[str, Any], node_attr: Any, edge_attr: Any) -> tuple[Tenso
 def _join_arcs(arcs: Sequence[Tensor], num_nodes: Tensor, num_edges: Tensor) -> Tensor:
     if not num_edges.any():
         return torch.empty(2, 0, dtype=torch.long)
-    index = torch.cat([each for each in arcs if each.shape[1]], dim=1)
+    index = torch.cat([each for each in arcs if each.numel()], dim=1)
     owner = torch.repeat_interleave(num_edges)
-    outside = ((index < 0) | (index >= num_nodes[owner].to(index.device))).any(dim=0)
-    if outside.any():
-        graph = int(owner[int(outside.nonzero()[0])])
+    limit, shift = (
+        each[owner].to(index.device) for each in (num_nodes, num_nodes.cumsum(0) - num_nodes)
+    )
+    if index.min() < 0 or (index - limit).max() >= 0:
+        graph = int(owner[int(((index < 0) | (index >= limit)).any(dim=0).nonzero()[0])])
         raise ValueError(
             f'graph {graph} has a node id out of range for its {num_nodes[graph]} nodes'
         )
-    return index + (num_nodes.cumsum(0) - num_nodes)[owner].to(index.device)
+    return index + shift

@@ -1,33 +1,47 @@
 """The dense product of two sparse matrices whose columns range from full to almost empty."""
 
 import numpy as np
-import torch
 from numpy import ndarray
 from scipy.sparse import csr_matrix
 
-from pyg_csc._numba.gram import add_product
+from pyg_csc._numba.gram import Compressed, add_sparse_product, set_dense_product
+from pyg_csc._numba.simd import zero_rows
 from pyg_csc._resources import check_memory, map_in_threads
 
-_DENSE = 1 / 100  # The share of the result that a column must reach to be worth a dense product.
-_ROWS_AT_ONCE = 256
+_DENSE = 1 / 10  # The share of graphs that have a feature, from which its column is made dense.
+_ROWS_AT_ONCE = 128
 
 
 def gram(a: csr_matrix, b: csr_matrix) -> ndarray:
-    """a · bᵀ in float64."""
-    (n, width), m = a.shape, b.shape[0]
+    """a · bᵀ in float64, exactly, for matrices of counts."""
+    n, m = a.shape[0], b.shape[0]
     check_memory(8 * n * m, f'a Gram matrix of {n:,} by {m:,}', "use output='features'")
-    reach = np.bincount(a.indices, minlength=width) * np.bincount(b.indices, minlength=width)
-    is_dense = reach > max(_DENSE * n * m, n + m)
+    columns = b.T.tocsr()
+    is_dense = _dense_columns(a, columns)
+    dense = zero_rows(np.count_nonzero(is_dense), m)
+    dense.view(np.float32)[:, :m] = columns[is_dense].toarray()
+    common, rare, sparse = map(_compressed, (a[:, is_dense], a[:, ~is_dense], columns[~is_dense]))
     out = np.empty((n, m))
-    left, right = (torch.from_numpy(each[:, is_dense].toarray()) for each in (a, b))
-    torch.mm(left, right.T, out=torch.from_numpy(out))
-    rows, columns = (
-        (each.indptr, each.indices, each.data)
-        for each in (a[:, ~is_dense], b[:, ~is_dense].T.tocsr())
-    )
-    map_in_threads(
-        lambda start: add_product(rows, columns, out, start, min(start + _ROWS_AT_ONCE, n)),
-        range(0, n, _ROWS_AT_ONCE),
-        n > _ROWS_AT_ONCE,
-    )
+
+    def fill(start: int) -> None:
+        rows = (start, min(start + _ROWS_AT_ONCE, n))
+        set_dense_product(common, dense, out, rows, zero_rows(1, m))
+        add_sparse_product(rare, sparse, out, rows)
+
+    map_in_threads(fill, range(0, n, _ROWS_AT_ONCE), n > _ROWS_AT_ONCE)
     return out
+
+
+def _dense_columns(a: csr_matrix, columns: csr_matrix) -> ndarray:
+    """The common features, as far as their products add up in float32 without rounding."""
+    is_dense = np.diff(columns.indptr) > max(_DENSE * columns.shape[1], 2)
+    common = np.flatnonzero(is_dense)
+    if a.shape[0] and len(common):
+        most = a[:, common].max(axis=0).toarray()[0] * columns[common].max(axis=1).toarray()[:, 0]
+        order = most.argsort()
+        is_dense[common[order[most[order].cumsum() > 2**24]]] = False
+    return is_dense
+
+
+def _compressed(matrix: csr_matrix) -> Compressed:
+    return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data

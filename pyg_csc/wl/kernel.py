@@ -66,17 +66,29 @@ class WLKernel(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """A row for each graph of ``X``: a float64 array, or a CSR matrix of features."""
         check_is_fitted(self)
-        features = self._features(self._graphs.join(collect(X, self.node_attr, self.edge_attr)))
-        new = features[self.n_graphs_ :]
-        return gram(new, features[: self.n_graphs_]) if self.output == 'gram' else new
+        counts, own = self._counts(self._graphs.join(collect(X, self.node_attr, self.edge_attr)))
+        return self._output(counts, own, first=self.n_graphs_)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """``fit(X).transform(X)``, with half the work."""
-        features = self.fit(X)._features(self._graphs)
-        return gram(features, features) if self.output == 'gram' else features
+        return self._output(*self.fit(X)._counts(self._graphs), first=0)
 
-    def _features(self, graphs: Collection) -> csr_matrix:
-        """A row for each graph, in the columns that the fitted ones, which come first, use."""
+    def _output(self, counts: csr_matrix, own: ndarray, first: int) -> Any:
+        """The result for the graphs from ``first`` on."""
+        rows = counts[first:]
+        if self.output == 'features':
+            return csr_matrix(rows.multiply(own[first:, None] ** -0.5)) if self.normalize else rows
+        matrix = gram(rows, counts[: self.n_graphs_])
+        if self.normalize:
+            for row, square in zip(matrix, own[first:], strict=True):
+                row /= np.sqrt(square * own[: self.n_graphs_])
+        return matrix
+
+    def _counts(self, graphs: Collection) -> tuple[csr_matrix, ndarray]:
+        """Each graph's features and its kernel with itself.
+
+        The fitted graphs come first, and only the columns that they use are kept.
+        """
         lineage = run_rounds(graphs.graph(), self.num_rounds)
         ptr = np.r_[0, graphs.num_nodes.cumsum(0)]
         blocks, own = [], np.zeros(graphs.num_graphs)
@@ -92,10 +104,7 @@ class WLKernel(TransformerMixin, BaseEstimator):
             else:
                 own += np.diff(ptr)
                 blocks.append(_unary(histogram, self.n_graphs_))
-        features = scipy.sparse.hstack(blocks, format='csr')
-        if self.normalize:
-            features.data /= np.repeat(np.sqrt(own), np.diff(features.indptr))
-        return features
+        return scipy.sparse.hstack(blocks, format='csr'), np.maximum(own, 1)  # 0 without nodes.
 
 
 def _unary(histogram: csr_matrix, num_fitted: int) -> csr_matrix:

@@ -1,5 +1,6 @@
 """Labels of any type as dense ids: two rows get one id exactly when their values are equal."""
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Hashable, Sequence
@@ -48,7 +49,7 @@ def label_rows(name: str, labels: Any) -> Tensor | list[tuple[Any, ...]]:
 
 def join_labels(name: str, parts: Sequence[Any], sizes: Sequence[int], kind: str) -> Any:
     """The labels of several graphs end to end, or ``None`` if none has any."""
-    present = [i for i, size in enumerate(sizes) if size and parts[i] is not None]
+    present = [i for i, part in enumerate(parts) if part is not None and sizes[i]]
     if not present:
         return None
     for i, (part, size) in enumerate(zip(parts, sizes, strict=True)):
@@ -57,17 +58,12 @@ def join_labels(name: str, parts: Sequence[Any], sizes: Sequence[int], kind: str
                 f'{kind} {present[0]} has labels and {kind} {i} has none: give all of them '
                 f'labels, or use none ({name}=None, --labels)'
             )
-        count = (
-            part.shape[:1] if isinstance(part, Tensor) else (size if part is None else len(part),)
-        )
-        if count != (size,):
-            raise ValueError(f'{name} of {kind} {i} must have {size} rows, got shape {list(count)}')
+        if part is not None and (count := _count_rows(part)) != size:
+            raise ValueError(f'{name} of {kind} {i} must have {size} rows, got {count}')
     parts = [parts[i] for i in present]
-    forms = {
-        (p.dtype, p.shape[1:], p.layout, p.device) if isinstance(p, Tensor) else None for p in parts
-    }
-    if len(forms) == 1 and None not in forms:
-        return torch.cat(list(parts))
+    if {type(part) for part in parts} == {Tensor} and len({part.dtype for part in parts}) == 1:
+        with contextlib.suppress(RuntimeError):  # Their shapes, layouts or devices differ.
+            return torch.cat(parts)
     # No dtype holds all values of two others, but Python's numbers do.
     return [row for part in parts for row in _tuples(label_rows(name, part))]
 
@@ -94,6 +90,13 @@ def number(matrix: Tensor) -> Tensor:
     if matrix.device.type == 'cpu':
         return torch.from_numpy(number_rows(matrix.numpy()))
     return matrix.unique(dim=0, return_inverse=True)[1]
+
+
+def _count_rows(labels: Any) -> int | None:
+    try:
+        return labels.shape[0] if hasattr(labels, 'shape') else len(labels)
+    except (IndexError, TypeError):  # A single number.
+        return None
 
 
 def _tuples(rows: Tensor | list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:

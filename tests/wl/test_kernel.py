@@ -58,6 +58,12 @@ def test_dense_and_sparse_columns_add_up_on_two_threads(monkeypatch):
     assert np.array_equal(WLKernel(2).fit_transform(graphs), naive_gram(graphs, 2))
 
 
+def test_counts_too_large_for_float32_stay_exact():
+    sizes = np.array([4097, 5001, 3, 4099])
+    gram = WLKernel(0).fit_transform([Data(num_nodes=size) for size in sizes])
+    assert np.array_equal(gram, np.outer(sizes, sizes))
+
+
 def test_a_star_against_a_fitted_path():
     kernel = pickle.loads(pickle.dumps(WLKernel(1).fit([path(3)])))
     assert kernel.transform([to_data(nx.star_graph(3)), Data()]).tolist() == [[4 * 3 + 3 * 2], [0]]
