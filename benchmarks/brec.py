@@ -21,12 +21,13 @@ def mix(z):
 def plain_round(c):
     n, out = len(c), np.empty_like(c)
     a, b = np.uint64(0x9E3779B97F4A7C15), np.uint64(0x94D049BB133111EB)
+    first, second = c.transpose(1, 2, 0).copy() * a, c.transpose(0, 2, 1).copy() * b  # w runs last.
     for u in range(n):
         for v in range(n):
             for x in range(n):
                 total = np.uint64(0)
                 for w in range(n):
-                    total += mix(c[w, v, x] * a + c[u, w, x] * b + c[u, v, w])
+                    total += mix(first[v, x, w] + second[u, x, w] + c[u, v, w])
                 out[u, v, x] = mix(mix(c[u, v, x] + a) + total)
     return out
 

@@ -31,7 +31,8 @@ edge_index = torch.randint(10**7, (2, 10**8), generator=torch.Generator().manual
 csc.wl.refine(edge_index[:, :9] % 9)
 before, start = memory('VmRSS'), time.perf_counter()
 coloring = csc.wl.refine(edge_index, num_nodes=10**7)
-print(time.perf_counter() - start, (memory('VmHWM') - before) / edge_index.nbytes, coloring.num_colors)
+seconds = time.perf_counter() - start
+print(seconds, (memory('VmHWM') - before) / edge_index.nbytes, coloring.num_colors)
 """
 
 

@@ -6,6 +6,7 @@ may always stand last, where it runs along a row. And with a random number for e
 place, the multiset is summed up by Σ_w Π_place number: a product of two or three rows.
 """
 
+import numpy as np
 from numpy import ndarray, uint64
 
 from pyg_csc._numba.jit import jit
@@ -58,15 +59,42 @@ def refine_pairs(color: ndarray, number: ndarray, start: int, stop: int) -> None
 
 
 @jit
-def refine_triples(color: ndarray, number: ndarray, start: int, stop: int) -> None:
-    """Updates the triples whose first node is in ``start:stop``, from ``number[place]``."""
-    n = len(color)
-    for v_corner in range(0, n, TILE):
-        for x_corner in range(0, n, TILE):
-            for u in range(start, stop):
-                for v in range(v_corner, min(v_corner + TILE, n)):
-                    for x in range(x_corner, min(x_corner + TILE, n)):
-                        total = uint64(0)
-                        for w in range(n):
-                            total += number[0, v, x, w] * number[1, u, x, w] * number[2, u, v, w]
-                        color[u, v, x] = bits(bits(color[u, v, x], 0), total)
+def refine_sorted_triples(
+    color: ndarray, number: ndarray, rank: ndarray, start: int, stop: int
+) -> None:
+    """Updates the triples whose ranks do not fall, and whose first node is ``start:stop`` by rank.
+
+    A node's rank follows from its colour. If all differ, that is a sixth of the triples.
+    """
+    n, order = len(color), np.argsort(rank)
+    first = np.searchsorted(rank[order], rank[order])  # Where in order each rank begins.
+    for v_corner in range(first[start], n, TILE):
+        for x_corner in range(first[v_corner], n, TILE):
+            for u in order[start:stop]:
+                for v in order[v_corner : v_corner + TILE]:
+                    for x in order[x_corner : x_corner + TILE]:
+                        if rank[u] <= rank[v] <= rank[x]:
+                            total = uint64(0)
+                            for w in range(n):
+                                total += (
+                                    number[0, v, x, w] * number[1, u, x, w] * number[2, u, v, w]
+                                )
+                            color[u, v, x] = bits(bits(color[u, v, x], 0), total)
+
+
+@jit
+def refine_other_triples(color: ndarray, rank: ndarray, start: int, stop: int) -> None:
+    """Gives each other triple the new colour of its sorted permutation, joined with its own."""
+    for u in range(start, stop):
+        for v in range(len(color)):
+            low, high = (u, v) if rank[u] <= rank[v] else (v, u)
+            for x in range(len(color)):
+                if rank[x] < rank[low]:
+                    new = color[x, low, high]
+                elif rank[x] < rank[high]:
+                    new = color[low, x, high]
+                elif low != u:
+                    new = color[low, high, x]
+                else:
+                    continue
+                color[u, v, x] = bits(bits(color[u, v, x], 1), new)

@@ -50,7 +50,7 @@ def stable_names(
     for index in range(1, len(counts)):
         known = counts[index - 1]
         for new in range(known, counts[index]):
-            for c in (np.int64(parent[new]), new):
+            for c in (int(parent[new] + 0), new):
                 if done[c] == index:
                     continue
                 done[c], seen, v = index, uint64(0), member[c]

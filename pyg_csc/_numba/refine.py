@@ -151,7 +151,7 @@ def _count(arcs: Arcs, mail: _Mail, groups: Groups) -> int:
 
 @inline
 def _pull(arcs: Arcs, partition: Partition, mail: _Mail, groups: Groups) -> int:
-    """Hashes what each node sees. Like :func:`_push`, lists the nodes to regroup and counts them."""
+    """Hashes what each node sees. Like a push, lists the nodes to regroup and counts them."""
     num_nodes = 0
     for v in range(len(partition.color)):
         if not is_alone(partition, v):

@@ -54,11 +54,10 @@ def compare(paths: tuple[str, ...], test: str, pairs: bool, as_json: bool, **opt
         }
         click.echo(json.dumps(report))
         return
+    rest = f'; {merged:,} left' if merged else ''
     labels = ' and '.join(labels_in(graphs)) or 'none'
     click.echo(
         f'{counted(len(ids), "graph")} in {counted(max(ids) + 1, "class")}; labels: {labels}'
     )
-    click.echo(
-        f'{test.upper()} separates {total - merged:,} of {counted(total, "pair")}, and not {merged:,}'
-    )
+    click.echo(f'{test.upper()} separates {total - merged:,} of {counted(total, "pair")}' + rest)
     echo_groups([('alike', members) for members in alike])

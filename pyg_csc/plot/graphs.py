@@ -8,6 +8,8 @@ import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.markers import MarkerStyle
+from matplotlib.transforms import Affine2D
 from torch import Tensor
 from torch_geometric.data import Data
 
@@ -46,21 +48,37 @@ def draw_coloring(
     position = _layout(graph.to_undirected())
     area = 260 if size <= _MAX_LABELLED else 50
 
-    lines = [(u, v) for u, v in count if u <= v and count[v, u]]
+    lines = [(u, v) for u, v in count if u < v and count[v, u]]
     arrows = [(u, v) for u, v in count if not count[v, u]]
     for arcs, has_heads in ((lines, False), (arrows, True)):
         widths = [min(count[arc], 5) for arc in arcs]
         nx.draw_networkx_edges(
             graph, position, arcs, widths, '0.7', arrows=has_heads, node_size=area, ax=ax
         )
+    for v in (u for u, v in count if u == v):
+        ring = MarkerStyle('o', transform=Affine2D().translate(0.5, 0.5))
+        ax.scatter(
+            position[v][0],
+            position[v][1],
+            area,
+            'none',
+            marker=ring,
+            edgecolors='0.7',
+            lw=min(count[v, v], 5),
+        )
     numbers = color.tolist()
     points = np.array([position[v] for v in range(size)]).reshape(-1, 2)
     ax.scatter(
-        *points.T, s=area, c=[_hue(c) for c in numbers] or None, edgecolors='white', zorder=2
+        points[:, 0],
+        points[:, 1],
+        s=area,
+        c=[_hue(c) for c in numbers] or None,
+        edgecolors='white',
+        zorder=2,
     )
     if size <= _MAX_LABELLED:
         names = getattr(data, 'node_names', [''] * size)
-        for point, number, name in zip(points, numbers, names, strict=True):
+        for point, number, name in zip(points.tolist(), numbers, names, strict=True):
             ax.text(point[0], point[1], str(number), ha='center', va='center_baseline', fontsize=8)
             below: dict[str, Any] = {'xytext': (0, -9), 'textcoords': 'offset points', 'va': 'top'}
             ax.annotate(str(name), point, ha='center', fontsize=7, parse_math=False, **below)
@@ -80,16 +98,23 @@ def _layout(graph: nx.Graph) -> dict[int, np.ndarray]:
         side = len(part) ** 0.5 + 0.5
         if x and x + side > width:
             x, y, height = 0.0, y - height, 0.0
-        component = graph.subgraph(part)
-        start = nx.kamada_kawai_layout(component)
         centre = (x + side / 2, y - side / 2)
-        if len(part) > 30:  # A few steps of repulsion open up the dense spots.
-            start = nx.spring_layout(
-                component, 2.5 / len(part) ** 0.5, start, iterations=30, seed=0
-            )
-        position |= {v: centre + (side - 1) / 2 * point for v, point in start.items()}
+        points = centre + (side - 1) / 2 * _component_layout(graph.subgraph(part))
+        position |= dict(zip(graph.subgraph(part), points, strict=True))
         x, height = x + side, max(height, side)
     return position
+
+
+def _component_layout(graph: nx.Graph) -> np.ndarray:
+    """Points in [-1, 1]² by Kamada and Kawai's method, then pushed apart where they crowd."""
+    start = nx.spring_layout(graph, seed=0) if len(graph) < MAX_NODES else None
+    points = np.array(list(nx.kamada_kawai_layout(graph, pos=start).values()), float)
+    for _ in range(100):
+        offset = points[:, None] - points[None]
+        distance = np.linalg.norm(offset, axis=-1, keepdims=True) + 1e-9
+        overlap = np.maximum(1.1 / len(graph) ** 0.5 - distance, 0)
+        points += 0.25 * (offset / distance * overlap).sum(axis=1)
+    return nx.rescale_layout(points)
 
 
 def _hue(number: int) -> tuple[float, ...]:

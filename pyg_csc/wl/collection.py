@@ -70,7 +70,7 @@ def collect(graphs: Any, node_attr: str | None, edge_attr: str | None) -> Collec
     )
 
 
-def _stores(graphs: Any, *names: str | None) -> list[dict[str, Any]]:
+def _stores(graphs: Any, *names: Any) -> list[dict[str, Any]]:
     """Each graph's attributes. A plain in-memory data set is cut up without making any ``Data``."""
     if isinstance(graphs, InMemoryDataset) and _is_plain(graphs):
         data, wanted = graphs._data, {'edge_index', 'x', 'pos', *names} & set(graphs.slices)

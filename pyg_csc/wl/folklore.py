@@ -1,7 +1,7 @@
 """2-FWL and 3-FWL. Each graph is refined alone, so memory holds only the graphs at work."""
 
 import hashlib
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 from numpy import ndarray
@@ -62,18 +62,38 @@ def _digest(pair: ndarray, order: int, num_rounds: int | None) -> bytes:
         color = np.empty((n, n, n), np.uint64)
         fwl.triple_colors(pair, color)
     number = np.empty((order, *color.shape), np.uint64)
-    flat, refine = number.reshape(order, -1), (fwl.refine_pairs, fwl.refine_triples)[order - 2]
-    threads = partial(map_in_threads, worth_it=n ** (order + 1) > _LARGE)
-    step = fwl.TILE if n ** (order + 1) > _LARGE else max(n, 1)
+    ordered = number[0].ravel()  # It is free between rounds.
     count = rounds = 0
     while True:
-        ordered = flat[0]
         ordered[:] = color.ravel()
         ordered.sort()
         before, count = count, 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
         if count <= before or rounds == num_rounds:
             return hashlib.sha256(ordered.data).digest()
         rounds += 1
-        seeds = range(rounds * order, (rounds + 1) * order)
-        threads(lambda seed: fwl.randomize(color.ravel(), seed, flat[seed % order]), seeds)
-        threads(lambda start: refine(color, number, start, min(start + step, n)), range(0, n, step))
+        _round(color, number, rounds)
+
+
+def _round(color: ndarray, number: ndarray, index: int) -> None:
+    n, order = len(color), color.ndim
+    is_large = n ** (order + 1) > _LARGE
+    step = fwl.TILE if is_large else max(n, 1)
+
+    def in_slices(loop: Callable[..., None], *arrays: ndarray) -> None:
+        map_in_threads(
+            lambda start: loop(color, *arrays, start, min(start + step, n)),
+            range(0, n, step),
+            is_large,
+        )
+
+    map_in_threads(
+        lambda place: fwl.randomize(color.ravel(), index * order + place, number[place].ravel()),
+        range(order),
+        is_large,
+    )
+    if order == 2:
+        in_slices(fwl.refine_pairs, number)
+    else:
+        rank = np.einsum('iii->i', color).copy()
+        in_slices(fwl.refine_sorted_triples, number, rank)
+        in_slices(fwl.refine_other_triples, rank)

@@ -18,7 +18,7 @@ def gram(a: csr_matrix, b: csr_matrix) -> ndarray:
     check_memory(8 * n * m, f'a Gram matrix of {n:,} by {m:,}', "use output='features'")
     columns = b.T.tocsr()
     is_dense = _dense_columns(a, columns)
-    dense = zero_rows(np.count_nonzero(is_dense), m)
+    dense = zero_rows(int(is_dense.sum()), m)
     dense.view(np.float32)[:, :m] = columns[is_dense].toarray()
     common, rare, sparse = map(_compressed, (a[:, is_dense], a[:, ~is_dense], columns[~is_dense]))
     out = np.empty((n, m))

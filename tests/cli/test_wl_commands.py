@@ -44,7 +44,7 @@ def test_color_as_json(run, line, colors):
 def test_compare(run):
     assert run('compare four.g6').stdout.splitlines() == [
         '4 graphs in 2 classes; labels: none',
-        '1-WL separates 3 of 6 pairs, and not 3',
+        '1-WL separates 3 of 6 pairs; 3 left',
         '  alike: 0, 1, 3',
     ]
     assert 'separates 1 of 2 pairs' in run('compare four.g6 --pairs').stdout
