@@ -3,7 +3,9 @@ import math
 import re
 from array import array
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import torch
@@ -80,15 +82,16 @@ def read_edge_list(
                 ) from None
             ends.append(table[fields[source]])
             ends.append(table[fields[target]])
-    edge_index = np.asarray(ends).reshape(-1, 2).T
+    node_names, node = _merge_spellings(table)
+    edge_index = node[np.asarray(ends)].reshape(-1, 2).T
     edge_weight = None if weight is None else np.asarray(weights)
     if not directed:
-        edge_index, edge_weight = _both_ways(edge_index, edge_weight, len(table))
+        edge_index, edge_weight = _both_ways(edge_index, edge_weight, len(node_names))
     return Data(
         edge_index=torch.from_numpy(edge_index).contiguous(),
         edge_weight=None if edge_weight is None else torch.from_numpy(edge_weight),
-        node_names=list(table),
-        num_nodes=len(table),
+        node_names=node_names,
+        num_nodes=len(node_names),
     )
 
 
@@ -174,6 +177,13 @@ def _weight(text: str, place: str) -> float:
             'Correct it, or ignore the column (weighted=False, --unweighted)'
         )
     return value
+
+
+def _merge_spellings(names: Iterable[str]) -> tuple[list[str], ndarray]:
+    """An accent may be its own character or part of the letter. Keeps the first spelling."""
+    first: dict[str, tuple[int, str]] = {}
+    ids = [first.setdefault(normalize('NFC', name), (len(first), name))[0] for name in names]
+    return [name for _, name in first.values()], np.array(ids, np.int64)
 
 
 def _both_ways(

@@ -7,7 +7,7 @@ import regex
 
 # Chinese and Japanese are written without spaces, so their characters stand alone.
 _ALONE = r'[\p{Han}\p{Hiragana}]'
-_RUN = rf'[\w--{_ALONE}]+'
+_RUN = rf'[[\p{{L}}\p{{N}}_]--{_ALONE}][\w--{_ALONE}]*'  # Marks and joiners do not start one.
 _WORD = regex.compile(rf"{_ALONE}\p{{M}}*|{_RUN}(?:'{_RUN})*", regex.VERSION1)
 
 

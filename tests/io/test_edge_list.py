@@ -47,6 +47,7 @@ def test_separators_headers_comments_and_quotes(write, separator, top, columns, 
         ('x y\na b', {'header': True}, [('a', 'b', 1)]),
         ('a b -1 2020\nb c 1', {'weighted': False}, [('a', 'b', 1), ('b', 'c', 1)]),
         ('a,1:b', {'delimiter': ':'}, [('a,1', 'b', 1)]),
+        ('é a\ne\u0301 b', {}, [('é', 'a', 1), ('é', 'b', 1)]),
         (gzip.compress(b'a b'), {}, [('a', 'b', 1)]),
     ],
 )

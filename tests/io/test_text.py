@@ -55,7 +55,7 @@ def test_other_encodings_must_be_named(write, encoding):
     ('text', 'tokens'),
     [
         ("Don’t 'quote' new_york, B2B", ["don't", 'quote', 'new_york', 'b2b']),
-        ('Привет, мир', ['привет', 'мир']),
+        ('Привет, 👨\u200d🔬 мир', ['привет', 'мир']),
         ('हिन्दी भाषा।', ['हिन्दी', 'भाषा']),
         ('東京のタワー', ['東', '京', 'の', 'タワー']),
     ],
