@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -75,6 +75,11 @@ def print_row(cells: Sequence[object], header: bool = False) -> None:
     print('| ' + ' | '.join(map(str, cells)) + ' |', flush=True)
     if header:
         print('|' + '---|' * len(cells))
+
+
+def mean_and_spread(values: Iterable[float], digits: int = 1) -> str:
+    numbers = list(map(float, values))
+    return f'{statistics.mean(numbers):.{digits}f} ± {statistics.pstdev(numbers):.{digits}f}'
 
 
 def verdict(target: str, is_met: bool) -> str:

@@ -12,6 +12,7 @@ __all__ = [
     'fit',
     'io',
     'loader',
+    'metrics',
     'models',
     'nn',
     'plot',
@@ -22,7 +23,19 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from pyg_csc import data, io, loader, models, nn, plot, presets, sampler, transforms, wl
+    from pyg_csc import (
+        data,
+        io,
+        loader,
+        metrics,
+        models,
+        nn,
+        plot,
+        presets,
+        sampler,
+        transforms,
+        wl,
+    )
     from pyg_csc.train import fit
 
 

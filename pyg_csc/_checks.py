@@ -23,6 +23,13 @@ def check_int(name: str, value: Any, minimum: int = 1, maximum: int = 2**63 - 1)
     return operator.index(value)
 
 
+def check_amount(name: str, value: Any) -> int:
+    """A number of things to draw, or -1 for all of them."""
+    if check_int(name, value, -1, MAX_NODES) == 0:
+        raise ValueError(f'{name} must be at least 1, or -1 for all, got 0')
+    return operator.index(value)
+
+
 def check_positive(name: str, value: Any, *, or_zero: bool = False) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f'{name} must be a number, got {value!r}')

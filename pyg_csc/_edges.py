@@ -23,7 +23,7 @@ def to_edges(edge_index: Any, num_nodes: int | None = None, bipartite: bool = Fa
 
     As everywhere in PyG, a sparse matrix is the *transposed* adjacency: rows are targets.
     """
-    source, target, value, shape = _unpack(edge_index)
+    source, target, value, shape = unpack(edge_index)
     if len(set(shape)) > 1 and not bipartite:
         raise ValueError(f'a sparse edge_index must be a square matrix, got shape {list(shape)}')
     if num_nodes is None:
@@ -70,7 +70,8 @@ def count_nodes(store: Any) -> int | None:
     return None
 
 
-def _unpack(edge_index: Any) -> tuple[Tensor, Tensor, Tensor | None, Sequence[int]]:
+def unpack(edge_index: Any) -> tuple[Tensor, Tensor, Tensor | None, Sequence[int]]:
+    """Sources, targets, any values and any known shape, with the ids unchecked."""
     if hasattr(edge_index, 'sparse_sizes'):  # A torch_sparse.SparseTensor.
         target, source, value = edge_index.coo()
         return source, target, value, edge_index.sparse_sizes()

@@ -1,5 +1,7 @@
 """The named models. Each only chooses the parts of :class:`~pyg_csc.models.LGAL`."""
 
+from typing import Any
+
 from torch_geometric.data import Data
 
 from pyg_csc._checks import check_choice, check_int
@@ -21,6 +23,7 @@ def word2vec(
     window: int = 5,
     negatives: int = 5,
     subsample: float = 1e-3,
+    **kwargs: Any,
 ) -> LGAL:
     """word2vec with negative sampling (Mikolov et al., 2013). The defaults are gensim's.
 
@@ -32,9 +35,10 @@ def word2vec(
         window: The farthest that a context reaches on each side.
         negatives: Negatives for each target.
         subsample: The frequency above which words are thinned; 0 keeps all.
+        **kwargs: For ``LGAL``, such as ``cannot_link`` and ``tied``.
     """
     return _negative_sampling(
-        Windows(corpus, window, subsample=subsample), embedding_dim, model, negatives
+        Windows(corpus, window, subsample=subsample), embedding_dim, model, negatives, **kwargs
     )
 
 
@@ -49,6 +53,7 @@ def node2vec(
     walks_per_node: int = 10,
     window: int = 10,
     negatives: int = 5,
+    **kwargs: Any,
 ) -> LGAL:
     """node2vec (Grover and Leskovec, 2016): word2vec on biased random walks.
 
@@ -63,12 +68,15 @@ def node2vec(
         walks_per_node: Walks from each node in an epoch.
         window: The farthest that a context reaches on each side.
         negatives: Negatives for each target.
+        **kwargs: For ``LGAL``, such as ``cannot_link`` and ``tied``.
     """
     walks = Walks(data, walk_length, window, walks_per_node=walks_per_node, p=p, q=q)
-    return _negative_sampling(walks, embedding_dim, model, negatives)
+    return _negative_sampling(walks, embedding_dim, model, negatives, **kwargs)
 
 
-def _negative_sampling(samples: Samples, embedding_dim: int, model: str, amount: int) -> LGAL:
+def _negative_sampling(
+    samples: Samples, embedding_dim: int, model: str, amount: int, **kwargs: Any
+) -> LGAL:
     return LGAL(
         samples,
         context=_CONTEXTS[check_choice('model', model, _CONTEXTS)],
@@ -77,4 +85,5 @@ def _negative_sampling(samples: Samples, embedding_dim: int, model: str, amount:
         negatives=UnigramNegatives(samples.count, check_int('negatives', amount)),
         loss='logistic',
         embedding_dim=embedding_dim,
+        **kwargs,
     )

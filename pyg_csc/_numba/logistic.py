@@ -77,6 +77,23 @@ def _descend(
     return loss
 
 
+@jit_in_place
+def push_apart(table: ndarray, pairs: ndarray, lr: float) -> float:
+    """A step down softplus(u · v) for each row (u, v) of ``pairs``. Returns the summed loss."""
+    loss = 0.0
+    for i in range(len(pairs)):
+        u, v, score = pairs[i, 0], pairs[i, 1], 0.0
+        for t in range(table.shape[1]):
+            score += dot(load(table, u, t), load(table, v, t))
+        term = np.logaddexp(score, 0.0)
+        loss, rate = loss + term, lr * np.exp(score - term)
+        for t in range(table.shape[1]):
+            a, b = load(table, u, t), load(table, v, t)
+            store(table, u, t, a - rate * b)
+            store(table, v, t, b - rate * a)
+    return loss
+
+
 @inline
 def _whole_step(tables: Any, block: Block, i: int, scale: float, rate: float, scratch: Any) -> Any:
     """CBOW: the context is one vector."""

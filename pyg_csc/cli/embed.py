@@ -8,14 +8,20 @@ from pyg_csc.cli import options as shared
 from pyg_csc.cli.options import EDGE_LIST, given
 
 if TYPE_CHECKING:
-    from pyg_csc.models import LGAL
+    from pyg_csc.data import Embeddings
 
 _TEXT_MODELS = {'cbow': 'cbow', 'skipgram': 'skipgram'}
 _GRAPH_MODELS = {'node2vec': 'skipgram', 'node2vec-cbow': 'cbow'}
 _COMMON = ('embedding_dim', 'window', 'negatives')
 _WALK = ('p', 'q', 'walk_length', 'walks_per_node')
-_TEXT_ONLY = ('min_count', 'tokenizer', 'subsample')
-_GRAPH_ONLY = (*_WALK, *EDGE_LIST, 'underscores')
+_TRAINING = (*_COMMON, 'epochs', 'lr')
+_GRAPH = (*EDGE_LIST, 'underscores')
+# What applies to each model. Every model takes the options that stand nowhere here.
+_OPTIONS = {
+    **dict.fromkeys(_TEXT_MODELS, (*_TRAINING, 'min_count', 'tokenizer', 'subsample')),
+    **dict.fromkeys(_GRAPH_MODELS, (*_TRAINING, *_WALK, *_GRAPH)),
+    'roles': ('embedding_dim', 'num_rounds', *_GRAPH),
+}
 
 
 def _count(*names: str, help: str) -> Any:
@@ -31,7 +37,7 @@ def _number(*names: str, help: str) -> Any:
 @click.option('-o', '--output', required=True, metavar='FILE', help='Binary if it ends in .bin.')
 @click.option(
     '--model',
-    type=click.Choice([*_TEXT_MODELS, *_GRAPH_MODELS]),
+    type=click.Choice(list(_OPTIONS)),
     help='[default: node2vec for .csv, .tsv, .edgelist or rows of numbers; else cbow]',
 )
 @_count('--dim', 'embedding_dim', help='Length of a vector.  [default: text 100, graph 128]')
@@ -50,6 +56,13 @@ def _number(*names: str, help: str) -> Any:
 @_number('--q', help='Graph: the higher, the more local a walk.  [default: 1]')
 @_count('--walk-length', help='Graph: nodes in a walk.  [default: 80]')
 @_count('--walks-per-node', help='Graph: walks from each node in an epoch.  [default: 10]')
+@click.option(
+    '--rounds',
+    'num_rounds',
+    type=click.IntRange(min=0),
+    metavar='N',
+    help='Roles: hops beyond the degree.  [default: 3]',
+)
 @shared.edge_list
 @click.option(
     '--underscores', is_flag=True, default=None, help='Graph: write spaces in names as _.'
@@ -74,37 +87,45 @@ def embed(path: str, output: str, model: str | None, progress: bool | None, **op
         torch.set_num_threads(options['threads'])
     if model is None:
         model = 'node2vec' if looks_like_edge_list(path, **given(options, 'encoding')) else 'cbow'
-    is_text = model in _TEXT_MODELS
-    shared.refuse(options, _GRAPH_ONLY if is_text else _TEXT_ONLY, f'--model {model}')
+    others = {name for names in _OPTIONS.values() for name in names} - set(_OPTIONS[model])
+    shared.refuse(options, others, f'--model {model}')
 
-    lgal, summary = (_text_model if is_text else _graph_model)(path, model, options)
     progress = sys.stderr.isatty() if progress is None else progress
+    samples, summary = (_read_text if model in _TEXT_MODELS else _read_graph)(path, options)
     if progress:
         click.echo(f'{model} on {summary}', err=True)
-    epochs = options['epochs'] or (5 if is_text else 1)
-    result = csc.fit(lgal, epochs, seed=options['seed'], lr=options['lr'], progress=progress)
+    result = _learn(samples, model, options, progress)
     result.save(output)
     if progress:
-        click.echo(
-            f'wrote {len(result):,} vectors to {output} (backend: {result.backend})', err=True
-        )
+        backend = f' (backend: {result.backend})' if result.backend else ''
+        click.echo(f'wrote {len(result):,} vectors to {output}{backend}', err=True)
 
 
-def _text_model(path: str, model: str, options: dict[str, Any]) -> tuple['LGAL', str]:
+def _learn(samples: Any, model: str, options: dict[str, Any], progress: bool) -> 'Embeddings':
+    if model == 'roles':
+        return csc.models.Roles(**given(options, 'embedding_dim', 'num_rounds', 'seed'))(samples)
+    if model in _TEXT_MODELS:
+        settings = given(options, *_COMMON, 'subsample')
+        lgal, epochs = csc.presets.word2vec(samples, model=_TEXT_MODELS[model], **settings), 5
+    else:
+        settings = given(options, *_COMMON, *_WALK)
+        lgal, epochs = csc.presets.node2vec(samples, model=_GRAPH_MODELS[model], **settings), 1
+    return csc.fit(
+        lgal, options['epochs'] or epochs, progress=progress, **given(options, 'seed', 'lr')
+    )
+
+
+def _read_text(path: str, options: dict[str, Any]) -> tuple[Any, str]:
     corpus = csc.io.read_text(path, **given(options, 'min_count', 'tokenizer', 'encoding'))
-    settings = given(options, *_COMMON, 'subsample')
-    summary = f'{corpus.num_tokens:,} tokens of {len(corpus.vocab):,} words'
-    return csc.presets.word2vec(corpus, model=_TEXT_MODELS[model], **settings), summary
+    return corpus, f'{corpus.num_tokens:,} tokens of {len(corpus.vocab):,} words'
 
 
-def _graph_model(path: str, model: str, options: dict[str, Any]) -> tuple['LGAL', str]:
+def _read_graph(path: str, options: dict[str, Any]) -> tuple[Any, str]:
     from pyg_csc.data.word2vec_format import SEPARATORS, check_keys
 
     data = csc.io.read_edge_list(path, **given(options, *EDGE_LIST, 'encoding'))
     if options['underscores']:
         data.node_names = [SEPARATORS.sub('_', name) for name in data.node_names]
     check_keys(data.node_names, remedy='--underscores writes them as _')
-    settings = given(options, *_COMMON, *_WALK)
     kind = 'arcs' if data.edge_weight is None else 'weighted arcs'
-    summary = f'{data.num_nodes:,} nodes and {data.num_edges:,} {kind}'
-    return csc.presets.node2vec(data, model=_GRAPH_MODELS[model], **settings), summary
+    return data, f'{data.num_nodes:,} nodes and {data.num_edges:,} {kind}'

@@ -5,7 +5,7 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._checks import MAX_NODES, check_int
+from pyg_csc._checks import MAX_NODES, check_amount, check_int
 from pyg_csc._numba.walks import neighbors
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.samples import Samples, node_keys
@@ -26,12 +26,10 @@ class Neighbors(Samples):
     """
 
     def __init__(self, data: Data, num_neighbors: int = 1, *, contexts_per_node: int = 1) -> None:
-        self.num_neighbors = check_int('num_neighbors', num_neighbors, -1, MAX_NODES)
+        self.num_neighbors = check_amount('num_neighbors', num_neighbors)
         self.contexts_per_node = check_int(
             'contexts_per_node', contexts_per_node, maximum=MAX_NODES
         )
-        if num_neighbors == 0:
-            raise ValueError('num_neighbors must be at least 1, or -1 for all, got 0')
         matrix = weighted_adjacency(data)
         matrix = (
             (matrix - scipy.sparse.diags_array(matrix.diagonal())).T.tocsr()

@@ -31,6 +31,7 @@ class Samples(ABC):
         self.keys = keys
         self._num_units = num_units
         self._units_per_block = max(1, _BLOCK // unit_size)
+        self._block_share = self._units_per_block / num_units
         self._num_blocks = -(-num_units // self._units_per_block)
 
     @property
@@ -72,10 +73,6 @@ class Samples(ABC):
         else:
             units = np.arange(start, stop)
         return self._draw(units, epoch_seed, derive_seed(epoch_seed, 1, block))
-
-    def _progress(self, block: int) -> float:
-        """The share of an epoch that comes before a block."""
-        return min(1.0, block * self._units_per_block / self._num_units)
 
     @abstractmethod
     def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Contexts:

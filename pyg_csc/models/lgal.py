@@ -1,4 +1,3 @@
-import inspect
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,11 +8,14 @@ from torch_geometric.data import Data
 from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import Aggregation
 
-from pyg_csc._checks import check_choice, check_int, check_type
+from pyg_csc._checks import check_choice, check_int, check_positive, check_type
 from pyg_csc.data import Embeddings
 from pyg_csc.loader import Samples
 from pyg_csc.models import parts
 from pyg_csc.nn import HierarchicalSoftmaxLoss, Loss, Similarity
+from pyg_csc.nn.aggregator import aggregate
+from pyg_csc.nn.cannot_link import cannot_link_loss
+from pyg_csc.nn.names import resolve_aggr, resolve_similarity
 from pyg_csc.sampler import Negatives
 
 
@@ -42,11 +44,16 @@ class LGAL(torch.nn.Module):
             of its elements (skip-gram); they share the target's negatives.
         tied: Whether :math:`E' = E`, as in the paper. word2vec has two tables.
         sparse: Whether the tables get sparse gradients in a loop of your own.
+        cannot_link: Nodes whose vectors must not be similar: pairs of keys, or a tensor of ids in
+            the shape of an ``edge_index``.
+        cannot_link_weight: The weight of their mean term, beside the mean loss of the examples.
 
     Attributes:
         embedding: :math:`E`, the vectors that are the result.
         target_embedding: :math:`E'`. Under a hierarchical softmax its rows are the tree's forks.
     """
+
+    cannot_link: Tensor | None
 
     def __init__(
         self,
@@ -60,18 +67,25 @@ class LGAL(torch.nn.Module):
         context: str = 'whole',
         tied: bool = False,
         sparse: bool = False,
+        cannot_link: Any = None,
+        cannot_link_weight: float = 1.0,
     ) -> None:
         super().__init__()
         self.samples = check_type('samples', samples, Samples, 'Windows, Walks or Neighbors')
         self.embedding_dim = check_int('embedding_dim', embedding_dim)
         self.context = check_choice('context', context, ('whole', 'single'))
-        self.similarity = parts.resolve_similarity(similarity)
-        self.aggr = parts.resolve_aggr(aggr)
+        self.similarity = resolve_similarity(similarity)
+        self.aggr = resolve_aggr(aggr)
         self.loss = parts.resolve_loss(loss, self.similarity, samples)
         self.negatives = parts.resolve_negatives(negatives, self.loss, samples)
         if tied and isinstance(self.loss, HierarchicalSoftmaxLoss):
             raise ValueError('a hierarchical softmax has a table of its own: leave out tied=True')
-        self._aggr_takes_weight = 'edge_weight' in inspect.signature(self.aggr.forward).parameters
+        self.register_buffer(
+            'cannot_link', parts.resolve_pairs(cannot_link, samples), persistent=False
+        )
+        self.cannot_link_weight = check_positive(
+            'cannot_link_weight', cannot_link_weight, or_zero=True
+        )
 
         def table() -> Embedding:
             weight = torch.empty(samples.num_nodes, self.embedding_dim)
@@ -122,7 +136,11 @@ class LGAL(torch.nn.Module):
             negative = negative[owner] if negative.dim() == 2 else negative
             score = score.masked_fill(negative == target[owner].unsqueeze(1), -torch.inf)
             loss = self.loss(positive, score, self.negatives.log_rate(negative))
-        return loss.sum() / max(len(loss), 1)
+        loss = loss.sum() / max(len(loss), 1)
+        if self.cannot_link is None:
+            return loss
+        term = cannot_link_loss(self.embedding, self.cannot_link, self.similarity, self.loss)
+        return loss + self.cannot_link_weight * term
 
     def _aggregate(self, batch: Data) -> tuple[Tensor, Tensor]:
         """A vector for each example, and the position in the batch of its target."""
@@ -135,17 +153,9 @@ class LGAL(torch.nn.Module):
         else:
             owner, example = target.unique(return_inverse=True)
         x = self.embedding(batch.n_id[source])
-        x = torch.cat([x.new_zeros(len(owner), x.size(1)), x])
-        edge_index = torch.stack([torch.arange(len(owner), len(x), device=x.device), example])
-        if self._aggr_takes_weight and batch.edge_weight is not None:
-            z = self.aggr(x, edge_index, edge_weight=batch.edge_weight[wanted].to(x.dtype))
-        else:
-            z = self.aggr(x, edge_index)
-        if z.size(-1) != self.embedding_dim:
-            raise ValueError(
-                f'aggr must return vectors of embedding_dim={self.embedding_dim}, got {z.size(-1)}'
-            )
-        return z[: len(owner)], owner
+        edge_index = torch.stack([torch.arange(len(x), device=x.device), example])
+        weight = None if batch.edge_weight is None else batch.edge_weight[wanted]
+        return aggregate(self.aggr, x, edge_index, len(owner), weight), owner
 
     def _score(self, z: Tensor, candidate: Tensor, owner: Tensor) -> Tensor:
         """Scores each example against its target's row of candidates, or against a shared row."""

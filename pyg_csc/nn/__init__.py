@@ -1,7 +1,10 @@
 """Layers, and the interchangeable parts of L-GAL: similarities, aggregators and losses."""
 
 from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator
+from pyg_csc.nn.csc_conv import CSCConv
+from pyg_csc.nn.ggal_loss import GGALLoss
 from pyg_csc.nn.hierarchical_softmax import HierarchicalSoftmaxLoss
+from pyg_csc.nn.lgal_loss import LGALLoss
 from pyg_csc.nn.loss import (
     LogisticLoss,
     Loss,
@@ -14,10 +17,13 @@ from pyg_csc.nn.wl_conv import WLConv
 
 __all__ = [
     'Aggregator',
+    'CSCConv',
     'CosineSimilarity',
     'DotSimilarity',
     'EuclideanSimilarity',
+    'GGALLoss',
     'HierarchicalSoftmaxLoss',
+    'LGALLoss',
     'LogisticLoss',
     'Loss',
     'MetricLoss',

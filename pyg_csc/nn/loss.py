@@ -67,5 +67,8 @@ class MetricLoss(Loss):
         self.max_score = max_score
 
     def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
-        distance = (self.max_score - negative).clamp(min=_MIN_DISTANCE)
-        return self.max_score - positive - torch.log(-torch.expm1(-distance)).sum(-1)
+        return self.max_score - positive + self.repulsion(negative).sum(-1)
+
+    def repulsion(self, score: Tensor) -> Tensor:
+        """The term of each negative."""
+        return -torch.log(-torch.expm1(-(self.max_score - score).clamp(min=_MIN_DISTANCE)))

@@ -51,7 +51,7 @@ class CosineSimilarity(Similarity):
             softmax to become confident.
     """
 
-    def __init__(self, temperature: float = 0.2) -> None:
+    def __init__(self, temperature: float = 0.5) -> None:
         super().__init__()
         self.temperature = check_positive('temperature', temperature)
 

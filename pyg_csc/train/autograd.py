@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import Module
 from torch.optim import Adam, Optimizer, SparseAdam
 
 from pyg_csc.loader.batches import Blocks
@@ -22,10 +24,8 @@ def default_lr(model: LGAL) -> float:
 def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
     """Trains on the rest of the run's current epoch, and pauses after each block."""
     blocks = Blocks(model.samples, shuffle=True, seed=run.seed)
-    device = model.embedding.weight.device
     while run.block < model.samples._num_blocks:
-        with _training(model), torch.random.fork_rng([device] if device.type == 'cuda' else []):
-            torch.manual_seed(derive_seed(run.seed, run.epoch, run.block, 0))
+        with seeded(model, derive_seed(run.seed, run.epoch, run.block, 0)), _sparse(model):
             run.finish_block(*_train_block(model, blocks[run.epoch, run.block], run))
         yield
 
@@ -36,23 +36,26 @@ def _train_block(model: LGAL, contexts: Contexts, run: Run) -> tuple[float, int]
         return 0.0, 0
     device = model.embedding.weight.device
     parts = np.array_split(np.arange(size), math.ceil(size / run.batch_size))
-    rates = np.linspace(*run.lr_between(model.samples, run.block), len(parts), endpoint=False)
+    rates = np.linspace(*run.lr_between(run.block), len(parts), endpoint=False)
     losses, sizes = [], []
     for index, lr in zip(parts, rates.tolist(), strict=True):
         batch = contexts.take(index).to_data().to(device)
-        loss = model(batch)
-        loss.backward()
-        run.optimizers = run.optimizers or _optimizers(model)
-        for optimizer in run.optimizers:
-            optimizer.param_groups[0]['lr'] = lr
-            optimizer.step()
-        model.zero_grad()
-        losses.append(loss.detach())
+        losses.append(take_step(model, model(batch), run, lr))
         sizes.append(batch.num_edges if model.context == 'single' else batch.batch_size)
     return float(torch.stack(losses).cpu().double().numpy() @ sizes), sum(sizes)
 
 
-def _optimizers(model: LGAL) -> list[Optimizer]:
+def take_step(model: Module, loss: Tensor, run: Run, lr: float) -> Tensor:
+    loss.backward()
+    run.optimizers = run.optimizers or _optimizers(model)
+    for optimizer in run.optimizers:
+        optimizer.param_groups[0]['lr'] = lr
+        optimizer.step()
+    model.zero_grad()
+    return loss.detach()
+
+
+def _optimizers(model: Module) -> list[Optimizer]:
     """Made after the first backward pass, which shows whose gradients are sparse."""
     sparse, dense = [], []
     for parameter in model.parameters():
@@ -64,17 +67,26 @@ def _optimizers(model: LGAL) -> list[Optimizer]:
 
 
 @contextmanager
-def _training(model: LGAL) -> Iterator[None]:
-    """Training mode, with sparse gradients so that a step's cost does not grow with the table."""
-    tables = {table: table.sparse for table in (model.embedding, model.target_embedding)}
-    was_training = model.training
+def seeded(model: Module, seed: int) -> Iterator[None]:
+    """Training mode with a seed. The mode and torch's generator are put back afterwards."""
+    device, was_training = next(model.parameters()).device, model.training
     model.train().zero_grad()
     try:
-        for table in tables:
-            table.sparse = True
-        with torch.enable_grad():
+        with torch.random.fork_rng([device] if device.type == 'cuda' else []), torch.enable_grad():
+            torch.manual_seed(seed)
             yield
     finally:
         model.train(was_training)
+
+
+@contextmanager
+def _sparse(model: LGAL) -> Iterator[None]:
+    """Sparse gradients, so that a step's cost does not grow with the tables."""
+    tables = {table: table.sparse for table in (model.embedding, model.target_embedding)}
+    try:
+        for table in tables:
+            table.sparse = True
+        yield
+    finally:
         for table, sparse in tables.items():
             table.sparse = sparse

@@ -1,5 +1,6 @@
 """The Numba backend: plain SGD, a target at a time, on all of torch's threads."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +13,7 @@ from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 
 from pyg_csc import nn
 from pyg_csc._numba import alias
-from pyg_csc._numba.logistic import Block, descend
+from pyg_csc._numba.logistic import Block, descend, push_apart
 from pyg_csc._numba.simd import zero_rows
 from pyg_csc.loader import Neighbors, Walks, Windows
 from pyg_csc.loader.contexts import Contexts
@@ -74,9 +75,11 @@ def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
         contexts = model.samples._block(block, epoch_seed, shuffle=True)
         shape = (len(contexts.target), model.negatives.amount)
         negative = alias.draw(keep, other, shape[0] * shape[1], derive_seed(epoch_seed, 2, block))
-        return step(
-            model, tables, contexts, negative.reshape(shape), run.lr_between(model.samples, block)
-        )
+        lr = run.lr_between(block)
+        loss, count = step(model, tables, contexts, negative.reshape(shape), lr)
+        return loss + repel(
+            model, tables[0], count, sum(lr) / 2, derive_seed(epoch_seed, 3, block)
+        ), count
 
     with padded_tables(model) as tables, ThreadPoolExecutor(threads) as pool:
         queued: deque[Future[tuple[float, int]]] = deque()
@@ -109,6 +112,16 @@ def step(
     single, mean = model.context == 'single', type(model.aggr.aggr_module) is MeanAggregation
     loss = descend(tables, Block(ptr, context, weight, np.c_[target, negative]), single, mean, lr)
     return loss, len(context if single else target)
+
+
+def repel(model: LGAL, table: ndarray, num_examples: int, lr: float, seed: int) -> float:
+    """The cannot-link steps that go with so many examples. Returns their share of the summed loss."""
+    mass = model.cannot_link_weight * num_examples
+    if model.cannot_link is None or mass * model.cannot_link.numel() == 0:
+        return 0.0
+    pairs, steps = model.cannot_link.numpy(), math.ceil(mass)
+    drawn = pairs.T[np.random.default_rng(seed).integers(pairs.shape[1], size=steps)]
+    return mass / steps * push_apart(table, drawn, lr * mass / steps)
 
 
 @contextmanager

@@ -6,19 +6,21 @@ from weakref import WeakKeyDictionary
 
 from pyg_csc._checks import check_choice, check_int, check_positive, check_type
 from pyg_csc.data import Embeddings
-from pyg_csc.models import LGAL
+from pyg_csc.models import GGAL, LGAL
+from pyg_csc.nn.cannot_link import check_pairs
 from pyg_csc.sampler.seeds import resolve_seed
-from pyg_csc.train import autograd, fused
+from pyg_csc.train import autograd, full_batch, fused
 from pyg_csc.train.progress import Progress
 from pyg_csc.train.run import Run
 
-_BACKENDS: dict[str, Any] = {'numba': fused, 'torch': autograd}
-_LAST_RUN: WeakKeyDictionary[LGAL, Run] = WeakKeyDictionary()
+Model = LGAL | GGAL
+
+_LAST_RUN: WeakKeyDictionary[Model, Run] = WeakKeyDictionary()
 
 
 def fit(
-    model: LGAL,
-    epochs: int = 5,
+    model: Model,
+    epochs: int | None = None,
     *,
     seed: int | None = None,
     backend: str = 'auto',
@@ -31,8 +33,8 @@ def fit(
     """Trains a model in place, on the device where it is, and returns its vectors.
 
     Args:
-        model: An ``LGAL``, such as a preset gives.
-        epochs: Passes over the samples.
+        model: An ``LGAL``, such as a preset gives, or a ``GGAL``.
+        epochs: Passes over the samples; by default 5. For a ``GGAL`` they are steps, by default 400.
         seed: Fixes the samples and negatives; by default it is drawn from torch's generator. On
             one thread it fixes the result. Several threads of the Numba backend race by design.
         backend: ``'numba'`` is compiled SGD on ``torch.get_num_threads()`` threads, for dot
@@ -53,23 +55,25 @@ def fit(
     Raises:
         ValueError: Training diverged, or the samples held no example.
     """
-    check_type('model', model, LGAL, 'an LGAL, such as presets.word2vec gives')
-    _check_tables(model)
-    backend = _choose_backend(model, backend)
+    check_type('model', model, (LGAL, GGAL), 'an LGAL, such as presets.word2vec gives, or a GGAL')
+    trainer = _choose_trainer(model, backend)
+    if resume and seed is None and model in _LAST_RUN:
+        seed = _LAST_RUN[model].seed
+    if epochs is None:
+        epochs = 5 if isinstance(model, LGAL) else 400
     run = Run(
-        backend=backend,
+        backend='numba' if trainer is fused else 'torch',
         epochs=check_int('epochs', epochs),
-        seed=_LAST_RUN[model].seed
-        if resume and seed is None and model in _LAST_RUN
-        else resolve_seed(seed),
-        lr=_BACKENDS[backend].default_lr(model) if lr is None else check_positive('lr', lr),
+        seed=resolve_seed(seed),
+        lr=trainer.default_lr(model) if lr is None else check_positive('lr', lr),
         batch_size=check_int('batch_size', batch_size),
+        block_share=model.samples._block_share if isinstance(model, LGAL) else 1.0,
     )
     run = _LAST_RUN[model] = _resumed(model, run) if resume else run
 
-    with closing(Progress(run, model.samples, progress)) as bar:
+    with closing(Progress(run, progress)) as bar:
         while run.epoch < run.epochs:
-            with closing(_BACKENDS[backend].train_epoch(model, run)) as blocks:
+            with closing(trainer.train_epoch(model, run)) as blocks:
                 for _ in blocks:
                     _check_finite(math.isfinite(run.loss_sum), run)
                     bar.after_block()
@@ -85,19 +89,24 @@ def fit(
         )
     result = model.embeddings()
     _check_finite(bool(result.vectors.isfinite().all()), run)
-    result.losses, result.backend = list(run.losses), backend
+    result.losses, result.backend = list(run.losses), run.backend
     return result
 
 
-def _choose_backend(model: LGAL, backend: str) -> str:
-    check_choice('backend', backend, ('auto', *_BACKENDS))
-    obstacle = fused.obstacle(model)
+def _choose_trainer(model: Model, backend: str) -> Any:
+    """The module with the model's ``default_lr`` and ``train_epoch``."""
+    check_choice('backend', backend, ('auto', 'numba', 'torch'))
+    if isinstance(model, LGAL):
+        _check_tables(model)
+    obstacle = fused.obstacle(model) if isinstance(model, LGAL) else 'a GGAL'
     if backend == 'numba' and obstacle:
         raise ValueError(f"backend='numba' cannot train {obstacle}: use backend='torch'")
-    return 'torch' if obstacle or backend == 'torch' else 'numba'
+    if isinstance(model, GGAL):
+        return full_batch
+    return autograd if obstacle or backend == 'torch' else fused
 
 
-def _resumed(model: LGAL, asked: Run) -> Run:
+def _resumed(model: Model, asked: Run) -> Run:
     if model not in _LAST_RUN:
         raise ValueError('resume=True, but this model has not been trained: leave it out')
     run = _LAST_RUN[model]
@@ -112,6 +121,8 @@ def _resumed(model: LGAL, asked: Run) -> Run:
 
 def _check_tables(model: LGAL) -> None:
     """Parts may have been swapped since the model was built, and a compiled loop trusts them."""
+    if model.cannot_link is not None:
+        check_pairs(model.cannot_link, model.samples.num_nodes)
     shape = (model.samples.num_nodes, model.embedding_dim)
     found = [tuple(table.weight.shape) for table in (model.embedding, model.target_embedding)]
     if found != [shape, shape] or model.negatives.num_nodes != shape[0]:

@@ -3,22 +3,23 @@ import sys
 
 from tqdm.auto import tqdm
 
-from pyg_csc.loader import Samples
 from pyg_csc.train.run import Run
+
+_MAX_LINES = 20
 
 
 class Progress:
-    """A bar on stderr with the rate and the time left, and a line for each finished epoch."""
+    """A bar on stderr with the rate and the time left, and lines with the epochs' losses."""
 
-    def __init__(self, run: Run, samples: Samples, show: bool | None) -> None:
-        self.run, self.samples = run, samples
+    def __init__(self, run: Run, show: bool | None) -> None:
+        self.run = run
         self.seen = 0
         self.counted = run.num_examples
         if show is None:
             show = sys.stderr.isatty() or 'ipykernel' in sys.modules
         self.bar = tqdm(
             total=run.epochs,
-            initial=self._position(),
+            initial=run.position(run.block),
             disable=not show,
             leave=False,
             smoothing=0.1,
@@ -35,16 +36,13 @@ class Progress:
         loss = run.loss_sum / run.num_examples if run.num_examples else math.nan
         self.bar.set_description_str(f'epoch {run.epoch + 1}/{run.epochs}', refresh=False)
         self.bar.set_postfix_str(f'{rate} examples/s, loss {loss:.4f}', refresh=False)
-        self.bar.update(min(self._position(), run.epochs) - self.bar.n)
+        self.bar.update(run.position(run.block) - self.bar.n)
 
     def after_epoch(self) -> None:
         self.counted = 0
-        if not self.bar.disable:
-            run = self.run
+        run = self.run
+        if not self.bar.disable and run.epoch % math.ceil(run.epochs / _MAX_LINES) == 0:
             tqdm.write(f'epoch {run.epoch}/{run.epochs}: loss {run.losses[-1]:.4f}', sys.stderr)
 
     def close(self) -> None:
         self.bar.close()
-
-    def _position(self) -> float:
-        return self.run.epoch + self.samples._progress(self.run.block)

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from pyg_csc.loader import Samples
-
 _FINAL_LR = 1e-4  # As a share of the first.
 
 
@@ -16,6 +14,7 @@ class Run:
     seed: int
     lr: float
     batch_size: int
+    block_share: float  # The part of an epoch that a full block is.
     block: int = 0  # The next one of the current epoch.
     loss_sum: float = 0.0  # Over the current epoch so far, in double precision.
     num_examples: int = 0
@@ -26,9 +25,13 @@ class Run:
     def epoch(self) -> int:
         return len(self.losses)
 
-    def lr_between(self, samples: Samples, block: int) -> tuple[float, float]:
+    def position(self, block: int) -> float:
+        """The epochs that lie before a block of the current one."""
+        return self.epoch + min(1.0, block * self.block_share)
+
+    def lr_between(self, block: int) -> tuple[float, float]:
         """The learning rates at a block's start and end. They fall linearly over the run."""
-        start, end = ((self.epoch + samples._progress(b)) / self.epochs for b in (block, block + 1))
+        start, end = self.position(block) / self.epochs, self.position(block + 1) / self.epochs
         return self.lr * max(1 - start, _FINAL_LR), self.lr * max(1 - end, _FINAL_LR)
 
     def finish_block(self, loss_sum: float, num_examples: int) -> None:

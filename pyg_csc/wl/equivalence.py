@@ -32,7 +32,7 @@ def classes(
     Args:
         graphs: A sequence of ``Data``, a ``Dataset`` or a ``Batch``.
         test: ``'1-wl'``, ``'2-fwl'`` (also called ``'3-wl'``) or ``'3-fwl'`` (``'4-wl'``). A round
-            of k-FWL on n nodes takes n^(k + 1) steps and 8 (k + 1) n^k bytes.
+            of k-FWL on n nodes takes n^(k + 1) steps and 8 (k + 2) n^k bytes.
         num_rounds: How many rounds to run; by default, until stable. Under either of its names, a
             higher test counts the rounds of k-FWL.
         node_attr: The attribute with the node labels. It is not used if ``None`` or absent.

@@ -1,7 +1,6 @@
 """2-FWL and 3-FWL. Each graph is refined alone, so memory holds only the graphs at work."""
 
 import hashlib
-from collections.abc import Callable
 
 import numpy as np
 from numpy import ndarray
@@ -13,11 +12,11 @@ from pyg_csc.wl.collection import Collection
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import label_ids
 
-_LARGE = 1 << 25  # Products in a round, from which the threads share one graph between them.
+_LARGE = 1 << 29  # Products in a round, from which the threads share one graph between them.
 
 
 def check_size(order: int, num_nodes: int) -> None:
-    needed = (8 * (order + 1) + 1) * num_nodes**order
+    needed = (8 * (order + 2) + 1) * num_nodes**order
     check_memory(needed, f'{order}-FWL on {num_nodes:,} nodes', 'use a lower test')
 
 
@@ -40,6 +39,7 @@ def split_classes(
         fwl.pair_colors(color[nodes[i] : nodes[i + 1]], *ends, label[own], pair)
         return _digest(pair, order, num_rounds)
 
+    # Threads take a graph each, unless it is so large that they should share it and its memory.
     undecided = (ids.bincount()[ids] > 1).numpy()
     is_large = collection.num_nodes.numpy().astype(float) ** (order + 1) > _LARGE
     digests: dict[int, bytes] = {}
@@ -61,15 +61,14 @@ def _digest(pair: ndarray, order: int, num_rounds: int | None) -> bytes:
     if order == 3:
         color = np.empty((n, n, n), np.uint64)
         fwl.triple_colors(pair, color)
-    number = np.empty((order, *color.shape), np.uint64)
-    ordered = number[0].ravel()  # It is free between rounds.
+    number = np.zeros((order, *color.shape[:-1], 2, _padded(n)), np.uint32)
     count = rounds = 0
     while True:
-        ordered[:] = color.ravel()
-        ordered.sort()
+        ordered = np.sort(color, axis=None)
         before, count = count, 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
-        if count <= before or rounds == num_rounds:
+        if n == 0 or count <= before or rounds == num_rounds:
             return hashlib.sha256(ordered.data).digest()
+        del ordered
         rounds += 1
         _round(color, number, rounds)
 
@@ -77,23 +76,19 @@ def _digest(pair: ndarray, order: int, num_rounds: int | None) -> bytes:
 def _round(color: ndarray, number: ndarray, index: int) -> None:
     n, order = len(color), color.ndim
     is_large = n ** (order + 1) > _LARGE
-    step = fwl.TILE if is_large else max(n, 1)
-
-    def in_slices(loop: Callable[..., None], *arrays: ndarray) -> None:
-        map_in_threads(
-            lambda start: loop(color, *arrays, start, min(start + step, n)),
-            range(0, n, step),
-            is_large,
-        )
-
+    step = fwl.TILE if is_large else n
+    rows, numbers = color.reshape(-1, n), number.reshape(order, -1, 2, _padded(n))
     map_in_threads(
-        lambda place: fwl.randomize(color.ravel(), index * order + place, number[place].ravel()),
-        range(order),
+        lambda i: fwl.randomize(rows, index * order + i, numbers[i]), range(order), is_large
+    )
+    refine = fwl.refine_pairs if order == 2 else fwl.refine_triples
+    map_in_threads(
+        lambda start: refine(color, number, start, min(start + step, n)),
+        range(0, n, step),
         is_large,
     )
-    if order == 2:
-        in_slices(fwl.refine_pairs, number)
-    else:
-        rank = np.einsum('iii->i', color).copy()
-        in_slices(fwl.refine_sorted_triples, number, rank)
-        in_slices(fwl.refine_other_triples, rank)
+
+
+def _padded(n: int) -> int:
+    """Zeros fill a row up to whole vectors, and add nothing to its sums."""
+    return -(-n // 8) * 8

@@ -38,6 +38,16 @@ def test_an_edge_list_gives_what_the_library_gives(run, write):
     assert torch.equal(emb.vectors, csc.fit(same, 1, seed=0).vectors)
 
 
+def test_roles(run, write):
+    write('a b\nb c\nx y\ny z\n', 'g.edges')
+    assert run('embed g.edges -o v.txt --model roles --dim 4 --rounds 1').exit_code == 0
+    emb = csc.io.read_vectors('v.txt')
+    assert emb['a'].tolist() == emb['z'].tolist() != emb['b'].tolist() == emb['y'].tolist()
+    assert (
+        '--epochs does not apply' in run('embed g.edges -o v.txt --model roles --epochs 2').stderr
+    )
+
+
 @pytest.mark.parametrize(
     ('content', 'line', 'message'),
     [

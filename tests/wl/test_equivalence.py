@@ -239,7 +239,7 @@ def test_every_kind_of_collection():
             [path(2), Data(num_nodes=5000)],
             {'test': '3-fwl'},
             ValueError,
-            '5,000 nodes needs 4,125.0 GB',
+            '5,000 nodes needs 5,125.0 GB',
         ),
     ],
 )
@@ -259,4 +259,4 @@ check_size(3, 150)
 check_size(3, 250)
 """
     result = subprocess.run([sys.executable, '-c', script], capture_output=True, text=True)
-    assert '3-FWL on 250 nodes needs 0.5 GB' in result.stderr
+    assert '3-FWL on 250 nodes needs 0.6 GB' in result.stderr

@@ -1,0 +1,113 @@
+"""A GCN trained with LGALLoss against DeepGraphInfomax: a linear probe on Cora's public split."""
+
+import argparse
+import shutil
+import tempfile
+from functools import partial
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch_geometric.data import Data
+from torch_geometric.datasets import Planetoid
+from torch_geometric.nn import DeepGraphInfomax, GCNConv
+
+import pyg_csc as csc
+from benchmarks.harness import (
+    THREADS,
+    data_path,
+    mean_and_spread,
+    print_row,
+    print_setting,
+    timed,
+    verdict,
+)
+
+WIDTH = 512
+
+
+class Encoder(torch.nn.Module):
+    """The encoder of PyG's DeepGraphInfomax example."""
+
+    def __init__(self, in_channels: int) -> None:
+        super().__init__()
+        self.conv, self.act = GCNConv(in_channels, WIDTH, cached=True), torch.nn.PReLU(WIDTH)
+
+    def forward(self, x: torch.Tensor, edge_index: torch.Tensor) -> torch.Tensor:
+        return self.act(self.conv(x, edge_index))
+
+
+def probe(z: torch.Tensor, data: Data) -> tuple[float, float]:
+    """Validation and test accuracy, with the scaling and the C that do best on validation."""
+    y, results = data.y.numpy(), []
+    for rows in (z.numpy(), torch.nn.functional.normalize(z).numpy()):
+        for strength in (0.1, 1, 10):
+            model = LogisticRegression(C=strength, max_iter=300).fit(
+                rows[data.train_mask], y[data.train_mask]
+            )
+            results.append(
+                [100 * model.score(rows[m], y[m]) for m in (data.val_mask, data.test_mask)]
+            )
+    return tuple(max(results, key=lambda scores: scores[0]))
+
+
+def train(data: Data, method: str, seed: int, epochs: int, **options) -> tuple[float, float]:
+    """The probe's scores at the best of five checkpoints, by validation accuracy."""
+    torch.manual_seed(seed)
+    model = encoder = Encoder(data.num_features)
+    if method == 'DeepGraphInfomax':
+        model = DeepGraphInfomax(
+            WIDTH,
+            encoder,
+            summary=lambda z, *_: z.mean(dim=0).sigmoid(),
+            corruption=lambda x, edge_index: (x[torch.randperm(len(x))], edge_index),
+        )
+    lr, temperature = options.pop('lr', 1e-3), options.pop('temperature', 0.2)
+    dropout = options.pop('dropout', 0.0)
+    criterion = csc.nn.LGALLoss(csc.nn.CosineSimilarity(temperature), **options)
+    optimizer, results = torch.optim.Adam(model.parameters(), lr), []
+    for epoch in range(epochs + 1):
+        if epoch % max(epochs // 5, 1) == 0:
+            results.append(probe(encoder(data.x, data.edge_index).detach(), data))
+        if epoch < epochs:
+            optimizer.zero_grad()
+            out = model(torch.nn.functional.dropout(data.x, dropout), data.edge_index)
+            (criterion(out, data.edge_index) if model is encoder else model.loss(*out)).backward()
+            optimizer.step()
+    return max(results, key=lambda scores: scores[0])
+
+
+METHODS = {
+    'untrained': {'epochs': 0},
+    'DeepGraphInfomax': {'epochs': 300},
+    'LGALLoss': {'epochs': 50},
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--seeds', type=int, default=3)
+    seeds = range(parser.parse_args().seeds)
+    torch.set_num_threads(THREADS)
+    print_setting('torch-geometric')
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(data_path('planetoid/Cora/raw'), f'{folder}/Cora/raw')
+        data = Planetoid(folder, 'Cora')[0]
+    print_row(['Training', 'Test accuracy', 'Time a seed', 'Target'], header=True)
+    means = {}
+    for method, options in METHODS.items():
+        seconds, scores = zip(
+            *(timed(partial(train, data, method, s, **options)) for s in seeds), strict=True
+        )
+        tests = [test for _, test in scores]
+        means[method], target = np.mean(tests), ''
+        if method == 'LGALLoss':
+            target = verdict(
+                '82%, and level with DeepGraphInfomax',
+                means[method] >= max(82, means['DeepGraphInfomax']),
+            )
+        print_row([method, mean_and_spread(tests), f'{np.mean(seconds):.0f} s', target])
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,114 @@
+"""How far an embedding is from a continuous stable colouring."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from pyg_csc._checks import check_choice, check_int
+from pyg_csc.nn.names import Aggr, resolve_aggr
+from pyg_csc.nn.neighborhoods import context_arcs, neighborhoods
+
+_COLLAPSED = 1e-3
+_VALUES_AT_ONCE = 1 << 22
+
+
+def _angle(x: Tensor, y: Tensor) -> Tensor:
+    x, y = normalize(x), normalize(y)
+    return 2 * torch.atan2((x - y).norm(dim=1), (x + y).norm(dim=1))  # acos loses small angles.
+
+
+# Only true metrics: the bound of the gap by the residuals is the triangle inequality.
+_DISTANCES = {
+    'euclidean': lambda x, y: (x - y).norm(dim=1),
+    'l1': lambda x, y: (x - y).abs().sum(dim=1),
+    'angle': _angle,
+}
+
+
+class CollapseWarning(UserWarning):
+    """All vectors are nearly the same, so their small residuals mean nothing."""
+
+
+@dataclass(frozen=True)
+class Stability:
+    """What :func:`stability` returns. Distances are in units of ``scale``.
+
+    Attributes:
+        residual: For each node, its distance from the aggregate of its neighbours: its L-GAL term.
+            NaN for a node with no neighbour, so use ``residual.nanmean()``.
+        gap: The G-GAL term, averaged over pairs: by how much the distance between two nodes
+            differs from that between their aggregates. It is at most twice the mean residual.
+        scale: The mean distance between two nodes.
+        is_collapsed: Whether ``scale`` is below 0.001, or below 0.001 of the mean length.
+    """
+
+    residual: Tensor
+    gap: float
+    scale: float
+    is_collapsed: bool
+
+
+@torch.no_grad()
+def stability(
+    x: Any,
+    edge_index: Any,
+    edge_weight: Tensor | None = None,
+    *,
+    aggr: Aggr = 'mean',
+    distance: str = 'euclidean',
+    max_pairs: int = 1_000_000,
+) -> Stability:
+    """Measures how stable an embedding is on a graph, and warns if it has collapsed.
+
+    Only nodes with an in-neighbour other than themselves count.
+
+    Args:
+        x: A tensor or array with a row for each node.
+        edge_index: The arcs, in any of PyG's forms.
+        edge_weight: Weights for the mean or the sum.
+        aggr: ``'mean'``, ``'sum'``, an ``Aggregation`` or its name, or a ``MessagePassing`` layer.
+        distance: ``'euclidean'``, ``'l1'`` or ``'angle'``.
+        max_pairs: With more pairs than this, so many are drawn, the same in every call.
+    """
+    measure = _DISTANCES[check_choice('distance', distance, _DISTANCES)]
+    x = torch.as_tensor(x)
+    x = x.double() if isinstance(aggr, str) else x  # A given layer has a dtype of its own.
+    arcs = context_arcs(x, edge_index, edge_weight)
+    if not x.isfinite().all():
+        raise ValueError(
+            f'row {int(x.isfinite().all(dim=1).byte().argmin())} of x holds NaN or infinity'
+        )
+    if len(arcs.nodes) < 2:
+        raise ValueError(f'at least two nodes must have a neighbour, got {len(arcs.nodes)}')
+    own, z = x[arcs.nodes].double(), neighborhoods(resolve_aggr(aggr), x, arcs).double()
+
+    pairs = _pairs(len(own), check_int('max_pairs', max_pairs)).to(x.device)
+    scale = gap = 0.0
+    for u, v in pairs.split(max(1, _VALUES_AT_ONCE // x.size(1)), dim=1):
+        apart = measure(own[u], own[v])
+        scale += float(apart.sum()) / pairs.size(1)
+        gap += float((apart - measure(z[u], z[v])).abs().sum()) / pairs.size(1)
+
+    is_collapsed = scale < _COLLAPSED * max(1.0, float(measure(own, 0 * own).mean()))
+    if is_collapsed:
+        warnings.warn(
+            f'the embedding has collapsed: its vectors are {scale:.1e} apart on average. Train '
+            'with negatives or whitening',
+            CollapseWarning,
+            stacklevel=3,
+        )
+    unit = scale or 1.0
+    residual = own.new_full((len(x),), torch.nan).index_put_((arcs.nodes,), measure(own, z) / unit)
+    return Stability(residual, gap / unit, scale, is_collapsed)
+
+
+def _pairs(size: int, most: int) -> Tensor:
+    if size * (size - 1) // 2 <= most:
+        return torch.triu_indices(size, size, 1)
+    generator = torch.Generator().manual_seed(0)
+    u = torch.randint(size, (most,), generator=generator)
+    return torch.stack([u, (u + torch.randint(1, size, (most,), generator=generator)) % size])

@@ -1,0 +1,38 @@
+from typing import Any
+
+from torch_geometric.nn.models.basic_gnn import BasicGNN
+
+from pyg_csc.nn import CSCConv
+
+
+class CSCNet(BasicGNN):
+    """A stack of :class:`~pyg_csc.nn.CSCConv` layers, with the arguments and calls of PyG's ``GIN``.
+
+    Two defaults differ: ``act=None``, since the layers have their own; and with ``out_channels``,
+    ``jk='last'``, so that a linear layer and not a sine gives the output. Other keywords, such as
+    ``edge_dim`` and ``directed``, go to each layer.
+    """
+
+    supports_edge_weight = True
+    supports_edge_attr = True
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int | None = None,
+        dropout: float = 0.0,
+        act: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        if out_channels is not None and kwargs.get('jk') is None:
+            kwargs['jk'] = 'last'
+        super().__init__(
+            in_channels, hidden_channels, num_layers, out_channels, dropout, act, **kwargs
+        )
+
+    def init_conv(
+        self, in_channels: int | tuple[int, int], out_channels: int, **kwargs: Any
+    ) -> CSCConv:
+        return CSCConv(in_channels, out_channels, **kwargs)

@@ -1,0 +1,72 @@
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_csc._checks import check_int, check_type
+from pyg_csc._edges import edges_of
+from pyg_csc.data import Embeddings
+from pyg_csc.loader.samples import node_keys
+from pyg_csc.nn import GGALLoss
+from pyg_csc.nn.names import Aggr
+from pyg_csc.nn.neighborhoods import context_arcs
+
+
+class GGAL(torch.nn.Module):
+    """A vector for each node, learned with :class:`~pyg_csc.nn.GGALLoss` on the whole graph.
+
+    :func:`pyg_csc.fit` takes one step an epoch. The result is whitened, and close to the leading
+    eigenvectors of the random walk, those with negative eigenvalues included. Like them, it
+    spends a dimension on each further component. A node with no neighbour gets zeros.
+
+    Args:
+        data: The graph. ``edge_weight`` is honoured, and ``node_names`` become the keys.
+        embedding_dim: The length of a vector, less than the number of nodes.
+        aggr: As in the loss.
+        num_pairs: As in the loss: by default all pairs count, exactly.
+    """
+
+    edge_index: Tensor
+    edge_weight: Tensor | None
+
+    def __init__(
+        self,
+        data: Data,
+        embedding_dim: int = 16,
+        *,
+        aggr: Aggr = 'mean',
+        num_pairs: int | None = None,
+    ) -> None:
+        super().__init__()
+        source, target, value, num_nodes = edges_of(check_type('data', data, Data, 'a Data'))
+        self.keys = node_keys(data, num_nodes)
+        self.embedding_dim = check_int('embedding_dim', embedding_dim)
+        self.loss = GGALLoss(aggr, num_pairs=num_pairs)
+        self.register_buffer('edge_index', torch.stack([source, target]).long(), persistent=False)
+        self.register_buffer(
+            'edge_weight', data.edge_weight if value is None else value, persistent=False
+        )
+        start = torch.randn(
+            num_nodes, embedding_dim, generator=torch.Generator().manual_seed(0xC5C)
+        )
+        self.weight = torch.nn.Parameter(start.to(source.device))
+        self.embeddings()  # Refuses a graph that cannot be trained.
+
+    def reset_parameters(self) -> None:
+        """Draws the vectors anew, from torch's generator. A new model always starts the same."""
+        torch.nn.init.normal_(self.weight)
+        self.loss.aggr.reset_parameters()
+
+    def forward(self) -> Tensor:
+        """The loss."""
+        return self.loss(self.weight, self.edge_index, self.edge_weight)
+
+    @torch.no_grad()
+    def embeddings(self) -> Embeddings:
+        """A copy of the whitened vectors as they stand, with their keys."""
+        graph = (self.weight, self.edge_index, self.edge_weight)
+        nodes, vectors = context_arcs(*graph).nodes, torch.zeros_like(self.weight)
+        vectors[nodes] = self.loss.whitened(*graph)[nodes]
+        return Embeddings(self.keys, vectors)
+
+    def extra_repr(self) -> str:
+        return f'{len(self.keys)}, {self.embedding_dim}'

@@ -1,0 +1,80 @@
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pyg_csc._checks import check_int
+from pyg_csc.nn.names import Aggr, resolve_aggr
+from pyg_csc.nn.neighborhoods import context_arcs, neighborhoods
+
+
+class GGALLoss(torch.nn.Module):
+    r"""Global general aggregate learning: two nodes should be as far apart as their neighbourhoods.
+
+    With :math:`z_u` the aggregate of the neighbours of :math:`u`, the loss is the mean of
+    :math:`(\lVert x_u - x_v \rVert^2 - \lVert z_u - z_v \rVert^2)^2` over all ordered pairs of
+    nodes that have a neighbour. It is computed exactly, in O(nd² + md) and in float64.
+
+    A constant embedding would make it zero, so ``x`` is first whitened. What it then favours is
+    close to a spectral embedding.
+
+    Args:
+        aggr: ``'mean'``, ``'sum'``, an ``Aggregation`` or its name, or a ``MessagePassing`` layer.
+        num_pairs: If given, the paper's own form on so many drawn pairs: the mean of
+            :math:`|\lVert x_u - x_v \rVert - \lVert z_u - z_v \rVert|`.
+        whiten: Turn it off only if something else keeps the embedding from collapsing.
+    """
+
+    def __init__(
+        self, aggr: Aggr = 'mean', *, num_pairs: int | None = None, whiten: bool = True
+    ) -> None:
+        super().__init__()
+        self.aggr = resolve_aggr(aggr)
+        self.num_pairs = None if num_pairs is None else check_int('num_pairs', num_pairs)
+        self.whiten = whiten
+
+    def forward(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Tensor:
+        """The loss of ``x``, of shape ``[num_nodes, d]``. The embedding is ``self.whitened(...)``."""
+        arcs = context_arcs(x, edge_index, edge_weight)
+        nodes = arcs.nodes
+        if self.whiten:
+            x = _whiten(x, nodes)
+        x, z = x[nodes], neighborhoods(self.aggr, x, arcs)
+        if len(nodes) == 0:
+            return x.sum()
+        if self.num_pairs is None:
+            return _all_pairs(x.double(), z.double()).to(x.dtype)
+        u, v = torch.randint(len(nodes), (2, self.num_pairs), device=x.device)
+        return ((x[u] - x[v]).norm(dim=1) - (z[u] - z[v]).norm(dim=1)).abs().mean()
+
+    def whitened(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Tensor:
+        """``x`` under the affine map that gives it mean 0 and covariance I.
+
+        Both are taken over the nodes that have a neighbour: the others are not in the loss, and
+        would otherwise take up all the variance.
+        """
+        return _whiten(x, context_arcs(x, edge_index, edge_weight).nodes)
+
+
+def _whiten(x: Tensor, nodes: Tensor) -> Tensor:
+    if x.size(1) >= len(nodes):
+        raise ValueError(
+            f'whitening {x.size(1)} dimensions needs more nodes with a neighbour than '
+            f'{len(nodes)}: use fewer dimensions'
+        )
+    centred = x.double() - x[nodes].double().mean(dim=0)
+    rows = centred[nodes]
+    covariance = rows.T @ rows / len(nodes)
+    # The ridge is relative, so that shrinking x cannot lower the loss.
+    ridge = 1e-9 * covariance.diagonal().mean() + 1e-300
+    root = torch.linalg.cholesky_ex(
+        covariance + ridge * torch.eye(x.size(1), dtype=rows.dtype, device=x.device)
+    )[0]
+    return torch.linalg.solve_triangular(root.T, centred, upper=True, left=False).to(x.dtype)
+
+
+def _all_pairs(x: Tensor, z: Tensor) -> Tensor:
+    x, z, n = x - x.mean(dim=0), z - z.mean(dim=0), len(x)
+    s = x.square().sum(dim=1) - z.square().sum(dim=1)
+    grams = (x.T @ x).square().sum() - 2 * (x.T @ z).square().sum() + (z.T @ z).square().sum()
+    return (2 * n * s.square().sum() + 2 * s.sum().square() + 4 * grams) / n**2

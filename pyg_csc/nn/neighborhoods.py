@@ -1,0 +1,86 @@
+"""Each node's aggregated neighbours in a whole graph: what both GAL losses compare it with."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch_geometric.nn import MessagePassing
+from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
+
+from pyg_csc._checks import check_type, check_weights
+from pyg_csc._edges import to_edges
+from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator, aggregate, takes_weight
+
+_WEIGHTED_SUM = WeightedSumAggregator()
+
+
+class Arcs(NamedTuple):
+    """Arcs from ``source`` to ``nodes[example]``, without self-loops and arcs of weight 0."""
+
+    nodes: Tensor
+    source: Tensor
+    example: Tensor
+    weight: Tensor | None
+
+
+def context_arcs(
+    z: Tensor, edge_index: Any, edge_weight: Tensor | None, num_targets: int | None = None
+) -> Arcs:
+    """Checks a graph over the rows of ``z``, and keeps the arcs into its first ``num_targets``."""
+    if check_type('z', z, Tensor, 'a tensor').dim() != 2 or not z.is_floating_point():
+        raise ValueError(f'z must be a matrix of floats, got {z.dtype} of shape {list(z.shape)}')
+    source, target, value, size = to_edges(edge_index, len(z))
+    weight = value if edge_weight is None else edge_weight
+    wanted = (source != target) & (target < (size if num_targets is None else num_targets))
+    if weight is not None:
+        if weight.numel() != len(source):
+            raise ValueError(
+                f'edge_weight must have a value for each of {len(source)} edges, got {weight.numel()}'
+            )
+        weight = weight.reshape(-1)
+        if not ((weight >= 0) & weight.isfinite()).all():
+            check_weights('edge_weight', weight.double().numpy(force=True))
+        wanted &= weight > 0
+        weight = weight[wanted].to(torch.promote_types(z.dtype, torch.float32))
+    nodes, example = target[wanted].long().unique(return_inverse=True)
+    return Arcs(nodes, source[wanted].long(), example, weight)
+
+
+def neighborhoods(layer: MessagePassing, z: Tensor, arcs: Arcs, num_neighbors: int = -1) -> Tensor:
+    """The aggregate for each of ``arcs.nodes``, of all its neighbours or of so many drawn ones.
+
+    A mean or a sum becomes a weighted one where there are weights.
+    """
+    nodes, source, example, weight = arcs
+    if num_neighbors > 0:
+        arc = _draw(example, weight, len(nodes), num_neighbors)
+        source, example, weight = source[arc], example[arc], None  # Draws already follow weights.
+    if weight is not None and not takes_weight(type(layer)):
+        reduction = type(layer.aggr_module) if type(layer) is Aggregator else None
+        if reduction is MeanAggregation:
+            weight = weight / weight.new_zeros(len(nodes)).index_add(0, example, weight)[example]
+        if reduction in (MeanAggregation, SumAggregation):
+            layer = _WEIGHTED_SUM
+        elif (weight != 1).any():
+            raise ValueError(f'aggr={layer} takes no weights: give the graph without them')
+    return aggregate(layer, z, torch.stack([source, example]), len(nodes), weight)
+
+
+def _draw(example: Tensor, weight: Tensor | None, size: int, amount: int) -> Tensor:
+    """``amount`` arcs into each example, with replacement."""
+    order = example.argsort(stable=True)
+    share = (
+        torch.ones_like(example, dtype=torch.float64)
+        if weight is None
+        else weight.detach().double()
+    )
+    share = share / share.new_zeros(size).index_add_(0, example, share)[example]
+    # The shares of example i add up to 1, so they cover the stretch from i to i + 1.
+    point = torch.arange(size, device=example.device)[:, None] + torch.rand(
+        size, amount, dtype=torch.float64, device=example.device
+    )
+    count = example.bincount(minlength=size)[:, None]
+    stop = count.cumsum(0)
+    return order[
+        torch.searchsorted(share[order].cumsum(0), point).clamp(stop - count, stop - 1).flatten()
+    ]

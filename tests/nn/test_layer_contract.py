@@ -1,0 +1,280 @@
+"""What every message-passing layer promises: it can stand wherever one of PyG's does."""
+
+import copy
+import pickle
+from functools import partial
+
+import pytest
+import torch
+from torch.testing import assert_close
+from torch_geometric import EdgeIndex
+from torch_geometric.explain import Explainer, GNNExplainer
+from torch_geometric.nn import MessagePassing, Sequential, to_hetero
+from torch_geometric.utils import coalesce
+
+from pyg_csc import nn
+from tests.helpers import arcs
+
+LAYERS = {
+    'sum': lambda size, **options: nn.Aggregator('sum', **options),
+    'mean': lambda size, **options: nn.Aggregator('mean', **options),
+    'max': lambda size, **options: nn.Aggregator('max', **options),
+    'weighted sum': lambda size, **options: nn.WeightedSumAggregator(**options),
+    'CSCConv': partial(nn.CSCConv, out_channels=4),
+    'CSCConv, directed': partial(nn.CSCConv, out_channels=4, directed=True),
+    'CSCConv, edge features': partial(nn.CSCConv, out_channels=4, edge_dim=2),
+}
+# Directed, with a loop, a node that nothing reaches and a lone one.
+ARCS = coalesce(arcs((0, 1), (0, 2), (1, 2), (2, 1), (3, 0), (3, 2), (2, 2), (4, 0)))
+N, M = 6, ARCS.size(1)
+
+
+class Case:
+    """A layer with its inputs. Calling it passes on those extras that the layer takes."""
+
+    def __init__(self, name):
+        self.name, self.make = name, LAYERS[name]
+        self.layer, self.x = self.make(4), torch.randn(N, 4)
+        self.weight, self.attr = torch.rand(M) + 0.5, torch.randn(M, 2)
+        self.takes_weight = not isinstance(self.layer, nn.Aggregator)
+
+    def extras(self, order=slice(None), weighted=True, like=None):
+        like = self.x if like is None else like
+        found = {'edge_attr': self.attr[order].to(like)} if 'edge' in self.name else {}
+        return found | (
+            {'edge_weight': self.weight[order].to(like)} if weighted and self.takes_weight else {}
+        )
+
+    def __call__(self, layer=None, x=None, edge_index=ARCS):
+        x = self.x if x is None else x
+        return (self.layer if layer is None else layer)(x, edge_index, **self.extras(like=x))
+
+
+@pytest.fixture(params=LAYERS)
+def case(request):
+    return Case(request.param)
+
+
+def test_every_public_layer_is_covered():
+    public = {kind for kind in map(nn.__dict__.get, nn.__all__) if issubclass(kind, MessagePassing)}
+    assert {type(make(4)) for make in LAYERS.values()} == public
+
+
+def output_and_gradient(layer, x, *args, **kwargs):
+    x = x.clone().requires_grad_()
+    out = layer(x, *args, **kwargs)
+    return out, torch.autograd.grad((out * torch.arange(4).to(out)).sum(), x)[0]
+
+
+BY_TARGET, BY_SOURCE = (ARCS[1] * N + ARCS[0]).argsort(), torch.arange(M)
+
+
+def matrix(values, size=(N, N)):
+    return torch.sparse_coo_tensor(
+        ARCS.flip(0).to(values.device), values, size, check_invariants=True
+    ).coalesce()
+
+
+def sparse_tensor(values):
+    kind = pytest.importorskip('torch_sparse').SparseTensor
+    return kind(ARCS[1], None, ARCS[0], None if (values == 1).all() else values.cpu(), (N, N)).to(
+        values.device
+    )
+
+
+# Each form from its values, and the order in which it keeps the arcs.
+MATRICES = {
+    'COO': (matrix, BY_TARGET),
+    'CSR': (lambda values: matrix(values).to_sparse_csr(), BY_TARGET),
+    'CSC': (lambda values: matrix(values).to_sparse_csc(), BY_SOURCE),
+    'SparseTensor': (sparse_tensor, BY_TARGET),
+}
+
+
+@pytest.mark.parametrize('form', MATRICES)
+@pytest.mark.parametrize('weighted', [False, True])
+def test_sparse_matrices(case, form, weighted, device):
+    weighted &= case.takes_weight
+    layer, x, (make, order) = case.layer.to(device), case.x.to(device), MATRICES[form]
+    adj_t = make((case.weight if weighted else torch.ones(M)).to(device))
+    expected = output_and_gradient(
+        layer, x, ARCS.to(device), **case.extras(weighted=weighted, like=x)
+    )
+    assert_close(output_and_gradient(layer, x, adj_t, **case.extras(order, False, x)), expected)
+
+
+@pytest.mark.parametrize('weighted', [False, True])
+@pytest.mark.parametrize(
+    ('index', 'order'),
+    [
+        (ARCS.int(), BY_SOURCE),
+        (EdgeIndex(ARCS), BY_SOURCE),
+        (EdgeIndex(ARCS, sparse_size=(N, N), sort_order='row'), BY_SOURCE),
+        (EdgeIndex(ARCS[:, BY_TARGET], sparse_size=(N, N), sort_order='col'), BY_TARGET),
+        (EdgeIndex(ARCS[:, BY_TARGET], sort_order='col'), BY_TARGET),
+    ],
+)
+def test_other_edge_indices(case, index, order, weighted):
+    expected = output_and_gradient(case.layer, case.x, ARCS, **case.extras(weighted=weighted))
+    assert_close(
+        output_and_gradient(case.layer, case.x, index, **case.extras(order, weighted)), expected
+    )
+
+
+@pytest.mark.parametrize('name', ['sum', 'mean', 'weighted sum', 'CSCConv'])
+def test_sparse_input_is_one_fused_product(name):
+    case, fused = Case(name), []
+    case.layer.register_message_and_aggregate_forward_hook(lambda *_: fused.append(1))
+    case.layer(case.x, matrix(torch.ones(M)).to_sparse_csr())
+    case.layer(case.x, EdgeIndex(ARCS[:, BY_TARGET], sparse_size=(N, N), sort_order='col'))
+    assert len(fused) == 2
+
+
+def test_bipartite_input(case):
+    x, extras = (case.x, case.x[:3]), case.extras(weighted=False)
+    if 'directed' in case.name:
+        with pytest.raises(ValueError, match='one set of nodes'):
+            case.layer(x, ARCS, **extras)
+        return
+    expected = case.layer(case.x, ARCS, **extras)[:3]
+    assert_close(case.layer(x, ARCS, **extras), expected)
+    assert_close(
+        case.layer(x, matrix(torch.ones(M), (3, N)), **case.extras(BY_TARGET, False)), expected
+    )
+    assert case.layer((case.x, None), ARCS, size=(N, 3), **extras).shape == (3, 4)
+    assert case.make((4, 9))((case.x, torch.randn(3, 9)), ARCS, **extras).shape == (3, 4)
+
+
+def test_the_other_flow_is_the_arcs_reversed(case):
+    backward = case.make(4, flow='target_to_source')
+    backward.load_state_dict(case.layer.state_dict())
+    assert_close(case(backward, edge_index=ARCS.flip(0)), case())
+    assert_close(case(backward, edge_index=EdgeIndex(ARCS.flip(0), sort_order='col')), case())
+    unweighted = case.layer(case.x, ARCS, **case.extras(weighted=False))
+    transposed = matrix(torch.ones(M)).t().coalesce()
+    assert_close(backward(case.x, transposed, **case.extras(weighted=False)), unweighted)
+    if 'directed' not in case.name:
+        assert_close(backward((case.x[:3], case.x), ARCS.flip(0), **case.extras()), case()[:3])
+
+
+def test_lazy_channels(case):
+    lazy = case.make(-1)
+    out = case(lazy)
+    case.layer.load_state_dict(lazy.state_dict())
+    assert_close(case(), out)
+    assert all(parameter.std() > 0 for parameter in lazy.parameters())
+
+
+def test_bfloat16(case):
+    expected, x = case(), case.x.bfloat16()
+    with torch.autocast('cpu', torch.bfloat16):
+        assert_close(case().float(), expected, atol=0.15, rtol=0)
+    layer = case.layer.bfloat16()
+    assert_close(case(layer, x), expected.bfloat16(), atol=0.15, rtol=0)
+    adj_t = matrix(case.weight if case.takes_weight else torch.ones(M)).to_sparse_csr()
+    assert_close(
+        layer(x, adj_t, **case.extras(BY_TARGET, False, x)), expected.bfloat16(), atol=0.15, rtol=0
+    )
+
+
+def test_permutation_equivariance(case):
+    new, order = torch.randperm(N), torch.randperm(M)
+    out = case.layer(case.x[new.argsort()], new[ARCS][:, order], **case.extras(order))
+    assert_close(out[new], case())
+
+
+def test_gradcheck(case):
+    layer, x = case.layer.double(), case.x.double().requires_grad_()
+    extras = {key: value.requires_grad_() for key, value in case.extras(like=x).items()}
+    assert torch.autograd.gradcheck(
+        lambda x, *values: layer(x, ARCS, **dict(zip(extras, values, strict=True))),
+        (x, *extras.values()),
+    )
+
+
+def test_zero_weights_and_no_arcs_stay_finite(case):
+    case.weight = torch.zeros(M)
+    for index, extras in ((ARCS, case.extras()), (arcs(), case.extras(slice(0)))):
+        assert all(
+            each.isfinite().all()
+            for each in output_and_gradient(case.layer, case.x, index, **extras)
+        )
+
+
+def test_pickling_and_copying(case):
+    for twin in (pickle.loads(pickle.dumps(case.layer)), copy.deepcopy(case.layer)):
+        assert torch.equal(case(twin), case())
+
+
+def test_compiling_without_a_graph_break(case):
+    torch.compiler.reset()
+    assert_close(case(torch.compile(case.layer, fullgraph=True, backend='aot_eager')), case())
+
+
+def test_a_subclass_without_a_source_file(case):
+    names = {'Base': type(case.layer), '__name__': '__main__'}
+    cell = """
+class Silent(Base):
+    def message(self, x_j, edge_weight, edge_attr):
+        return 0 * x_j
+"""
+    exec(cell, names)
+    options = {
+        key: getattr(case.layer, key)
+        for key in ('in_channels', 'out_channels', 'edge_dim', 'directed')
+        if hasattr(case.layer, key)
+    }
+    layer = names['Silent'](**options)
+    alone = layer(case.x, arcs(), **case.extras(slice(0)))
+    assert_close(case(layer), alone)
+    assert_close(layer(case.x, matrix(torch.ones(M)), **case.extras(weighted=False)), alone)
+
+
+def stack(case):
+    first = (
+        (Wrapper(case.layer), 'x, edge_index, edge_attr -> x')
+        if 'edge' in case.name
+        else (case.layer, 'x, edge_index -> x')
+    )
+    return Sequential('x, edge_index, edge_attr', [first, torch.nn.Linear(4, 2)])
+
+
+def test_sequential(case):
+    model = stack(case)
+    assert_close(
+        model(case.x, ARCS, case.attr),
+        model[1](case.layer(case.x, ARCS, **case.extras(weighted=False))),
+    )
+
+
+def test_explainer(case):
+    config = {'mode': 'multiclass_classification', 'task_level': 'node', 'return_type': 'raw'}
+    explainer = Explainer(stack(case), GNNExplainer(3), 'model', config, 'attributes', 'object')
+    mask = explainer(case.x, ARCS, index=1, edge_attr=case.attr).edge_mask
+    reaches = (ARCS == 1).any(dim=0) if 'directed' in case.name else ARCS[1] == 1
+    assert mask[reaches].any()
+    assert not mask[~reaches].any()
+
+
+class Wrapper(torch.nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x, edge_index, edge_attr):
+        if getattr(self.layer, 'edge_dim', None):
+            return self.layer(x, edge_index, edge_attr=edge_attr)
+        return self.layer(x, edge_index)
+
+
+def test_to_hetero(case):
+    other = 'a' if 'directed' in case.name else 'b'
+    kinds = [('a', 'to', other), (other, 'back', 'a')]
+    x = {'a': case.x, other: case.x.flip(0)}
+    model = to_hetero(Wrapper(case.make(-1)), (list(x), kinds))
+    out = model(x, dict.fromkeys(kinds, ARCS), dict.fromkeys(kinds, case.attr))
+    parts = [
+        model.layer['__'.join(kind)]((x[kind[0]], x[kind[2]]), ARCS, **case.extras(weighted=False))
+        for kind in kinds
+    ]
+    assert_close(out[other], sum(parts) if other == 'a' else parts[0])
