@@ -23,9 +23,8 @@ lint: $(VENV)/lint.installed
 bench: $(VENV)/bench.installed .venv-pecanpy/bin/pecanpy
 	$(BIN)/python -m benchmarks.word2vec
 	$(BIN)/python -m benchmarks.node2vec --pecanpy .venv-pecanpy/bin/python
-	$(BIN)/python -m benchmarks.refine
-	$(BIN)/python -m benchmarks.nci1
-	$(BIN)/python -m benchmarks.brec
+	set -e; for name in refine nci1 brec graph8c graph_classification cora airports antonyms ggal; \
+		do $(BIN)/python -m benchmarks.$$name; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'

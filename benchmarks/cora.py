@@ -24,6 +24,7 @@ from benchmarks.harness import (
 )
 
 WIDTH = 512
+EPOCHS = {'untrained': 0, 'DeepGraphInfomax': 300, 'LGALLoss': 150}
 
 
 class Encoder(torch.nn.Module):
@@ -51,7 +52,7 @@ def probe(z: torch.Tensor, data: Data) -> tuple[float, float]:
     return tuple(max(results, key=lambda scores: scores[0]))
 
 
-def train(data: Data, method: str, seed: int, epochs: int, **options) -> tuple[float, float]:
+def train(data: Data, method: str, seed: int) -> tuple[float, float]:
     """The probe's scores at the best of five checkpoints, by validation accuracy."""
     torch.manual_seed(seed)
     model = encoder = Encoder(data.num_features)
@@ -62,26 +63,18 @@ def train(data: Data, method: str, seed: int, epochs: int, **options) -> tuple[f
             summary=lambda z, *_: z.mean(dim=0).sigmoid(),
             corruption=lambda x, edge_index: (x[torch.randperm(len(x))], edge_index),
         )
-    lr, temperature = options.pop('lr', 1e-3), options.pop('temperature', 0.2)
-    dropout = options.pop('dropout', 0.0)
-    criterion = csc.nn.LGALLoss(csc.nn.CosineSimilarity(temperature), **options)
-    optimizer, results = torch.optim.Adam(model.parameters(), lr), []
+    epochs = EPOCHS[method]
+    criterion = csc.nn.LGALLoss(csc.nn.CosineSimilarity(temperature=0.7), num_neighbors=1)
+    optimizer, results = torch.optim.Adam(model.parameters(), 1e-3), []
     for epoch in range(epochs + 1):
         if epoch % max(epochs // 5, 1) == 0:
             results.append(probe(encoder(data.x, data.edge_index).detach(), data))
         if epoch < epochs:
             optimizer.zero_grad()
-            out = model(torch.nn.functional.dropout(data.x, dropout), data.edge_index)
+            out = model(data.x, data.edge_index)
             (criterion(out, data.edge_index) if model is encoder else model.loss(*out)).backward()
             optimizer.step()
     return max(results, key=lambda scores: scores[0])
-
-
-METHODS = {
-    'untrained': {'epochs': 0},
-    'DeepGraphInfomax': {'epochs': 300},
-    'LGALLoss': {'epochs': 50},
-}
 
 
 def main() -> None:
@@ -95,10 +88,8 @@ def main() -> None:
         data = Planetoid(folder, 'Cora')[0]
     print_row(['Training', 'Test accuracy', 'Time a seed', 'Target'], header=True)
     means = {}
-    for method, options in METHODS.items():
-        seconds, scores = zip(
-            *(timed(partial(train, data, method, s, **options)) for s in seeds), strict=True
-        )
+    for method in EPOCHS:
+        seconds, scores = zip(*(timed(partial(train, data, method, s)) for s in seeds), strict=True)
         tests = [test for _, test in scores]
         means[method], target = np.mean(tests), ''
         if method == 'LGALLoss':

@@ -27,6 +27,11 @@ from benchmarks.harness import (
 
 MODELS = {'CSCNet': csc.models.CSCNet, 'GIN': GIN}
 EPOCHS, WIDTH, DEPTH, BATCH = 40, 32, 4, 64
+# The learning rate and norm of each model that did best on validation data: see docs/benchmarks.md.
+SETTINGS = {
+    'NCI1': {'CSCNet': (0.003, 'batch_norm'), 'GIN': (0.01, 'batch_norm')},
+    'PROTEINS_full': {'CSCNet': (0.01, None), 'GIN': (0.01, 'batch_norm')},
+}
 
 
 class Classifier(torch.nn.Module):
@@ -85,13 +90,6 @@ def run_fold(root: Path, name: str, index: int) -> dict[str, tuple[float, float,
         torch.manual_seed(index)
         results[model] = train(Classifier(model, graphs[0].num_features, norm), lr, *parts)
     return results
-
-
-# The learning rate and norm of each model that did best on validation data: see docs/benchmarks.md.
-SETTINGS = {
-    'NCI1': {'CSCNet': (0.01, None), 'GIN': (0.01, 'batch_norm')},
-    'PROTEINS_full': {'CSCNet': (0.01, None), 'GIN': (0.01, 'batch_norm')},
-}
 
 
 def main() -> None:

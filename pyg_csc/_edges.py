@@ -78,6 +78,8 @@ def unpack(edge_index: Any) -> tuple[Tensor, Tensor, Tensor | None, Sequence[int
     check_type('edge_index', edge_index, Tensor, 'a tensor of shape [2, num_edges] or a sparse one')
     if edge_index.layout != torch.strided:
         # Not coalesced: an entry that is stored twice is two arcs, as it is in an edge_index.
+        if edge_index.requires_grad and edge_index.is_sparse:
+            edge_index = edge_index.coalesce()  # Only then do its values carry a gradient.
         matrix = edge_index.detach().to_sparse_coo()
         if matrix.sparse_dim() != 2:
             raise ValueError(
@@ -87,6 +89,8 @@ def unpack(edge_index: Any) -> tuple[Tensor, Tensor, Tensor | None, Sequence[int
         if edge_index.layout in (torch.sparse_bsr, torch.sparse_bsc):  # Zeros only fill blocks.
             is_arc = value.unsqueeze(-1).flatten(1).any(dim=1)
             index, value = index[:, is_arc], value[is_arc]
+        elif edge_index.requires_grad:
+            value = edge_index.values()
         return index[1], index[0], value, matrix.shape[:2]
     if edge_index.dim() != 2 or len(edge_index) != 2:
         raise ValueError(f'edge_index must have shape [2, num_edges], got {list(edge_index.shape)}')

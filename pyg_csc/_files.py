@@ -1,6 +1,7 @@
 """Opening users' files: reads see through compression, and writes are all or nothing."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -64,11 +65,12 @@ def read_chars(path: PathLike, encoding: str) -> Iterator[IO[str]]:
     """Opens a text file, compressed or not. Every kind of line end arrives as a line feed."""
     try:
         ''.encode(encoding)
+        is_utf8 = codecs.lookup(encoding).name == 'utf-8'
     except LookupError:
         raise ValueError(f"encoding {encoding!r} is unknown: try 'utf-16' or 'cp1252'") from None
     with read_bytes(path) as file:
         try:
-            yield io.TextIOWrapper(file, 'utf-8-sig' if encoding == 'utf-8' else encoding)
+            yield io.TextIOWrapper(file, 'utf-8-sig' if is_utf8 else encoding)
         except UnicodeError as error:
             raise ValueError(
                 f'{path} is not {encoding} text: name its encoding, such as utf-16 or cp1252 '
@@ -115,6 +117,8 @@ def _is_stream(path: PathLike) -> bool:
 
 def _create_beside(path: PathLike) -> Path:
     target = Path(path).resolve()
+    if target.suffix.lower() == '.zip':
+        raise ValueError(f'cannot write {path}: to compress, end its name in .gz, .bz2 or .xz')
     if target.is_dir():
         raise IsADirectoryError(f'cannot write {path}: it is a folder')
     temporary = target.with_name(f'.{secrets.token_hex(8)}.part')

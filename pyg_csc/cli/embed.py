@@ -40,7 +40,9 @@ def _number(*names: str, help: str) -> Any:
     type=click.Choice(list(_OPTIONS)),
     help='[default: node2vec for .csv, .tsv, .edgelist or rows of numbers; else cbow]',
 )
-@_count('--dim', 'embedding_dim', help='Length of a vector.  [default: text 100, graph 128]')
+@_count(
+    '--dim', 'embedding_dim', help='Length of a vector.  [default: text 100, graph 128, roles 256]'
+)
 @_count('--window', help='Reach of a context on each side.  [default: text 5, graph 10]')
 @_count('--negatives', help='Negatives for each target.  [default: 5]')
 @_count('--epochs', help='[default: text 5, graph 1]')

@@ -45,6 +45,8 @@ def load_graphs(paths: tuple[str, ...], options: dict[str, Any]) -> list[list[An
     for format, names in _APPLIES.items():
         if format not in formats:
             shared.refuse(options, names, f'the format {formats[0]}')
+    if options['labels'] in ('nodes', 'none'):
+        options = options | {'weighted': False}
     loaded = [
         csc.io.read_graphs(path, format, **shared.given(options, *_APPLIES.get(format, ())))
         for path, format in zip(paths, formats, strict=True)

@@ -32,11 +32,7 @@ class Corpus:
     def __init__(self, ids: Any, offsets: Any, vocab: Iterable[str]) -> None:
         self.vocab = vocab if isinstance(vocab, Vocab) else Vocab(vocab)
         ids, offsets = _integers('ids', ids), _integers('offsets', offsets).long()
-        for extreme in ids.aminmax():
-            if not 0 <= extreme < len(self.vocab):
-                raise ValueError(f'ids holds {extreme}, out of range for {len(self.vocab)} keys')
-        if offsets[0] != 0 or offsets[-1] != len(ids) or (offsets.diff() < 0).any():
-            raise ValueError(f'offsets must rise from 0 to the number of ids, {len(ids)}')
+        check_corpus(ids, offsets, len(self.vocab))
         self.ids: Tensor = ids.int().contiguous()
         self.offsets: Tensor = offsets.contiguous()
         self.count: Tensor = self.ids.bincount(minlength=len(self.vocab))
@@ -79,6 +75,14 @@ class Corpus:
 
     def __repr__(self) -> str:
         return f'Corpus(sentences={len(self)}, tokens={self.num_tokens}, vocab={len(self.vocab)})'
+
+
+def check_corpus(ids: Tensor, offsets: Tensor, num_keys: int) -> None:
+    for extreme in ids.aminmax():
+        if not 0 <= extreme < num_keys:
+            raise ValueError(f'ids holds {extreme}, out of range for {num_keys} keys')
+    if offsets[0] != 0 or offsets[-1] != len(ids) or (offsets.diff() < 0).any():
+        raise ValueError(f'offsets must rise from 0 to the number of ids, {len(ids)}')
 
 
 def prune(

@@ -3,7 +3,7 @@ import math
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from unicodedata import normalize
 
@@ -13,15 +13,13 @@ from numpy import ndarray
 from torch_geometric.data import Data
 
 from pyg_csc._files import PathLike, format_suffix, read_chars
+from pyg_csc.io.edge_columns import find_columns, has_header, is_number
 from pyg_csc.io.table import read_rows
 
 _SUFFIXES = ('.csv', '.edgelist', '.edges', '.edg', '.el', '.tsv')
-_SOURCE = re.compile(r'(source|src|from|start|head)(node|vertex)?(id|name)?|(node|vertex|id)[1a]')
-_TARGET = re.compile(
-    r'(target|dst|dest|destination|to|end|tail)(node|vertex)?(id|name)?|(node|vertex|id)[2b]'
-)
-_WEIGHT = re.compile(r'(edge)?weights?|w|count|value|strength')
-_NETWORKX = re.compile(r"\{(?:'weight': ([^,]*))?\}")  # What networkx.write_edgelist appends.
+_OTHER_GRAPHS = ('.g6', '.gexf', '.gml', '.graphml', '.mtx', '.s6')
+_NETWORKX = re.compile(r"([ \t,;])\{('.*)?\}\s*$")  # What networkx.write_edgelist appends.
+_NETWORKX_WEIGHT = re.compile(r"'weight': (?:np\.\w+\()?([^,)]*)")
 _FLOAT32 = np.finfo(np.float32)
 
 
@@ -45,7 +43,7 @@ def read_edge_list(
             ignores every column but the two ends.
         header: Whether the first row names the columns. By default it does if it has names
             such as ``source`` and ``target``, or a word above numeric weights.
-        delimiter: By default a tab, semicolon, comma, bar or spaces, as the first lines show.
+        delimiter: By default a tab, semicolon, comma or spaces, as the first lines show.
         encoding: The file's text encoding.
 
     Returns:
@@ -55,19 +53,17 @@ def read_edge_list(
     table: dict[str, int] = defaultdict(itertools.count().__next__)
     ends, weights = array('q'), array('f')
     with read_chars(path, encoding) as file:
-        rows = read_rows(file, path, delimiter)
+        rows = read_rows(_plain_lines(file, path), path, delimiter)
         top = list(itertools.islice(rows, 100))
         if any('\0' in field for _, fields in top for field in fields):
             raise UnicodeError('a binary file, or UTF-16 without a byte-order mark')
         if header is None and top:
-            header = _has_header([fields for _, fields in top], path)
+            header = has_header([fields for _, fields in top], path)
         names = top.pop(0)[1] if header and top else None
         if not top:
             raise ValueError(f'{path} is empty: it holds no edges')
-        source, target, weight, width = _columns(names, _plain(top[0][1]), weighted, path)
+        source, target, weight, width = find_columns(names, top[0][1], weighted, path)
         for number, fields in itertools.chain(top, rows):
-            if fields[-1][-1] == '}':
-                fields = _plain(fields)
             try:
                 if len(fields) > width and weighted is not False:
                     raise IndexError
@@ -97,72 +93,28 @@ def read_edge_list(
 
 def looks_like_edge_list(path: PathLike, encoding: str = 'utf-8') -> bool:
     """Whether a file has an edge list's extension, or starts with rows of two or three numbers."""
-    if format_suffix(path) in _SUFFIXES:
+    if format_suffix(path) in (*_SUFFIXES, *_OTHER_GRAPHS):  # Those at least are not text.
         return True
     if not Path(path).is_file():  # A pipe can be read only once.
         return False
     with read_chars(path, encoding) as file:
-        lines = file.read(1 << 16).splitlines()[:100]
-    rows = [re.split(r'[\s,;]+', line.strip()) for line in lines if line[:1].isalnum()][1:-1]
-    return bool(rows) and all(len(row) in (2, 3) and all(map(_is_number, row)) for row in rows)
+        lines = list(_plain_lines(file.read(1 << 16).splitlines()[:100], path))
+    rows = [re.split(r'[\s,;]+', line.strip()) for line in lines if line.strip()[:1].isalnum()]
+    rows = rows[1:] or rows  # The first may be a header.
+    return bool(rows) and all(len(row) in (2, 3) and all(map(is_number, row)) for row in rows)
 
 
-def _has_header(rows: list[list[str]], path: PathLike) -> bool:
-    first, rest = rows[0], rows[1:]
-    if _find(_SOURCE, first) is not None and _find(_TARGET, first) is not None:
-        return True
-    if len(first) < 2 or not rest:
-        return False
-    if len(first) == len(rest[0]) == 3 and first[2][-1] != '}' and _is_number(rest[0][2]):
-        return not _is_number(first[2])
-    ids = [name for row in rest for name in row[:2]]
-    if all(map(_is_number, ids)) and not any(map(_is_number, first[:2])):
-        if len(rest) > 2:
-            return True
-        raise ValueError(
-            f'{path}: the first row, {first[:6]}, may be a header or an edge: say which '
-            '(header=, --header or --no-header)'
-        )
-    return False
-
-
-def _columns(
-    names: list[str] | None, row: list[str], weighted: bool | None, path: PathLike
-) -> tuple[int, int, int | None, int]:
-    """The columns of the source, the target and any weight, and the number of columns."""
-    width = len(names or row)
-    source, target, weight = (_find(name, names or []) for name in (_SOURCE, _TARGET, _WEIGHT))
-    if source is None or target is None:
-        source, target = 0, 1
-    others = [column for column in range(width) if column not in (source, target)]
-    if weighted is False or not (others or weighted):
-        return source, target, None, max(width, 2)
-    if weight is None and len(others) != 1:
-        raise ValueError(
-            f"{path} has {width} columns, and none is headed 'weight'. If it is an edge list, "
-            'read the two ends alone (weighted=False, --unweighted) or name its separator '
-            '(delimiter=, --delimiter)'
-        )
-    return source, target, others[0] if weight is None else weight, width
-
-
-def _find(pattern: re.Pattern[str], names: list[str]) -> int | None:
-    plain = (re.sub(r'[\W_]', '', name.lower()) for name in names)
-    return next((i for i, name in enumerate(plain) if pattern.fullmatch(name)), None)
-
-
-def _plain(fields: list[str]) -> list[str]:
-    """A row with networkx's ``{}`` or ``{'weight': 2}`` as an ordinary one."""
-    match = _NETWORKX.fullmatch(' '.join(fields[2:]))
-    return fields if match is None else [*fields[:2], *filter(None, match.groups())]
-
-
-def _is_number(text: str) -> bool:
-    try:
-        float(text.replace(',', '.'))
-    except ValueError:
-        return False
-    return True
+def _plain_lines(lines: Iterable[str], path: PathLike) -> Iterator[str]:
+    """The lines, with networkx's dictionary of attributes cut down to its weight."""
+    for line in lines:
+        if line.startswith(('%%MatrixMarket', '<?xml', '<graphml')):
+            raise ValueError(
+                f'{path} starts with {line[:14]!r}, so it is neither text nor an edge list'
+            )
+        if '}' in line and (match := _NETWORKX.search(line)):
+            weight = _NETWORKX_WEIGHT.search(match[2] or '')
+            line = line[: match.start()] + (match[1] + weight[1] if weight else '')
+        yield line
 
 
 def _weight(text: str, place: str) -> float:
@@ -170,7 +122,7 @@ def _weight(text: str, place: str) -> float:
         raise ValueError(
             f'{place}: the comma in {text!r} may mark decimals or thousands: use a point'
         )
-    value = float(text.replace(',', '.')) if _is_number(text) else math.nan
+    value = float(text.replace(',', '.')) if is_number(text) else math.nan
     if value != 0 and not float(_FLOAT32.tiny) <= value <= float(_FLOAT32.max):
         raise ValueError(
             f'{place}: the weight {text!r} is not 0 or a positive number that fits float32. '

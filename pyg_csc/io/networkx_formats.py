@@ -48,17 +48,30 @@ def read_graph6(path: PathLike) -> list[Data]:
 def read_graphml(
     path: PathLike, node_attr: str | None = None, edge_attr: str | None = None
 ) -> list[Data]:
+    reader = GraphMLReader()
     with read_bytes(path) as file:
         try:
-            graphs = list(GraphMLReader()(path=file))
+            graphs = list(reader(path=file))
         except (ParseError, nx.NetworkXError, KeyError, ValueError, LookupError) as error:
             raise ValueError(f'{path} is not valid GraphML: {error}') from None
     if not graphs:
         raise ValueError(f'{path} holds no graph in the namespace {GraphMLReader.NS_GRAPHML}')
-    for items, name in (('node', node_attr), ('edge', edge_attr)):
+    # networkx passes over nested graphs, and over the defaults of keys that are for="all".
+    if len(reader.xml.findall('.//{*}node')) > sum(map(len, graphs)):
+        raise ValueError(f'{path} has nested graphs or repeated node ids, which are not supported')
+    keys, defaults = reader.find_graphml_keys(reader.xml)
+    shared = {
+        keys[k]['name']: value for k, value in defaults.items() if keys[k]['for'] in ('all', None)
+    }
+    for graph in graphs:
+        for name in ('node_default', 'edge_default'):
+            graph.graph[name] = shared | graph.graph.get(name, {})
+    for items, attribute in (('node', node_attr), ('edge', edge_attr)):
         found = {key for graph in graphs for row in _attributes(graph, items) for key in row}
-        if name is not None and name not in found:
-            raise ValueError(f'{path} has no {items} attribute {name!r}: it has {sorted(found)}')
+        if attribute is not None and attribute not in found:
+            raise ValueError(
+                f'{path} has no {items} attribute {attribute!r}: it has {sorted(found)}'
+            )
     return [_to_data(g, node_attr, edge_attr).update({'node_names': list(g)}) for g in graphs]
 
 

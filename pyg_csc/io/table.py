@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pyg_csc._files import PathLike
 
 _COMMENT = re.compile('[#%]|//')
-_SEPARATORS = ('\t', ';', ',', '|', ' ')
+_SEPARATORS = ('\t', ';', ',', ' ')
 _SAMPLE = 100  # Lines from which the separator is chosen.
 
 

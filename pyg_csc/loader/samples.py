@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
 from pyg_csc._numba.random import permutation_slice
 from pyg_csc.data import Vocab
@@ -63,7 +63,11 @@ class Samples(ABC):
             seed: Fixes every epoch's batches. By default it is drawn from torch's generator.
             **kwargs: For ``torch.utils.data.DataLoader``, such as ``num_workers``.
         """
+        self._check()
         return BatchLoader(self, batch_size, shuffle, seed, **kwargs)
+
+    def _check(self) -> None:  # noqa: B027
+        """Checks again whatever a user may have changed since, before a compiled loop reads it."""
 
     def _block(self, block: int, epoch_seed: int, shuffle: bool) -> Contexts:
         start = block * self._units_per_block
@@ -80,8 +84,12 @@ class Samples(ABC):
 
 
 def node_keys(data: Data, num_nodes: int) -> Vocab:
-    """A graph's ``node_names``, or else its node ids."""
-    names = getattr(data, 'node_names', range(num_nodes))
+    """A graph's ``node_names``, or else its node ids. In a batch, names may repeat, so ids."""
+    names = (
+        range(num_nodes)
+        if isinstance(data, Batch)
+        else getattr(data, 'node_names', range(num_nodes))
+    )
     if len(names) != num_nodes:
         raise ValueError(f'node_names must name each of {num_nodes} nodes, got {len(names)} names')
     return Vocab(names.tolist() if isinstance(names, Tensor) else names)

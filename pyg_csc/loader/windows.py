@@ -5,6 +5,7 @@ from torch import Tensor
 from pyg_csc._checks import MAX_NODES, check_int, check_positive, check_type
 from pyg_csc._numba.windows import slide, subsample
 from pyg_csc.data import Corpus
+from pyg_csc.data.corpus import check_corpus
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.samples import Samples
 
@@ -50,6 +51,9 @@ class Windows(Samples):
     @property
     def count(self) -> Tensor:
         return self.corpus.count
+
+    def _check(self) -> None:
+        check_corpus(self.corpus.ids, self.corpus.offsets, self.num_nodes)
 
     def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Contexts:
         ids, offsets = self.corpus.ids.numpy(), self.corpus.offsets.numpy()

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from pyg_csc._checks import check_choice, check_int
+from pyg_csc.data import Embeddings
 from pyg_csc.nn.names import Aggr, resolve_aggr
 from pyg_csc.nn.neighborhoods import context_arcs, neighborhoods
 
@@ -67,7 +68,7 @@ def stability(
     Only nodes with an in-neighbour other than themselves count.
 
     Args:
-        x: A tensor or array with a row for each node.
+        x: A tensor, an array or ``Embeddings``, with a row for each node.
         edge_index: The arcs, in any of PyG's forms.
         edge_weight: Weights for the mean or the sum.
         aggr: ``'mean'``, ``'sum'``, an ``Aggregation`` or its name, or a ``MessagePassing`` layer.
@@ -75,7 +76,7 @@ def stability(
         max_pairs: With more pairs than this, so many are drawn, the same in every call.
     """
     measure = _DISTANCES[check_choice('distance', distance, _DISTANCES)]
-    x = torch.as_tensor(x)
+    x = torch.as_tensor(x.vectors if isinstance(x, Embeddings) else x)
     x = x.double() if isinstance(aggr, str) else x  # A given layer has a dtype of its own.
     arcs = context_arcs(x, edge_index, edge_weight)
     if not x.isfinite().all():

@@ -6,7 +6,7 @@ from pyg_csc.nn import CSCConv
 
 
 class CSCNet(BasicGNN):
-    """A stack of :class:`~pyg_csc.nn.CSCConv` layers, with the arguments and calls of PyG's ``GIN``.
+    """A stack of :class:`~pyg_csc.nn.CSCConv` layers, with the arguments of PyG's ``GIN``.
 
     Two defaults differ: ``act=None``, since the layers have their own; and with ``out_channels``,
     ``jk='last'``, so that a linear layer and not a sine gives the output. Other keywords, such as

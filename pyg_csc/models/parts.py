@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from pyg_csc import nn
@@ -57,7 +56,7 @@ def resolve_pairs(pairs: Any, samples: Samples) -> Tensor | None:
             ):
                 raise ValueError(f'cannot_link holds {pair!r}, which is not a pair of known keys')
             ids.append([samples.keys.index(key) for key in pair])
-        pairs = torch.tensor(ids, dtype=torch.long).view(-1, 2).T
+        pairs = ids
     return None if pairs is None else check_pairs(pairs, samples.num_nodes)
 
 

@@ -30,7 +30,7 @@ class Roles:
 
     def __init__(
         self,
-        embedding_dim: int = 128,
+        embedding_dim: int = 256,
         num_rounds: int = 3,
         *,
         bandwidth: float = 1.0,

@@ -14,10 +14,13 @@ _MAX_PAIRS = 2048  # In one step. Of more, so many are drawn.
 
 
 def check_pairs(pairs: Any, num_nodes: int) -> Tensor:
-    pairs = torch.as_tensor(pairs)
+    """Takes a list of pairs of ids, or a tensor in the shape of an ``edge_index``."""
+    if not isinstance(pairs, Tensor):
+        pairs = torch.tensor([[u, v] for u, v in pairs], dtype=torch.long).view(-1, 2).T
     if pairs.dim() != 2 or len(pairs) != 2 or (pairs.numel() and pairs.is_floating_point()):
         raise ValueError(
-            f'cannot_link must hold ids in shape [2, num_pairs], got {pairs.dtype} of shape {list(pairs.shape)}'
+            f'cannot_link must hold ids in shape [2, num_pairs], got {pairs.dtype} of shape '
+            f'{list(pairs.shape)}'
         )
     wrong = ((pairs < 0) | (pairs >= num_nodes)).any(dim=0) | (pairs[0] == pairs[1])
     if wrong.any():

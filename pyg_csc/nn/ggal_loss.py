@@ -7,6 +7,8 @@ from pyg_csc._checks import check_int
 from pyg_csc.nn.names import Aggr, resolve_aggr
 from pyg_csc.nn.neighborhoods import context_arcs, neighborhoods
 
+_DEAD_COST = 16
+
 
 class GGALLoss(torch.nn.Module):
     r"""Global general aggregate learning: two nodes should be as far apart as their neighbourhoods.
@@ -15,8 +17,8 @@ class GGALLoss(torch.nn.Module):
     :math:`(\lVert x_u - x_v \rVert^2 - \lVert z_u - z_v \rVert^2)^2` over all ordered pairs of
     nodes that have a neighbour. It is computed exactly, in O(nd² + md) and in float64.
 
-    A constant embedding would make it zero, so ``x`` is first whitened. What it then favours is
-    close to a spectral embedding.
+    A constant embedding would make it zero, so ``x`` is first whitened, and a dimension without
+    variance of its own is penalised. What the loss then favours is close to a spectral embedding.
 
     Args:
         aggr: ``'mean'``, ``'sum'``, an ``Aggregation`` or its name, or a ``MessagePassing`` layer.
@@ -34,7 +36,7 @@ class GGALLoss(torch.nn.Module):
         self.whiten = whiten
 
     def forward(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Tensor:
-        """The loss of ``x``, of shape ``[num_nodes, d]``. The embedding is ``self.whitened(...)``."""
+        """The loss of ``x``, of shape ``[num_nodes, d]``. The embedding is :meth:`whitened`."""
         arcs = context_arcs(x, edge_index, edge_weight)
         nodes = arcs.nodes
         if self.whiten:
@@ -43,9 +45,16 @@ class GGALLoss(torch.nn.Module):
         if len(nodes) == 0:
             return x.sum()
         if self.num_pairs is None:
-            return _all_pairs(x.double(), z.double()).to(x.dtype)
-        u, v = torch.randint(len(nodes), (2, self.num_pairs), device=x.device)
-        return ((x[u] - x[v]).norm(dim=1) - (z[u] - z[v]).norm(dim=1)).abs().mean()
+            loss = _all_pairs(x.double(), z.double()).to(x.dtype)
+        else:
+            u, v = torch.randint(len(nodes), (2, self.num_pairs), device=x.device)
+            loss = ((x[u] - x[v]).norm(dim=1) - (z[u] - z[v]).norm(dim=1)).abs().mean()
+        if not self.whiten:
+            return loss
+        # Whitening cannot revive a dimension that is constant or a copy, and without one the loss
+        # would be lower. So each costs more than it adds to the loss of random vectors.
+        dead = x.size(1) - x.double().square().sum() / len(x)
+        return loss + _DEAD_COST * x.size(1) * (dead * (dead > 0.01)).to(x.dtype)
 
     def whitened(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Tensor:
         """``x`` under the affine map that gives it mean 0 and covariance I.

@@ -38,7 +38,8 @@ class Layer(MessagePassing):
         if is_sparse(edge_index):
             if edge_weight is not None:
                 raise ValueError('a sparse matrix holds its own weights: leave out edge_weight')
-            if not fuses:  # PyG's own fallback cannot take a CSC matrix.
+            has_repeats = getattr(edge_index, 'is_sparse', False) and not edge_index.is_coalesced()
+            if has_repeats or not fuses:  # PyG's own fallback cannot take a CSC matrix.
                 edge_index, edge_weight, size = to_arcs(edge_index)
         elif isinstance(edge_index, EdgeIndex):
             # A size that it was not given is only a guess from its largest id.
@@ -46,9 +47,14 @@ class Layer(MessagePassing):
             size = tuple(a if b is None else b for a, b in zip(own, size, strict=True))
             if not (fuses and edge_index.is_sorted_by_col and size == own):
                 edge_index = edge_index.as_tensor().long()
-        else:
+        elif edge_index.dtype == torch.int32:
             edge_index = edge_index.long()  # With int32, torch's scatter gives wrong gradients.
         if edge_weight is not None:
+            if edge_weight.numel() != edge_index.size(1):
+                raise ValueError(
+                    f'edge_weight must have a value for each of {edge_index.size(1)} edges, got '
+                    f'{edge_weight.numel()}'
+                )
             edge_weight = edge_weight.to(sender.dtype).view(-1)
         # Not the pair: PyG takes messages from its first tensor, whatever the flow.
         # propagate_type: (x: Tensor, edge_weight: OptTensor, edge_attr: OptTensor)

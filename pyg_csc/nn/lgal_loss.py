@@ -4,7 +4,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pyg_csc._checks import check_amount, check_positive
+from pyg_csc._checks import check_amount, check_int, check_positive
 from pyg_csc.nn.cannot_link import cannot_link_loss, check_pairs
 from pyg_csc.nn.loss import Loss, SoftmaxLoss
 from pyg_csc.nn.names import Aggr, resolve_aggr, resolve_loss, resolve_similarity
@@ -27,7 +27,8 @@ class LGALLoss(torch.nn.Module):
         loss: ``'sampled_softmax'``, ``'softmax'``, ``'logistic'``, ``'metric'`` or a ``Loss``.
         num_negatives: Rows drawn as negatives, uniformly; -1, or more than there are, for all. By
             default 512 for a softmax and 5 otherwise.
-        num_neighbors: Neighbours drawn for each node in each call; -1 for all.
+        num_neighbors: Neighbours drawn for each node in each call; -1 for all. Whole
+            neighbourhoods are only one example a node, which an encoder tends to memorise.
         cannot_link_weight: The weight of the mean term of the ``cannot_link`` pairs.
     """
 
@@ -38,7 +39,7 @@ class LGALLoss(torch.nn.Module):
         loss: str | Loss = 'sampled_softmax',
         *,
         num_negatives: int | None = None,
-        num_neighbors: int = -1,
+        num_neighbors: int = 3,
         cannot_link_weight: float = 1.0,
     ) -> None:
         super().__init__()
@@ -61,7 +62,7 @@ class LGALLoss(torch.nn.Module):
         *,
         batch_size: int | None = None,
         n_id: Tensor | None = None,
-        cannot_link: Tensor | None = None,
+        cannot_link: Any = None,
     ) -> Tensor:
         """The mean loss of the nodes that have a neighbour.
 
@@ -71,8 +72,11 @@ class LGALLoss(torch.nn.Module):
             edge_weight: Weights for the mean or the sum, or for drawing neighbours.
             batch_size: For a loader's batch: only so many first nodes are targets.
             n_id: For a batch in which a node may occur twice: no copy of it is its negative.
-            cannot_link: ``[2, num_pairs]``: rows of ``z`` that must not be similar.
+            cannot_link: Rows of ``z`` that must not be similar: a list of pairs, or a tensor of
+                shape ``[2, num_pairs]``.
         """
+        if batch_size is not None:
+            check_int('batch_size', batch_size)
         arcs = context_arcs(z, edge_index, edge_weight, batch_size)
         target, context = arcs.nodes, neighborhoods(self.aggr, z, arcs, self.num_neighbors)
         negative, log_rate = self._negatives(target, len(z))

@@ -35,7 +35,8 @@ def context_arcs(
     if weight is not None:
         if weight.numel() != len(source):
             raise ValueError(
-                f'edge_weight must have a value for each of {len(source)} edges, got {weight.numel()}'
+                f'edge_weight must have a value for each of {len(source)} edges, got '
+                f'{weight.numel()}'
             )
         weight = weight.reshape(-1)
         if not ((weight >= 0) & weight.isfinite()).all():
@@ -52,18 +53,27 @@ def neighborhoods(layer: MessagePassing, z: Tensor, arcs: Arcs, num_neighbors: i
     A mean or a sum becomes a weighted one where there are weights.
     """
     nodes, source, example, weight = arcs
-    if num_neighbors > 0:
-        arc = _draw(example, weight, len(nodes), num_neighbors)
-        source, example, weight = source[arc], example[arc], None  # Draws already follow weights.
-    if weight is not None and not takes_weight(type(layer)):
-        reduction = type(layer.aggr_module) if type(layer) is Aggregator else None
-        if reduction is MeanAggregation:
-            weight = weight / weight.new_zeros(len(nodes)).index_add(0, example, weight)[example]
-        if reduction in (MeanAggregation, SumAggregation):
-            layer = _WEIGHTED_SUM
-        elif (weight != 1).any():
-            raise ValueError(f'aggr={layer} takes no weights: give the graph without them')
+    is_plain = type(layer) in (Aggregator, WeightedSumAggregator)
+    reduction = type(layer.aggr_module) if is_plain else None
+    if num_neighbors > 0:  # Draws already follow the weights. Only a sum needs their total.
+        arc, each = _draw(example, weight, len(nodes), num_neighbors), None
+        if reduction is SumAggregation:
+            each = (
+                _totals(example, z.new_ones(len(example)) if weight is None else weight)[arc]
+                / num_neighbors
+            )
+        source, example, weight = source[arc], example[arc], each
+    if weight is not None and reduction in (MeanAggregation, SumAggregation):
+        weight = weight / _totals(example, weight) if reduction is MeanAggregation else weight
+        layer = _WEIGHTED_SUM
+    elif weight is not None and not takes_weight(type(layer)) and (weight != 1).any():
+        raise ValueError(f'aggr={layer} takes no weights: give the graph without them')
     return aggregate(layer, z, torch.stack([source, example]), len(nodes), weight)
+
+
+def _totals(example: Tensor, weight: Tensor) -> Tensor:
+    """For each arc, the total weight of its example."""
+    return torch.zeros_like(weight).index_add(0, example, weight)[example]
 
 
 def _draw(example: Tensor, weight: Tensor | None, size: int, amount: int) -> Tensor:
@@ -74,7 +84,7 @@ def _draw(example: Tensor, weight: Tensor | None, size: int, amount: int) -> Ten
         if weight is None
         else weight.detach().double()
     )
-    share = share / share.new_zeros(size).index_add_(0, example, share)[example]
+    share = share / _totals(example, share)
     # The shares of example i add up to 1, so they cover the stretch from i to i + 1.
     point = torch.arange(size, device=example.device)[:, None] + torch.rand(
         size, amount, dtype=torch.float64, device=example.device

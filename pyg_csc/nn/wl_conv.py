@@ -99,6 +99,11 @@ class WLConv(torch.nn.Module):
             parts += [np.array([len(table)]), np.diff(ptr), values]
         return torch.from_numpy(np.concatenate(parts))
 
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        """PyG's layer stores nothing, and a model that was saved with it should still load."""
+        own = {f'{prefix}_extra_state': self.get_extra_state()}
+        super()._load_from_state_dict(own | state_dict, prefix, *args)
+
     def set_extra_state(self, state: Tensor) -> None:
         rest = state.long().flatten().numpy(force=True)
         if rest[:1].tolist() != [_FORMAT]:

@@ -115,7 +115,7 @@ def step(
 
 
 def repel(model: LGAL, table: ndarray, num_examples: int, lr: float, seed: int) -> float:
-    """The cannot-link steps that go with so many examples. Returns their share of the summed loss."""
+    """The cannot-link steps that go with so many examples. Returns their weighted loss."""
     mass = model.cannot_link_weight * num_examples
     if model.cannot_link is None or mass * model.cannot_link.numel() == 0:
         return 0.0

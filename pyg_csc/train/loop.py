@@ -34,7 +34,7 @@ def fit(
 
     Args:
         model: An ``LGAL``, such as a preset gives, or a ``GGAL``.
-        epochs: Passes over the samples; by default 5. For a ``GGAL`` they are steps, by default 400.
+        epochs: Passes over the samples; by default 5. For a ``GGAL``, steps; by default 400.
         seed: Fixes the samples and negatives; by default it is drawn from torch's generator. On
             one thread it fixes the result. Several threads of the Numba backend race by design.
         backend: ``'numba'`` is compiled SGD on ``torch.get_num_threads()`` threads, for dot
@@ -121,6 +121,7 @@ def _resumed(model: Model, asked: Run) -> Run:
 
 def _check_tables(model: LGAL) -> None:
     """Parts may have been swapped since the model was built, and a compiled loop trusts them."""
+    model.samples._check()
     if model.cannot_link is not None:
         check_pairs(model.cannot_link, model.samples.num_nodes)
     shape = (model.samples.num_nodes, model.embedding_dim)

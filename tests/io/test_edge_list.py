@@ -18,7 +18,7 @@ def named_arcs(data):
     )
 
 
-@pytest.mark.parametrize('separator', [' ', '   ', '\t', ',', ', ', ';', '|'])
+@pytest.mark.parametrize('separator', [' ', '   ', '\t', ',', ', ', ';'])
 @pytest.mark.parametrize(
     'top', [[], [('Source', 'Target', 'Weight')], [('# a, b; c',), ('% d',), ()]]
 )
@@ -41,13 +41,24 @@ def test_separators_headers_comments_and_quotes(write, separator, top, columns, 
         ('a\tb\nb c\nc\td', {}, [('a', 'b', 1), ('b', 'c', 1), ('c', 'd', 1)]),
         ('New York,"Rome, GA"\n,\n', {}, [('New York', 'Rome, GA', 1)]),
         ('weight,kind,to,from\n3,x,b,a', {}, [('a', 'b', 3)]),
-        ('who,whom,times\na,b,3', {}, [('a', 'b', 3)]),
+        ('who,whom,times\na,b,3', {'weighted': True}, [('a', 'b', 3)]),
         ('user,item\n1,2\n1,3\n1,4', {}, [('1', '2', 1), ('1', '3', 1), ('1', '4', 1)]),
         ('x y\n1 2', {'header': False}, [('1', '2', 1), ('x', 'y', 1)]),
         ('x y\na b', {'header': True}, [('a', 'b', 1)]),
         ('a b -1 2020\nb c 1', {'weighted': False}, [('a', 'b', 1), ('b', 'c', 1)]),
         ('a,1:b', {'delimiter': ':'}, [('a,1', 'b', 1)]),
         ('é a\ne\u0301 b', {}, [('é', 'a', 1), ('é', 'b', 1)]),
+        (',source,target\n0,a,b', {}, [('a', 'b', 1)]),
+        ('"","u","v","weight"\n"1",10,20,3', {}, [('10', '20', 3)]),
+        ('weight,u,v\n5,1,2', {}, [('1', '2', 5)]),
+        ('source,target,count,weight\na,b,9,2', {}, [('a', 'b', 2)]),
+        ('u,v,weight,time\na,b,2,9', {}, [('a', 'b', 2)]),
+        ('protein1 protein2\nann bob', {}, [('ann', 'bob', 1)]),
+        ('tail,head\na,b', {}, [('a', 'b', 1)]),
+        ('node1 node2\nnode3 node4', {}, [('node1', 'node2', 1), ('node3', 'node4', 1)]),
+        ('start end\nend x', {}, [('end', 'x', 1), ('start', 'end', 1)]),
+        ('gi|1 gi|2', {}, [('gi|1', 'gi|2', 1)]),
+        ("0 1 {'color': 'r', 'weight': np.float64(2.5), 'k': 1}", {}, [('0', '1', 2.5)]),
         (gzip.compress(b'a b'), {}, [('a', 'b', 1)]),
     ],
 )
@@ -83,6 +94,9 @@ def test_what_networkx_writes(tmp_path, graph):
         ('a b nan\nc d 1', "line 1: the weight 'nan'"),
         ('a b 1\nc d 1e99', "line 2: the weight '1e99'"),
         ('a;b;1,234', 'decimals or thousands'),
+        ('a,b,NA\nc,d,1', "line 1: the weight 'NA'"),
+        ('source,target,timestamp\na,b,1', "none is headed 'weight'"),
+        ('%%MatrixMarket matrix\n2 2 1\n1 2 1', 'neither text nor an edge list'),
         ('a b 1 2', '4 columns.*--unweighted'),
         ('x y\n1 2', '--header or --no-header'),
         ('a,b\n"c,d', 'line 2: its quotes'),
@@ -94,9 +108,15 @@ def test_bad_files(write, content, message):
         read_edge_list(write(content))
 
 
+@pytest.mark.parametrize('encoding', ['utf-8', 'UTF8'])
+def test_a_byte_order_mark_is_no_part_of_a_name(write, encoding):
+    assert read_edge_list(write('\ufeffa,b\na,c'), encoding=encoding).node_names == ['a', 'b', 'c']
+
+
 def test_telling_an_edge_list_from_text(write):
     assert looks_like_edge_list(write('a b', 'g.CSV'))
     assert looks_like_edge_list(write('# SNAP\n0\t1\n0\t2\n1\t2\n'))
+    assert looks_like_edge_list(write("  0 1 {'weight': 4}\n  0 2 {'weight': 5}\n"))
     assert not looks_like_edge_list(write('red fox\nblue whale\ngrey owl\n'))
 
 

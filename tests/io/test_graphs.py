@@ -51,6 +51,17 @@ def test_graphml(tmp_path):
     assert sorted_arcs(read_graphs(tmp_path / 'd', 'graphml')[0]) == [(0, 1)]
 
 
+GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+<key id="k" for="all" attr.name="hue" attr.type="string"><default>red</default></key>
+<graph edgedefault="directed"><node id="a">{}</node></graph></graphml>"""
+
+
+def test_what_networkx_would_pass_over_in_graphml(write):
+    assert read_graphs(write(GRAPHML.format('')), 'graphml', node_attr='hue')[0].x == ['red']
+    with pytest.raises(ValueError, match='nested graphs'):
+        read_graphs(write(GRAPHML.format('<graph><node id="b"/></graph>')), 'graphml')
+
+
 def write_tu(folder, **changes):
     for name, content in (TU | changes).items():
         (folder / f'T_{name}.txt').write_text(content)

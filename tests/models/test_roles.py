@@ -32,7 +32,9 @@ def test_vectors_do_not_depend_on_numbering_or_on_other_graphs():
     data = to_data(nx.karate_club_graph(), x=torch.randn(34, 2))
     expected, (copy, new) = Roles()(data).vectors, relabelled(data)
     torch.testing.assert_close(Roles()(copy).vectors[new], expected)
-    both = Batch.from_data_list([path(5, x=torch.ones(5, 2)), data])
+    both = Batch.from_data_list(
+        [path(5, x=torch.ones(5, 2), node_names=range(5)), data.update({'node_names': range(34)})]
+    )
     torch.testing.assert_close(Roles()(both).vectors[5:], expected)
 
 

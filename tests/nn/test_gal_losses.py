@@ -46,9 +46,11 @@ def test_only_the_first_nodes_of_a_batch_are_targets_and_copies_are_no_negatives
     assert_close(loss, functional.cross_entropy(z[[0, 1, 3]] @ z[1], torch.tensor(0)))
 
 
-def test_drawn_neighbours_follow_weights():
-    z = torch.randn(5, 3)
-    drawn, exact = (LGALLoss('dot', num_neighbors=n)(z, ARCS, WEIGHT) for n in (20_000, -1))
+@pytest.mark.parametrize('aggr', ['mean', 'sum'])
+@pytest.mark.parametrize('weight', [None, WEIGHT])
+def test_drawn_neighbours_estimate_the_aggregate(aggr, weight):
+    z = torch.randn(5, 3) / 2
+    drawn, exact = (LGALLoss('dot', aggr, num_neighbors=n)(z, ARCS, weight) for n in (20_000, -1))
     assert drawn.item() == pytest.approx(exact.item(), abs=0.01)
 
 
@@ -91,7 +93,7 @@ def test_no_arcs_give_a_loss_of_zero():
 
 
 def test_cannot_link_adds_its_weighted_term():
-    z, pairs = torch.randn(5, 3), arcs((0, 4), (1, 2))
+    z, pairs = torch.randn(5, 3), [(0, 4), (1, 2)]
     dots, distances = (z[[0, 1]] * z[[4, 2]]).sum(1), (z[[0, 1]] - z[[4, 2]]).norm(dim=1)
     for options, terms in (
         ({'similarity': 'dot'}, -(1 - dots.sigmoid()).log()),
@@ -121,6 +123,16 @@ def test_shrinking_lowers_ggal_only_without_whitening():
         GGALLoss()(x * torch.tensor([1e-4, 1e-4, 1e-5]), edge_index), GGALLoss()(x, edge_index)
     )
     assert_close(GGALLoss().whitened(x, edge_index).T.cov(correction=0), torch.eye(3))
+
+
+@pytest.mark.parametrize('num_pairs', [None, 1000])
+def test_each_dead_dimension_raises_ggal(num_pairs):
+    x, edge_index = torch.randn(200, 4), communities().edge_index
+    losses = [
+        GGALLoss(num_pairs=num_pairs)(x * (torch.arange(4) >= dead), edge_index)
+        for dead in range(5)
+    ]
+    assert (torch.stack(losses).diff() > 0).all()
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,23 @@ def test_sparse_input_is_one_fused_product(name):
     assert len(fused) == 2
 
 
+@pytest.mark.parametrize('layout', [torch.sparse_coo, torch.sparse_csr])
+def test_the_values_of_a_matrix_can_be_learned(case, layout):
+    if not case.takes_weight:
+        pytest.skip('it has no edge_weight to compare with')
+    case.weight.requires_grad_()
+    out = case.layer(
+        case.x, matrix(case.weight).to_sparse(layout=layout), **case.extras(BY_TARGET, False)
+    )
+    assert_close(*(torch.autograd.grad(each.sum(), case.weight) for each in (out, case())))
+
+
+def test_an_entry_stored_twice_is_two_arcs():
+    index, x, layer = arcs((0, 2), (0, 2), (1, 2)), torch.randn(3, 4), nn.Aggregator('mean')
+    adj_t = torch.sparse_coo_tensor(index.flip(0), torch.ones(3), (3, 3), check_invariants=True)
+    assert_close(layer(x, adj_t), layer(x, index))
+
+
 def test_bipartite_input(case):
     x, extras = (case.x, case.x[:3]), case.extras(weighted=False)
     if 'directed' in case.name:

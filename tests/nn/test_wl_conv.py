@@ -106,6 +106,10 @@ def test_the_table_survives(store):
     assert conv(x, arcs()).tolist() == [0, 1, 2]
 
 
+def test_a_state_dict_of_pygs_layer_loads():
+    assert not WLConv().load_state_dict(torch_geometric.nn.WLConv().state_dict()).missing_keys
+
+
 FORMAT_1 = [1, 3, 2, 3, 1, 7, 8, 8, 7, 7, -(2**63), 1, 2, 1, 0x3FE0000000000000]
 
 

@@ -167,6 +167,15 @@ def test_a_table_of_another_size_never_reaches_the_compiled_loop():
         csc.fit(model)
 
 
+def test_an_id_that_was_changed_later_never_reaches_the_compiled_loop():
+    corpus = corpus_of('red fox')
+    model = csc.presets.word2vec(corpus, 16)
+    corpus.ids[1] = 2_000_000_000
+    for start in (model.loader, lambda: csc.fit(model)):
+        with pytest.raises(ValueError, match='out of range'):
+            start()
+
+
 def test_progress(capsys):
     csc.fit(word2vec(), 1)
     assert capsys.readouterr().err == ''

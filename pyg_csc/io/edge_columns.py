@@ -1,0 +1,90 @@
+"""Which row of an edge list is its header, and which columns hold the ends and the weight."""
+
+import re
+from typing import NamedTuple
+
+from pyg_csc._files import PathLike
+
+_NOUN = r'(node|vertex)?(id|name)?'
+_SOURCE = re.compile(rf'(source|src|from|start){_NOUN}')
+_TARGET = re.compile(rf'(target|dst|dest|destination|to|end){_NOUN}')
+_WEIGHTS = [re.compile(r'(edge)?weights?'), re.compile(r'w|n|count|value|strength|score|freq\w*')]
+# Headers that say nothing of the direction: head and tail mean the opposite in different fields.
+_ENDS = re.compile(r'u v|i j|head tail|tail head|([a-z]{2,})[01a] \1[12b]')
+_MISSING = ('na', 'none', 'null', '')
+
+
+class Columns(NamedTuple):
+    source: int
+    target: int
+    weight: int | None
+    count: int
+
+
+def has_header(rows: list[list[str]], path: PathLike) -> bool:
+    first, rest = rows[0], rows[1:]
+    names, others = _plain(first), {field for row in rest for field in row}
+    if len(first) < 2 or not others.isdisjoint(filter(None, first[:2])):
+        return False  # Those are nodes.
+    if not first[0] and len(first) > 2:  # The row numbers of pandas and R.
+        return True
+    if _find(_SOURCE, names) is not None and _find(_TARGET, names) is not None:
+        return True
+    if not rest:
+        return False
+    if match := _ENDS.fullmatch(' '.join(names[:2])):
+        return not (match[1] and any(name.startswith(match[1]) for name in _plain(list(others))))
+    if len(first) == len(rest[0]) > 2 and is_number(rest[0][2]):
+        return not is_number(first[2]) and names[2] not in _MISSING
+    if all(is_number(name) for row in rest for name in row[:2]) and not any(
+        map(is_number, first[:2])
+    ):
+        if len(rest) > 2:
+            return True
+        raise ValueError(
+            f'{path}: the first row, {first[:6]}, may be a header or an edge: say which '
+            '(header=, --header or --no-header)'
+        )
+    return False
+
+
+def find_columns(
+    header: list[str] | None, row: list[str], weighted: bool | None, path: PathLike
+) -> Columns:
+    count, names = max(len(header or row), 2), _plain(header or [])
+    weight = next((i for pattern in _WEIGHTS if (i := _find(pattern, names)) is not None), None)
+    free = [
+        i for i in range(count) if i != weight and (not header or i >= len(header) or header[i])
+    ]
+    source, target = _find(_SOURCE, names), _find(_TARGET, names)
+    if source is None or target is None:
+        if len(free) < 2:
+            raise ValueError(f'{path}: the header {header} does not name two columns of nodes')
+        source, target = free[:2]
+    others = [i for i in free if i not in (source, target)]
+    if weighted is False or (weight is None and not others and not weighted):
+        return Columns(source, target, None, count)
+    if weight is None and (len(others) != 1 or (header and not weighted)):
+        found = f'the columns {header}' if header else f'{count} columns'
+        raise ValueError(
+            f"{path} has {found}, and none is headed 'weight'. Read the two ends alone "
+            '(weighted=False, --unweighted), or a third column as weights (weighted=True, '
+            '--weighted), or name the separator (delimiter=, --delimiter)'
+        )
+    return Columns(source, target, others[0] if weight is None else weight, count)
+
+
+def is_number(text: str) -> bool:
+    try:
+        float(text.replace(',', '.'))
+    except ValueError:
+        return False
+    return True
+
+
+def _plain(names: list[str]) -> list[str]:
+    return [re.sub(r'[\W_]', '', name.lower()) for name in names]
+
+
+def _find(pattern: re.Pattern[str], names: list[str]) -> int | None:
+    return next((i for i, name in enumerate(names) if pattern.fullmatch(name)), None)

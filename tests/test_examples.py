@@ -1,0 +1,27 @@
+"""Each example runs, and shows what it says that it shows."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / 'examples'
+GOOD = r'(0\.9\d|1\.00)'
+EXPECTED = {
+    'constraints': rf'free: cosine {GOOD}\nconstrained: cosine -',
+    'csc_conv': rf'every pair: True\ntraining accuracy: {GOOD}',
+    'demo': r'52 colours(?s:.*)Wrote out/les_miserables\.txt',
+    'ggal': r"G-GAL: residual 0\.[0-2](?s:.*)\[('[1-4]?\d',? ?){5}\]",
+    'node2vec': r'test accuracy: (0\.[89]\d|1\.00)',
+    'roles': r"president: \[[^]]*'Javert'",
+    'self_supervised': r'(0\.[89]\d|1\.00) of the members',
+}
+
+
+@pytest.mark.parametrize('name', sorted(path.stem for path in EXAMPLES.glob('*.py')))
+def test_example(name, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr('sys.argv', [name])
+    runpy.run_path(str(EXAMPLES / f'{name}.py'), run_name='__main__')
+    assert re.search(EXPECTED[name], capsys.readouterr().out)
