@@ -48,7 +48,7 @@ class Layer(MessagePassing):
             if not (fuses and edge_index.is_sorted_by_col and size == own):
                 edge_index = edge_index.as_tensor().long()
         elif edge_index.dtype == torch.int32:
-            edge_index = edge_index.long()  # With int32, torch's scatter gives wrong gradients.
+            edge_index = edge_index.long()  # With int32, the CPU's gradients come out wrong.
         if edge_weight is not None:
             if edge_weight.numel() != edge_index.size(1):
                 raise ValueError(

@@ -3,11 +3,12 @@
 import hashlib
 
 import numpy as np
+import torch
 from numpy import ndarray
 from torch import Tensor
 
 from pyg_csc._numba import fwl
-from pyg_csc._resources import check_memory, map_in_threads
+from pyg_csc._resources import available_memory, check_memory, map_in_threads
 from pyg_csc.wl.collection import Collection
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import label_ids
@@ -16,8 +17,9 @@ _LARGE = 1 << 29  # Products in a round, from which the threads share one graph 
 
 
 def check_size(order: int, num_nodes: int) -> None:
-    needed = (8 * (order + 2) + 1) * num_nodes**order
-    check_memory(needed, f'{order}-FWL on {num_nodes:,} nodes', 'use a lower test')
+    check_memory(
+        _bytes(order, num_nodes), f'{order}-FWL on {num_nodes:,} nodes', 'use a lower test'
+    )
 
 
 def split_classes(
@@ -43,7 +45,9 @@ def split_classes(
     undecided = (ids.bincount()[ids] > 1).numpy()
     is_large = collection.num_nodes.numpy().astype(float) ** (order + 1) > _LARGE
     digests: dict[int, bytes] = {}
-    for chosen, side_by_side in ((undecided & ~is_large, True), (undecided & is_large, False)):
+    most = _bytes(order, int(collection.num_nodes.numpy()[~is_large].max(initial=0)))
+    fits = most * torch.get_num_threads() <= available_memory()
+    for chosen, side_by_side in ((undecided & ~is_large, fits), (undecided & is_large, False)):
         indices = np.flatnonzero(chosen).tolist()
         digests.update(zip(indices, map_in_threads(run, indices, side_by_side), strict=True))
     return label_ids(
@@ -87,6 +91,11 @@ def _round(color: ndarray, number: ndarray, index: int) -> None:
         range(0, n, step),
         is_large,
     )
+
+
+def _bytes(order: int, n: int) -> int:
+    """For each tuple: its colour, a sorted copy, the numbers for each place, and a flag."""
+    return (8 * (order + 2) + 1) * n**order
 
 
 def _padded(n: int) -> int:
