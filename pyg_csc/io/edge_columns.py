@@ -18,7 +18,7 @@ class Columns(NamedTuple):
     source: int
     target: int
     weight: int | None
-    count: int
+    width: int
 
 
 def has_header(rows: list[list[str]], path: PathLike) -> bool:

@@ -68,7 +68,7 @@ class LGAL(torch.nn.Module):
         tied: bool = False,
         sparse: bool = False,
         cannot_link: Any = None,
-        cannot_link_weight: float = 1.0,
+        cannot_link_weight: float = 0.1,
     ) -> None:
         super().__init__()
         self.samples = check_type('samples', samples, Samples, 'Windows, Walks or Neighbors')

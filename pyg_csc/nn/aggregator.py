@@ -1,7 +1,6 @@
 """f_agg in the paper's A(X, S, f_agg, NS): one vector from the vectors of a context."""
 
 import inspect
-from functools import cache
 from typing import Any
 
 import torch
@@ -67,7 +66,7 @@ def aggregate(
     blank = x.new_zeros(size, x.size(1))
     options = (
         {'edge_weight': weight.to(x.dtype)}
-        if weight is not None and takes_weight(type(layer))
+        if weight is not None and takes_weight(layer)
         else {}
     )
     if type(layer) in (Aggregator, WeightedSumAggregator):
@@ -79,6 +78,5 @@ def aggregate(
     return z
 
 
-@cache
-def takes_weight(kind: type[MessagePassing]) -> bool:
-    return 'edge_weight' in inspect.signature(kind.forward).parameters
+def takes_weight(layer: MessagePassing) -> bool:
+    return 'edge_weight' in inspect.signature(layer.forward).parameters

@@ -40,7 +40,7 @@ class LGALLoss(torch.nn.Module):
         *,
         num_negatives: int | None = None,
         num_neighbors: int = 3,
-        cannot_link_weight: float = 1.0,
+        cannot_link_weight: float = 0.1,
     ) -> None:
         super().__init__()
         self.similarity = resolve_similarity(similarity)

@@ -1,7 +1,7 @@
 """Turns the name of a part into the part."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import Aggregation
@@ -11,7 +11,7 @@ from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator
 from pyg_csc.nn.loss import LogisticLoss, Loss, MetricLoss, SampledSoftmaxLoss, SoftmaxLoss
 from pyg_csc.nn.similarity import CosineSimilarity, DotSimilarity, EuclideanSimilarity, Similarity
 
-Aggr = str | Aggregation | MessagePassing
+Aggr: TypeAlias = str | Aggregation | MessagePassing
 
 
 def resolve(name: str, value: Any, named: Mapping[str, Callable[[], Any]], base: type) -> Any:
@@ -43,7 +43,7 @@ def resolve_aggr(aggr: Aggr) -> MessagePassing:
 
 
 def resolve_loss(loss: str | Loss, similarity: Similarity, **others: Callable[[], Any]) -> Any:
-    named = {
+    named: dict[str, Callable[[], Any]] = {
         'logistic': LogisticLoss,
         'softmax': SoftmaxLoss,
         'sampled_softmax': SampledSoftmaxLoss,

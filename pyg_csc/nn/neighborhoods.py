@@ -66,7 +66,7 @@ def neighborhoods(layer: MessagePassing, z: Tensor, arcs: Arcs, num_neighbors: i
     if weight is not None and reduction in (MeanAggregation, SumAggregation):
         weight = weight / _totals(example, weight) if reduction is MeanAggregation else weight
         layer = _WEIGHTED_SUM
-    elif weight is not None and not takes_weight(type(layer)) and (weight != 1).any():
+    elif weight is not None and not takes_weight(layer) and (weight != 1).any():
         raise ValueError(f'aggr={layer} takes no weights: give the graph without them')
     return aggregate(layer, z, torch.stack([source, example]), len(nodes), weight)
 
