@@ -65,9 +65,7 @@ def aggregate(
     """
     blank = x.new_zeros(size, x.size(1))
     options = (
-        {'edge_weight': weight.to(x.dtype)}
-        if weight is not None and takes_weight(layer)
-        else {}
+        {'edge_weight': weight.to(x.dtype)} if weight is not None and takes_weight(layer) else {}
     )
     if type(layer) in (Aggregator, WeightedSumAggregator):
         return layer((x, blank), edge_index, **options)

@@ -39,6 +39,8 @@ def split_classes(
         pair = np.empty((n, n), np.uint64)
         ends = (source[own] - nodes[i], target[own] - nodes[i])
         fwl.pair_colors(color[nodes[i] : nodes[i + 1]], *ends, label[own], pair)
+        if order == 3 and num_rounds is None:
+            _digest(pair, 2, None)  # Refines the pairs: a start that saves rounds, to the same end.
         return _digest(pair, order, num_rounds)
 
     # Threads take a graph each, unless it is so large that they should share it and its memory.
