@@ -52,6 +52,16 @@ def edges_of(data: Any) -> Edges:
     return to_edges(adjacency_of(data), count_nodes(data))
 
 
+def weight_vector(weight: Tensor, num_edges: int) -> Tensor:
+    """An ``edge_weight`` of shape ``[num_edges]`` or ``[num_edges, 1]``, as the first."""
+    if weight.shape not in ((num_edges,), (num_edges, 1)):
+        raise ValueError(
+            f'edge_weight must have a value for each of {num_edges} edges, got shape '
+            f'{list(weight.shape)}'
+        )
+    return weight.reshape(-1)
+
+
 def adjacency_of(store: Any) -> Any:
     """The ``edge_index`` of a ``Data`` or one of its stores, or else its ``adj_t``, or no arcs."""
     for key in ('edge_index', 'adj_t'):

@@ -5,8 +5,6 @@ import torch
 from torch import Tensor
 from torch.nn import Embedding
 from torch_geometric.data import Data
-from torch_geometric.nn import MessagePassing
-from torch_geometric.nn.aggr import Aggregation
 
 from pyg_csc._checks import check_choice, check_int, check_positive, check_type
 from pyg_csc.data import Embeddings
@@ -15,7 +13,7 @@ from pyg_csc.models import parts
 from pyg_csc.nn import HierarchicalSoftmaxLoss, Loss, Similarity
 from pyg_csc.nn.aggregator import aggregate
 from pyg_csc.nn.cannot_link import cannot_link_loss
-from pyg_csc.nn.names import resolve_aggr, resolve_similarity
+from pyg_csc.nn.names import Aggr, resolve_aggr, resolve_similarity
 from pyg_csc.sampler import Negatives
 
 
@@ -59,7 +57,7 @@ class LGAL(torch.nn.Module):
         self,
         samples: Samples,
         similarity: str | Similarity = 'dot',
-        aggr: str | Aggregation | MessagePassing = 'mean',
+        aggr: Aggr = 'mean',
         negatives: str | Negatives | None = None,
         loss: str | Loss | HierarchicalSoftmaxLoss = 'logistic',
         embedding_dim: int = 128,

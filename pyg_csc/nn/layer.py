@@ -9,7 +9,7 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size
 from torch_geometric.utils import is_sparse, spmm
 
-from pyg_csc._edges import unpack
+from pyg_csc._edges import unpack, weight_vector
 
 
 class Layer(MessagePassing):
@@ -50,12 +50,7 @@ class Layer(MessagePassing):
         elif edge_index.dtype == torch.int32:
             edge_index = edge_index.long()  # With int32, the CPU's gradients come out wrong.
         if edge_weight is not None:
-            if edge_weight.numel() != edge_index.size(1):
-                raise ValueError(
-                    f'edge_weight must have a value for each of {edge_index.size(1)} edges, got '
-                    f'{edge_weight.numel()}'
-                )
-            edge_weight = edge_weight.to(sender.dtype).view(-1)
+            edge_weight = weight_vector(edge_weight, edge_index.size(1)).to(sender.dtype)
         # Not the pair: PyG takes messages from its first tensor, whatever the flow.
         # propagate_type: (x: Tensor, edge_weight: OptTensor, edge_attr: OptTensor)
         return self.propagate(

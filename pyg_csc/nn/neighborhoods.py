@@ -8,7 +8,7 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 
 from pyg_csc._checks import check_type, check_weights
-from pyg_csc._edges import to_edges
+from pyg_csc._edges import to_edges, weight_vector
 from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator, aggregate, takes_weight
 
 _WEIGHTED_SUM = WeightedSumAggregator()
@@ -33,12 +33,7 @@ def context_arcs(
     weight = value if edge_weight is None else edge_weight
     wanted = (source != target) & (target < (size if num_targets is None else num_targets))
     if weight is not None:
-        if weight.numel() != len(source):
-            raise ValueError(
-                f'edge_weight must have a value for each of {len(source)} edges, got '
-                f'{weight.numel()}'
-            )
-        weight = weight.reshape(-1)
+        weight = weight_vector(weight, len(source))
         if not ((weight >= 0) & weight.isfinite()).all():
             check_weights('edge_weight', weight.double().numpy(force=True))
         wanted &= weight > 0

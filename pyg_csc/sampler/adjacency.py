@@ -6,7 +6,7 @@ import torch
 from torch_geometric.data import Data
 
 from pyg_csc._checks import check_type, check_weights
-from pyg_csc._edges import edges_of
+from pyg_csc._edges import edges_of, weight_vector
 from pyg_csc._numba.walks import Graph, cumulate
 
 
@@ -18,13 +18,8 @@ def weighted_adjacency(data: Data) -> scipy.sparse.csr_array:
     if given is None:
         weight = np.ones(len(source), np.float32)
     else:
-        weight = torch.as_tensor(given, dtype=torch.float64).numpy(force=True)
-        if weight.shape not in ((len(source),), (len(source), 1)):
-            raise ValueError(
-                f'edge_weight must have a value for each of {len(source)} edges, got shape '
-                f'{list(weight.shape)}'
-            )
-        weight = weight.reshape(-1)
+        given = torch.as_tensor(given, dtype=torch.float64)
+        weight = weight_vector(given, len(source)).numpy(force=True)
         check_weights('edge_weight', weight)
     ends = (source.int().numpy(force=True), target.int().numpy(force=True))
     matrix = scipy.sparse.csr_array((weight, ends), shape=(num_nodes, num_nodes))
