@@ -1,57 +1,48 @@
-"""CSCNet against a GIN of the same size and budget, on the ten folds of Errica et al. (2020)."""
+"""Graph classification on the ten fixed folds of Errica et al. (2020).
 
-import argparse
+In each fold, the epoch and the learning rate are chosen on that fold's validation graphs alone.
+"""
+
 import json
+import shutil
 import tarfile
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch_geometric.data import Batch, Data
 from torch_geometric.datasets import TUDataset
-from torch_geometric.nn import GIN, global_add_pool
+from torch_geometric.transforms import Constant
 
-import pyg_csc as csc
-from benchmarks.harness import (
-    THREADS,
-    data_path,
-    mean_and_spread,
-    print_row,
-    print_setting,
-    timed,
-    verdict,
-)
+from benchmarks.harness import mean_and_spread, print_row, timed
+from benchmarks.own_model import make_parser, parse, write_record
+from pyg_csc.audit.encoder import Encoder
+from pyg_csc.audit.stock import make_model
 
-MODELS = {'CSCNet': csc.models.CSCNet, 'GIN': GIN}
-EPOCHS, WIDTH, DEPTH, BATCH = 40, 32, 4, 64
-# The learning rate and norm of each model that did best on validation data: see docs/benchmarks.md.
-SETTINGS = {
-    'NCI1': {'CSCNet': (0.003, 'batch_norm'), 'GIN': (0.01, 'batch_norm')},
-    'PROTEINS_full': {'CSCNet': (0.01, None), 'GIN': (0.01, 'batch_norm')},
-}
+BATCH = 64
 
 
 class Classifier(torch.nn.Module):
-    def __init__(self, name: str, in_channels: int, norm: str | None) -> None:
+    """A model, the sum over each graph's nodes unless it pools them itself, and a head."""
+
+    def __init__(self, gnn: torch.nn.Module, width: int, num_classes: int) -> None:
         super().__init__()
-        self.gnn = MODELS[name](in_channels, WIDTH, DEPTH, WIDTH, jk='cat', norm=norm)
+        self.gnn, self.encoder = gnn, Encoder(gnn)
         self.head = torch.nn.Sequential(
-            torch.nn.BatchNorm1d(WIDTH), torch.nn.ReLU(), torch.nn.Linear(WIDTH, 2)
+            torch.nn.BatchNorm1d(width), torch.nn.ReLU(), torch.nn.Linear(width, num_classes)
         )
 
-    def forward(self, batch: Data) -> torch.Tensor:
-        return self.head(global_add_pool(self.gnn(batch.x, batch.edge_index), batch.batch))
+    def forward(self, batch: Batch) -> torch.Tensor:
+        return self.head(self.encoder.rows(self.encoder(batch), batch, 'graph'))
 
 
 def train(
-    model: Classifier, lr: float, batches: list[Batch], held_out: list[Batch]
+    model: torch.nn.Module, lr: float, epochs: int, batches: list[Batch], held_out: list[Batch]
 ) -> tuple[float, float, float]:
     """Validation and test accuracy at the best epoch on validation, and an epoch's seconds."""
     optimizer = torch.optim.Adam(model.parameters(), lr, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, epochs)
 
     def epoch() -> None:
         for i in torch.randperm(len(batches)):
@@ -65,7 +56,7 @@ def train(
         return 100 * (model.eval()(batch).argmax(1) == batch.y).float().mean().item()
 
     best, seconds = (0.0, 0.0), []
-    for _ in range(EPOCHS):
+    for _ in range(epochs):
         seconds.append(timed(epoch)[0])
         if (score := accuracy(held_out[0])) >= best[0]:
             best = (score, accuracy(held_out[1]))
@@ -75,46 +66,59 @@ def train(
 def split(graphs: list[Data], fold: dict) -> tuple[list[Batch], list[Batch]]:
     inner = fold['model_selection'][0]
     order = np.random.default_rng(0).permutation(inner['train'])
-    parts = [*np.array_split(order, len(order) // BATCH), inner['validation'], fold['test']]
+    training = np.array_split(order, max(len(order) // BATCH, 1))
+    parts = [*training, inner['validation'], fold['test']]
     batches = [Batch.from_data_list([graphs[i] for i in part]) for part in parts]
     return batches[:-2], batches[-2:]
 
 
-def run_fold(root: Path, name: str, index: int) -> dict[str, tuple[float, float, float]]:
-    """Both models in turn, on one thread. The fold's number is the seed."""
-    torch.set_num_threads(1)
-    graphs = list(TUDataset(str(root), name))
-    parts = split(graphs, json.loads(data_path(f'tu_splits/{name}_splits.json').read_text())[index])
-    results = {}
-    for model, (lr, norm) in SETTINGS[name].items():
-        torch.manual_seed(index)
-        results[model] = train(Classifier(model, graphs[0].num_features, norm), lr, *parts)
-    return results
+def load(folder: Path, name: str) -> tuple[list[Data], list[dict]]:
+    """The graphs of ``tu/NAME/raw``, or of that folder in ``tu.tar.xz``, and their folds."""
+    folds = json.loads((folder / f'tu_splits/{name}_splits.json').read_text())
+    with tempfile.TemporaryDirectory() as copy:
+        if (folder / 'tu' / name).is_dir():
+            shutil.copytree(folder / 'tu' / name / 'raw', f'{copy}/tu/{name}/raw')
+        else:
+            with tarfile.open(folder / 'tu.tar.xz') as archive:
+                archive.extractall(copy, filter='data')
+        graphs = list(TUDataset(f'{copy}/tu', name))
+    return [graph if graph.x is not None else Constant()(graph) for graph in graphs], folds
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('--data', choices=SETTINGS, nargs='+', default=list(SETTINGS))
-    options = parser.parse_args()
-    print_setting('torch-geometric')
-    print_row(['Data', 'Model', 'Test accuracy', 'Epoch', 'Target'], header=True)
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(data_path('tu.tar.xz')) as archive:
-        archive.extractall(folder, filter='data')
-        for name in options.data:
-            root = Path(folder) / 'tu'
-            TUDataset(str(root), name)  # Processed once, before the workers start.
-            with ProcessPoolExecutor(THREADS, get_context('spawn')) as pool:
-                folds = list(pool.map(run_fold, [root] * 10, [name] * 10, range(10)))
-            ours, peer = (np.array([fold[model] for fold in folds]) for model in MODELS)
-            ratio = ours[:, 2].mean() / peer[:, 2].mean()
-            target = verdict(
-                f'no lower; {ratio:.2f}x the time, at most 1.1x',
-                ours[:, 1].mean() >= peer[:, 1].mean() and ratio <= 1.1,
-            )
-            for model, rows, note in (('CSCNet', ours, target), ('GIN', peer, '')):
-                print_row(
-                    [name, model, mean_and_spread(rows[:, 1]), f'{rows[:, 2].mean():.2f} s', note]
-                )
+    parser = make_parser(__doc__, ['gin', 'csc'], seeds=1)
+    parser.add_argument('--sets', nargs='+', default=['PROTEINS_full'], help='TU data sets')
+    parser.add_argument('--lr', type=float, nargs='+', default=[0.01, 0.003], help='to choose from')
+    parser.add_argument('--epochs', type=int, default=40, help='for each run')
+    parser.add_argument('--dim', type=int, default=32, help="the model's width and output")
+    parser.add_argument('--layers', type=int, default=4, help='its depth')
+    options = parse(parser)
+    sizes = {
+        'hidden_channels': options.dim,
+        'out_channels': options.dim,
+        'num_layers': options.layers,
+    }
+    results = []
+    print_row(['Data', 'Model', 'Test accuracy over folds and seeds'], header=True)
+    for name in options.sets:
+        graphs, folds = load(options.data, name)
+        graphs = [graph.to(options.device) for graph in graphs]
+        num_classes = max(int(graph.y) for graph in graphs) + 1
+        for model in options.model:
+            own = []
+            for seed, (index, fold) in ((s, f) for s in options.seeds for f in enumerate(folds)):
+                parts, tried = split(graphs, fold), {}
+                for lr in options.lr:
+                    torch.manual_seed(seed * len(folds) + index)
+                    gnn = make_model(model, in_channels=graphs[0].num_features, **sizes)
+                    classifier = Classifier(gnn, options.dim, num_classes).to(options.device)
+                    tried[lr] = train(classifier, lr, options.epochs, *parts)
+                lr, (validation, test, _) = max(tried.items(), key=lambda item: item[1][0])
+                place = {'data': name, 'model': model, 'seed': seed, 'fold': index}
+                own.append(place | {'lr': lr, 'validation': validation, 'test': test})
+            print_row([name, model, mean_and_spread(row['test'] for row in own)])
+            results += own
+            write_record(options, results)
 
 
 if __name__ == '__main__':

@@ -24,8 +24,12 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
+def data_folder() -> Path:
+    return Path(os.environ.get('PYG_CSC_DATA', Path(__file__).parents[2] / 'shared/data'))
+
+
 def data_path(name: str) -> Path:
-    path = Path(os.environ.get('PYG_CSC_DATA', Path(__file__).parents[2] / 'shared/data')) / name
+    path = data_folder() / name
     if not path.exists():
         sys.exit(f'{path} is missing: set PYG_CSC_DATA (see docs/benchmarks.md)')
     return path
@@ -64,11 +68,15 @@ def run_command(*arguments: Any) -> tuple[float, float]:
     return seconds, int(output.split()[-1]) * (1 if sys.platform == 'darwin' else 1024) / 1e9
 
 
-def print_setting(*packages: str) -> None:
+def processor() -> str:
     info = Path('/proc/cpuinfo')
     found = re.search(r'model name\s*: (.*)', info.read_text()) if info.exists() else None
+    return found[1] if found else platform.machine()
+
+
+def print_setting(*packages: str) -> None:
     versions = ', '.join(f'{name} {version(name)}' for name in ('torch', 'numba', *packages))
-    print(f'{found[1] if found else platform.machine()}, {THREADS} threads; {versions}\n')
+    print(f'{processor()}, {THREADS} threads; {versions}\n')
 
 
 def print_row(cells: Sequence[object], header: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""Colours and embeds the characters of Les Misérables (Knuth's co-occurrence network).
+"""Colours and embeds the characters of Les Misérables (Knuth's network), and audits a GNN.
 
 Usage: python examples/demo.py [FOLDER]
 """
@@ -8,8 +8,10 @@ from pathlib import Path
 
 import matplotlib
 import networkx as nx
+import torch
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
+from torch_geometric.nn import GIN
 from torch_geometric.utils import from_networkx
 
 import pyg_csc as csc
@@ -38,6 +40,10 @@ def main(folder: Path) -> None:
     for name in ('Valjean', 'Cosette', 'Myriel', 'Enjolras', 'Thenardier'):
         nearest = ', '.join(f'{key} {cosine:.2f}' for key, cosine in emb.most_similar(name, 3))
         print(f'  {name:<11} {nearest}')
+
+    torch.manual_seed(0)
+    report = csc.audit.compare(GIN(1, 32, num_layers=3), csc.datasets.Atlas(6), num_rounds=3)
+    print(f'\nAn audit of an untrained GNN, on all graphs of up to six nodes:\n{report}')
 
     folder.mkdir(parents=True, exist_ok=True)
     emb.save(folder / 'les_miserables.txt')

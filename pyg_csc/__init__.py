@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = '0.1.0'
 __all__ = [
+    'audit',
     'data',
+    'datasets',
     'fit',
     'io',
     'loader',
@@ -24,7 +26,9 @@ __all__ = [
 
 if TYPE_CHECKING:
     from pyg_csc import (
+        audit,
         data,
+        datasets,
         io,
         loader,
         metrics,

@@ -11,7 +11,7 @@ GOOD = r'(0\.9\d|1\.00)'
 EXPECTED = {
     'constraints': rf'free: cosine {GOOD}\nconstrained: cosine -',
     'csc_conv': rf'every pair: True\ntraining accuracy: {GOOD}',
-    'demo': r'52 colours(?s:.*)Wrote out/les_miserables\.txt',
+    'demo': r'52 colours(?s:.*)GIN against 1-WL(?s:.*)Wrote out/les_miserables\.txt',
     'ggal': r"G-GAL: residual 0\.[0-2](?s:.*)\[('[1-4]?\d',? ?){5}\]",
     'node2vec': r'test accuracy: (0\.[89]\d|1\.00)',
     'roles': r"president: \[[^]]*'Javert'",

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pyg_csc import __version__
+from pyg_csc.cli.audit import audit
 from pyg_csc.cli.color import color
 from pyg_csc.cli.compare import compare
 from pyg_csc.cli.embed import embed
@@ -32,6 +33,7 @@ def main() -> None:
     """Word and node embeddings, and the Weisfeiler-Leman test."""
 
 
+main.add_command(audit)
 main.add_command(color)
 main.add_command(compare)
 main.add_command(embed)

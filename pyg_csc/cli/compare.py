@@ -5,21 +5,17 @@ from typing import Any
 import click
 
 import pyg_csc as csc
+from pyg_csc._tables import counted
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.graphs import graph_options, labels_in, load_graphs
-from pyg_csc.cli.text import counted, echo_groups, grouped
+from pyg_csc.cli.text import echo_groups, grouped
 
 
 @click.command(short_help='Find which graphs a Weisfeiler-Leman test tells apart.')
 @click.argument('paths', metavar='GRAPHS...', nargs=-1, required=True, type=click.Path(exists=True))
-@click.option(
-    '--test',
-    type=click.Choice(['1-wl', '2-fwl', '3-wl', '3-fwl', '4-wl'], case_sensitive=False),
-    default='1-wl',
-    help='2-fwl is 3-wl, and 3-fwl is 4-wl.  [default: 1-wl]',
-)
+@shared.test
 @shared.rounds
-@click.option('--pairs', is_flag=True, help='Count only graph 0 against 1, 2 against 3, and so on.')
+@shared.pairs
 @graph_options
 @shared.as_json
 def compare(paths: tuple[str, ...], test: str, pairs: bool, as_json: bool, **options: Any) -> None:

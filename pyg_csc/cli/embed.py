@@ -24,14 +24,6 @@ _OPTIONS = {
 }
 
 
-def _count(*names: str, help: str) -> Any:
-    return click.option(*names, type=click.IntRange(min=1), metavar='N', help=help)
-
-
-def _number(*names: str, help: str) -> Any:
-    return click.option(*names, type=float, metavar='X', help=help)
-
-
 @click.command(short_help='Learn vectors for the words of a text or the nodes of a graph.')
 @click.argument('path', metavar='INPUT', type=click.Path(exists=True, dir_okay=False))
 @click.option('-o', '--output', required=True, metavar='FILE', help='Binary if it ends in .bin.')
@@ -40,24 +32,26 @@ def _number(*names: str, help: str) -> Any:
     type=click.Choice(list(_OPTIONS)),
     help='[default: node2vec for .csv, .tsv, .edgelist or rows of numbers; else cbow]',
 )
-@_count(
+@shared.count(
     '--dim', 'embedding_dim', help='Length of a vector.  [default: text 100, graph 128, roles 256]'
 )
-@_count('--window', help='Reach of a context on each side.  [default: text 5, graph 10]')
-@_count('--negatives', help='Negatives for each target.  [default: 5]')
-@_count('--epochs', help='[default: text 5, graph 1]')
-@_number('--lr', help='First learning rate.  [default: 0.1 for CBOW, 0.035 for skip-gram]')
-@_count('--min-count', help='Text: drop rarer words.  [default: 5]')
-@_number('--subsample', help='Text: thin words above this frequency; 0 for none.  [default: 1e-3]')
+@shared.count('--window', help='Reach of a context on each side.  [default: text 5, graph 10]')
+@shared.count('--negatives', help='Negatives for each target.  [default: 5]')
+@shared.count('--epochs', help='[default: text 5, graph 1]')
+@shared.number('--lr', help='First learning rate.  [default: 0.1 for CBOW, 0.035 for skip-gram]')
+@shared.count('--min-count', help='Text: drop rarer words.  [default: 5]')
+@shared.number(
+    '--subsample', help='Text: thin words above this frequency; 0 for none.  [default: 1e-3]'
+)
 @click.option(
     '--tokenizer',
     type=click.Choice(['words', 'whitespace']),
     help='Text: lower-case and drop punctuation, or keep tokens as typed.  [default: words]',
 )
-@_number('--p', help='Graph: the higher, the less a walk turns back.  [default: 1]')
-@_number('--q', help='Graph: the higher, the more local a walk.  [default: 1]')
-@_count('--walk-length', help='Graph: nodes in a walk.  [default: 80]')
-@_count('--walks-per-node', help='Graph: walks from each node in an epoch.  [default: 10]')
+@shared.number('--p', help='Graph: the higher, the less a walk turns back.  [default: 1]')
+@shared.number('--q', help='Graph: the higher, the more local a walk.  [default: 1]')
+@shared.count('--walk-length', help='Graph: nodes in a walk.  [default: 80]')
+@shared.count('--walks-per-node', help='Graph: walks from each node in an epoch.  [default: 10]')
 @click.option(
     '--rounds',
     'num_rounds',
@@ -70,8 +64,10 @@ def _number(*names: str, help: str) -> Any:
     '--underscores', is_flag=True, default=None, help='Graph: write spaces in names as _.'
 )
 @shared.encoding
-@_count('--threads', help='One thread gives the same vectors every time.  [default: all cores]')
-@click.option('--seed', type=click.IntRange(min=0), default=0, metavar='N', help='[default: 0]')
+@shared.count(
+    '--threads', help='One thread gives the same vectors every time.  [default: all cores]'
+)
+@shared.seed
 @click.option('--progress/--quiet', default=None, help='On stderr.  [default: in a terminal]')
 def embed(path: str, output: str, model: str | None, progress: bool | None, **options: Any) -> None:
     """Learn vectors from INPUT, and write them in word2vec's format.

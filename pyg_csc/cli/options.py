@@ -17,6 +17,26 @@ as_json = click.option('--json', 'as_json', is_flag=True, help='Print the whole 
 rounds = click.option(
     '--rounds', type=click.IntRange(min=0), metavar='N', help='[default: until stable]'
 )
+test = click.option(
+    '--test',
+    type=click.Choice(['1-wl', '2-fwl', '3-wl', '3-fwl', '4-wl'], case_sensitive=False),
+    default='1-wl',
+    help='2-fwl is 3-wl, and 3-fwl is 4-wl.  [default: 1-wl]',
+)
+pairs = click.option(
+    '--pairs', is_flag=True, help='Count only graph 0 against 1, 2 against 3, and so on.'
+)
+seed = click.option(
+    '--seed', type=click.IntRange(0, 2**63 - 1), default=0, metavar='N', help='[default: 0]'
+)
+
+
+def count(*names: str, help: str) -> Any:
+    return click.option(*names, type=click.IntRange(min=1), metavar='N', help=help)
+
+
+def number(*names: str, help: str) -> Any:
+    return click.option(*names, type=float, metavar='X', help=help)
 
 
 def edge_list(command: Command) -> Command:
@@ -59,7 +79,9 @@ def refuse(options: dict[str, Any], names: Iterable[str], context: str) -> None:
             raise click.UsageError(f'{flags} does not apply to {context}')
 
 
-def check_output(output: str, path: str) -> None:
+def check_output(output: str, *inputs: str) -> None:
     check_writable(output)
-    if Path(output).is_file() and Path(output).samefile(path):
+    if Path(output).is_file() and any(
+        Path(p).exists() and Path(output).samefile(p) for p in inputs
+    ):
         raise ValueError(f'{output} is the input: name another output')

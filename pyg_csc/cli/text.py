@@ -7,10 +7,6 @@ import click
 _MOST = 12  # Lines in a list, and names in a line.
 
 
-def counted(count: int, noun: str) -> str:
-    return f'{count:,} {noun}' + ('' if count == 1 else 'es' if noun.endswith('s') else 's')
-
-
 def grouped(names: Iterable[str], ids: Iterable[int]) -> dict[int, list[str]]:
     """The names that have each id, the largest group first."""
     groups: dict[int, list[str]] = {}

@@ -39,7 +39,7 @@ def read_graph6(path: PathLike) -> list[Data]:
                 )
             except (nx.NetworkXError, IndexError) as error:
                 raise ValueError(f'{place} is neither graph6 nor sparse6: {error}') from None
-            graphs.append(_to_data(graph))
+            graphs.append(to_data(graph))
     if not graphs:
         raise ValueError(f'{path} is empty: it holds no graph')
     return graphs
@@ -72,7 +72,7 @@ def read_graphml(
             raise ValueError(
                 f'{path} has no {items} attribute {attribute!r}: it has {sorted(found)}'
             )
-    return [_to_data(g, node_attr, edge_attr).update({'node_names': list(g)}) for g in graphs]
+    return [to_data(g, node_attr, edge_attr).update({'node_names': list(g)}) for g in graphs]
 
 
 def _attributes(graph: nx.Graph, items: str) -> list[dict[str, Any]]:
@@ -81,7 +81,7 @@ def _attributes(graph: nx.Graph, items: str) -> list[dict[str, Any]]:
     return [default | row[-1] for row in getattr(graph, f'{items}s')(data=True)]
 
 
-def _to_data(graph: nx.Graph, node_attr: str | None = None, edge_attr: str | None = None) -> Data:
+def to_data(graph: nx.Graph, node_attr: str | None = None, edge_attr: str | None = None) -> Data:
     index = {node: i for i, node in enumerate(graph)}
     arcs = [(index[u], index[v]) for u, v in graph.edges()]
     mirrored = [] if graph.is_directed() else [i for i, (u, v) in enumerate(arcs) if u != v]

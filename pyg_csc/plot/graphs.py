@@ -1,7 +1,8 @@
 import colorsys
 import math
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import matplotlib
 import networkx as nx
@@ -19,6 +20,13 @@ MAX_NODES = 500
 _MAX_LABELLED = 100
 
 
+class Panel(NamedTuple):
+    data: Data
+    color: Tensor
+    title: str
+    marked: int | None = None  # A node to ring.
+
+
 def draw_coloring(
     data: Data, color: Tensor, *, title: str | None = None, ax: Axes | None = None
 ) -> Figure:
@@ -33,6 +41,27 @@ def draw_coloring(
         title: Text above the picture.
         ax: Where to draw; by default in a new figure.
     """
+    return _draw(Panel(data, color, title or ''), ax)
+
+
+def draw_pairs(rows: Sequence[tuple[str, list[Panel]]], title: str) -> Figure:
+    """A row for each heading, with its two graphs side by side."""
+    size = max(panel.data.num_nodes for _, panels in rows for panel in panels)
+    side = min(1.6 + 0.55 * size**0.5, 8)
+    figure = Figure(figsize=(max(2 * side, 6), side * len(rows) + 0.4), layout='constrained')
+    figure.suptitle(title, parse_math=False)
+    strips: Any = figure.subfigures(len(rows), squeeze=False)
+    for (strip,), (heading, panels) in zip(strips, rows, strict=True):
+        strip.suptitle(heading, fontweight='bold', fontsize=10, parse_math=False)
+        for ax, panel in zip(strip.subplots(1, 2), panels, strict=True):
+            _draw(panel, ax)
+            ax.title.set_fontsize(9)
+            ax.margins(0.15)
+    return figure
+
+
+def _draw(panel: Panel, ax: Axes | None) -> Figure:
+    data, color, title, marked = panel
     source, target, _, size = edges_of(data)
     if size > MAX_NODES:
         raise ValueError(f'a picture shows at most {MAX_NODES} nodes, and this graph has {size:,}')
@@ -76,13 +105,17 @@ def draw_coloring(
         edgecolors='white',
         zorder=2,
     )
+    if marked is not None:
+        ax.scatter(
+            points[marked, 0], points[marked, 1], s=2 * area, c='none', edgecolors='black', zorder=3
+        )
     if size <= _MAX_LABELLED:
         names = getattr(data, 'node_names', [''] * size)
         for point, number, name in zip(points.tolist(), numbers, names, strict=True):
             ax.text(point[0], point[1], str(number), ha='center', va='center_baseline', fontsize=8)
             below: dict[str, Any] = {'xytext': (0, -9), 'textcoords': 'offset points', 'va': 'top'}
             ax.annotate(str(name), point, ha='center', fontsize=7, parse_math=False, **below)
-    ax.set_title(title or '', parse_math=False)
+    ax.set_title(title, parse_math=False)
     ax.margins(0.06)
     ax.set_axis_off()
     return ax.get_figure(root=True)  # type: ignore[return-value]

@@ -1,4 +1,7 @@
-"""Seeds for the compiled samplers."""
+"""Seeds, for the compiled samplers and for torch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -14,3 +17,14 @@ def resolve_seed(seed: int | None) -> int:
 def derive_seed(seed: int, *path: int) -> int:
     """An independent seed for each path, such as (epoch, block)."""
     return int(np.random.SeedSequence(seed, spawn_key=path).generate_state(1, np.uint64)[0]) >> 1
+
+
+@contextmanager
+def seeded_torch(seed: int) -> Iterator[None]:
+    """Seeds torch's generators for a while, and then puts them back."""
+    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
+    with torch.random.fork_rng(devices):
+        torch.default_generator.manual_seed(seed)
+        if devices:
+            torch.cuda.manual_seed_all(seed)
+        yield

@@ -13,7 +13,7 @@ from torch.optim import Adam, Optimizer, SparseAdam
 from pyg_csc.loader.batches import Blocks
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.models import LGAL
-from pyg_csc.sampler.seeds import derive_seed
+from pyg_csc.sampler.seeds import derive_seed, seeded_torch
 from pyg_csc.train.run import Run
 
 
@@ -69,11 +69,10 @@ def _optimizers(model: Module) -> list[Optimizer]:
 @contextmanager
 def seeded(model: Module, seed: int) -> Iterator[None]:
     """Training mode with a seed. The mode and torch's generator are put back afterwards."""
-    device, was_training = next(model.parameters()).device, model.training
+    was_training = model.training
     model.train().zero_grad()
     try:
-        with torch.random.fork_rng([device] if device.type == 'cuda' else []), torch.enable_grad():
-            torch.manual_seed(seed)
+        with seeded_torch(seed), torch.enable_grad():
             yield
     finally:
         model.train(was_training)

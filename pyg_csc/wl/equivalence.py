@@ -1,5 +1,6 @@
 """Which whole graphs a test tells apart."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -44,8 +45,7 @@ def classes(
     Raises:
         ValueError: A graph needs more memory than is free. This is checked before any work.
     """
-    order = TESTS[check_choice('test', test.lower() if isinstance(test, str) else test, TESTS)]
-    num_rounds = check_rounds(num_rounds)
+    order, num_rounds = order_of(test), check_rounds(num_rounds)
     collection = collect(graphs, node_attr, edge_attr)
     sizes, graph = collection.num_nodes, collection.graph()
     device = graph.color.device
@@ -74,3 +74,25 @@ def distinguishes(
 ) -> bool:
     """Whether the test tells two graphs apart. The arguments are those of :func:`classes`."""
     return bool(classes([g1, g2], test, num_rounds, node_attr, edge_attr)[1])
+
+
+def node_classes(
+    graphs: Any,
+    test: str,
+    rounds: Sequence[int | None],
+    node_attr: str | None,
+    edge_attr: str | None,
+) -> list[Tensor]:
+    """A class id for every node of the graphs, after each number of rounds or at stability."""
+    order, collection = order_of(test), collect(graphs, node_attr, edge_attr)
+    rounds, graph = [check_rounds(each) for each in rounds], collection.graph()
+    if order > 1:
+        folklore.check_size(order, int(collection.num_nodes.max()))
+        return folklore.node_colors(order, rounds, graph, collection)
+    numbers = [graph.num_nodes if each is None else each for each in rounds]
+    lineage = run_rounds(graph, max(numbers))
+    return [by_first_appearance(lineage.at(each)) for each in numbers]
+
+
+def order_of(test: str) -> int:
+    return TESTS[check_choice('test', test.lower() if isinstance(test, str) else test, TESTS)]

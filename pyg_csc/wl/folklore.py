@@ -1,6 +1,9 @@
 """2-FWL and 3-FWL. Each graph is refined alone, so memory holds only the graphs at work."""
 
 import hashlib
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,19 +29,10 @@ def split_classes(
     ids: Tensor, order: int, num_rounds: int | None, graph: Graph, collection: Collection
 ) -> Tensor:
     """Splits classes of graphs by the test. A graph that is alone in its class is not run."""
-    color, source, target = (
-        each.numpy(force=True) for each in (graph.color, graph.source, graph.target)
-    )
-    label = np.zeros_like(source) if graph.label is None else graph.label.numpy(force=True)
-    nodes, arcs = (
-        np.r_[0, each.cumsum(0)] for each in (collection.num_nodes, collection.num_edges)
-    )
+    start = _pair_colors(graph, collection)
 
     def run(i: int) -> bytes:
-        n, own = nodes[i + 1] - nodes[i], slice(arcs[i], arcs[i + 1])
-        pair = np.empty((n, n), np.uint64)
-        ends = (source[own] - nodes[i], target[own] - nodes[i])
-        fwl.pair_colors(color[nodes[i] : nodes[i + 1]], *ends, label[own], pair)
+        pair = start(i)
         if order == 3 and num_rounds is None:
             _digest(pair, 2, None)  # Refines the pairs: a start that saves rounds, to the same end.
         return _digest(pair, order, num_rounds)
@@ -57,26 +51,75 @@ def split_classes(
     )
 
 
-def _digest(pair: ndarray, order: int, num_rounds: int | None) -> bytes:
-    """Hashes the multiset of colours after the first round that splits nothing, or the last.
+def node_colors(
+    order: int, rounds: Sequence[int | None], graph: Graph, collection: Collection
+) -> list[Tensor]:
+    """The colour of each node's own tuple after each number of rounds, or at stability."""
+    start = _pair_colors(graph, collection)
+    last = max((each for each in rounds if each is not None), default=0)
+    found: list[list[Any]] = [[] for _ in rounds]
+    for i in range(collection.num_graphs):
+        history: list[list[int]] = []
+        stable: Any = None
+        for color, digest in _rounds(start(i), order):
+            history.append(color[(np.arange(len(color)),) * order].tolist())
+            # Graphs that the test tells apart share no stable colour.
+            stable = stable or (digest and (digest, history[-1]))
+            if len(history) > last and (stable or None not in rounds):
+                break
+        for colors, each in zip(found, rounds, strict=True):
+            colors += history[each] if each is not None else [(stable[0], c) for c in stable[1]]
+    return [label_ids('colors', colors, graph.color.device) for colors in found]
 
-    That round's colours hold the stable graph's whole structure, so two graphs with equal digests
-    stay equal in every later round.
+
+def _pair_colors(graph: Graph, collection: Collection) -> Callable[[int], ndarray]:
+    """A function from a graph's number to the first colours of its pairs."""
+    color, source, target = (
+        each.numpy(force=True) for each in (graph.color, graph.source, graph.target)
+    )
+    label = np.zeros_like(source) if graph.label is None else graph.label.numpy(force=True)
+    nodes, arcs = (
+        np.r_[0, each.cumsum(0)] for each in (collection.num_nodes, collection.num_edges)
+    )
+
+    def start(i: int) -> ndarray:
+        n, own = nodes[i + 1] - nodes[i], slice(arcs[i], arcs[i + 1])
+        pair = np.empty((n, n), np.uint64)
+        ends = (source[own] - nodes[i], target[own] - nodes[i])
+        fwl.pair_colors(color[nodes[i] : nodes[i + 1]], *ends, label[own], pair)
+        return pair
+
+    return start
+
+
+def _digest(pair: ndarray, order: int, num_rounds: int | None) -> bytes:
+    """Hashes the multiset of colours after the first round that splits nothing, or the last."""
+    return next(digest for _, digest in _rounds(pair, order, num_rounds) if digest)
+
+
+def _rounds(
+    pair: ndarray, order: int, last: int | None = None
+) -> Iterator[tuple[ndarray, bytes | None]]:
+    """The colours at the start and after each round, refined in place.
+
+    With them comes a hash of their multiset, at round ``last`` and once a round splits nothing.
+    Those colours hold the stable graph's whole structure, so two graphs with equal hashes stay
+    equal in every later round.
     """
     n, color = len(pair), pair
     if order == 3:
         color = np.empty((n, n, n), np.uint64)
         fwl.triple_colors(pair, color)
     number = np.zeros((order, *color.shape[:-1], 2, _padded(n)), np.uint32)
-    count = rounds = 0
-    while True:
+    count = 0
+    for index in itertools.count():
         ordered = np.sort(color, axis=None)
         before, count = count, 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
-        if n == 0 or count <= before or rounds == num_rounds:
-            return hashlib.sha256(ordered.data).digest()
+        is_final = n == 0 or count <= before or index == last
+        yield color, hashlib.sha256(ordered.data).digest() if is_final else None
         del ordered
-        rounds += 1
-        _round(color, number, rounds)
+        if n:
+            _round(color, number, index + 1)
 
 
 def _round(color: ndarray, number: ndarray, index: int) -> None:

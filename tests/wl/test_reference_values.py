@@ -3,14 +3,12 @@
 from collections import Counter
 
 import pytest
-import torch
-from torch_geometric.data import Batch, Data
+from torch_geometric.data import Batch
 from torch_geometric.datasets import TUDataset
 
 import pyg_csc as csc
 from pyg_csc.io import read_graphs
 from pyg_csc.wl import classes
-from tests.helpers import arcs
 
 
 def unseparated(ids):
@@ -35,15 +33,7 @@ def test_graph8c(data_path):
 
 
 def test_exp(data_path):
-    rows = (
-        list(map(int, line.split()))
-        for line in data_path('exp/EXP/GRAPHSAT.txt').read_text().splitlines()
-    )
-    graphs = []
-    for _ in range(next(rows)[0]):
-        nodes = [next(rows) for _ in range(next(rows)[0])]
-        edge_index = arcs(*[(u, v) for u, row in enumerate(nodes) for v in row[2:]])
-        graphs.append(Data(x=torch.tensor([row[0] for row in nodes]), edge_index=edge_index))
+    graphs = csc.datasets.EXP(data_path('exp'))
     assert [len(separated_pairs(classes(graphs, test))) for test in ('1-wl', '2-fwl')] == [0, 600]
 
 

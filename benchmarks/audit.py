@@ -1,0 +1,130 @@
+"""What an audit costs, whether rounding ever fools it, and BREC's own protocol."""
+
+import argparse
+import copy
+import functools
+import resource
+
+import networkx as nx
+import torch
+from torch_geometric.data import Data
+from torch_geometric.loader import DataLoader
+from torch_geometric.utils import from_networkx
+
+import pyg_csc as csc
+from benchmarks.expressiveness import load_suites
+from benchmarks.harness import THREADS, data_folder, print_row, print_setting, timed, verdict
+from pyg_csc.audit.stock import make_model
+
+PLAIN = ('gcn', 'sage', 'gat', 'gin', 'csc')
+
+
+def build(name: str, in_channels: int = 1, width: int = 32, depth: int = 5) -> torch.nn.Module:
+    return make_model(name, in_channels=in_channels, hidden_channels=width, num_layers=depth)
+
+
+@torch.no_grad()
+def one_pass(model: torch.nn.Module, graphs: list[Data]) -> float:
+    """The seconds in the model alone, with the batches ready."""
+    batches = list(DataLoader(graphs, 256))
+    return timed(lambda: [model(b.x, b.edge_index).sum() for b in batches])[0]
+
+
+def cost() -> None:
+    graphs = list(csc.datasets.Graph8c(data_folder()))
+    # Every copy of the set gets a feature of its own, so that its graphs are new ones.
+    many = [copy.copy(g).update({'x': g.x * (1 + i / 10)}) for i in range(10) for g in graphs]
+    csc.audit.compare(build('gin'), graphs[:100])  # Compiles.
+    print_row(['Model', 'One pass', 'Audit', 'Ten times the graphs', 'Target'], header=True)
+    sizes = [('gin', 64), ('sage', 64), ('gin', 256)]
+    small = []
+    for name, width in sizes:
+        torch.manual_seed(0)
+        model = build(name, width=width).eval()
+        small.append(
+            (
+                model,
+                one_pass(model, graphs),
+                timed(functools.partial(csc.audit.compare, model, graphs))[0],
+            )
+        )
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    for (name, width), (model, forward, seconds) in zip(sizes, small, strict=True):
+        ratio = timed(functools.partial(csc.audit.compare, model, many))[0] / seconds
+        target = verdict('2 passes + 5 s, 15x', seconds <= 2 * forward + 5 and ratio <= 15)
+        print_row(
+            [
+                f'{name}, {width} wide',
+                f'{forward:.1f} s',
+                f'{seconds:.1f} s',
+                f'{ratio:.1f}x',
+                target,
+            ]
+        )
+    print(f'\nPeak memory on graph8c: {memory:.2f} GB; {verdict("under 2 GB", memory < 2)}\n')
+
+
+def dense_copies(seed: int) -> list[Data]:
+    """G(200, 0.3) and three copies with other node numbers and another order of arcs."""
+    arcs = from_networkx(nx.gnp_random_graph(200, 0.3, seed)).edge_index
+    shuffled = [torch.randperm(200)[arcs][:, torch.randperm(arcs.size(1))] for _ in range(3)]
+    return [Data(torch.ones(200, 1), each) for each in (arcs, *shuffled)]
+
+
+def false_splits(seeds: int) -> None:
+    suites = load_suites(data_folder())
+    # Only graphs that 1-WL leaves together can be split. In graph8c, that is few of them.
+    graphs, ids = suites['graph8c'][0], csc.wl.classes(suites['graph8c'][0])
+    suites['graph8c'] = (
+        [g for g, n in zip(graphs, ids.bincount()[ids], strict=True) if n > 1],
+        False,
+    )
+    print_row(
+        ['Graphs', 'Type', 'Equal pairs', 'Split', 'Undecided, of all', 'Target'], header=True
+    )
+    for name in [*suites, 'dense']:
+        for dtype in (torch.float32, torch.bfloat16):
+            equal = split = undecided = 0
+            for seed, model in ((s, m) for s in range(seeds) for m in PLAIN):
+                torch.manual_seed(seed)
+                graphs, paired = suites.get(name) or (dense_copies(seed), False)
+                encoder = build(model, graphs[0].num_features, depth=8 if name == 'dense' else 5)
+                report = csc.audit.compare(encoder.to(dtype), graphs, paired=paired, seed=seed)
+                equal += report.num_pairs - report.num_separated_by_test
+                split, undecided = split + report.num_split, undecided + report.num_undecided
+            print_row(
+                [
+                    name,
+                    str(dtype)[6:],
+                    f'{equal:,}',
+                    split,
+                    f'{undecided:,}',
+                    verdict('none', not split),
+                ]
+            )
+
+
+def protocol() -> None:
+    for name in ('gin', 'gin-rw'):
+        make = functools.partial(build, name, width=16, depth=4)
+        seconds, result = timed(
+            functools.partial(csc.audit.brec, make, csc.datasets.BREC(data_folder()))
+        )
+        print(f'\n{name}: {result.score} of 400, in {seconds:.0f} s\n{result}')
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parts = ['cost', 'splits', 'brec']
+    parser.add_argument('--part', choices=parts, nargs='+', default=parts)
+    parser.add_argument('--seeds', type=int, default=10)
+    parser.add_argument('--threads', type=int, default=THREADS)
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    print_setting('torch-geometric')
+    for part in options.part:
+        {'cost': cost, 'splits': lambda: false_splits(options.seeds), 'brec': protocol}[part]()
+
+
+if __name__ == '__main__':
+    main()

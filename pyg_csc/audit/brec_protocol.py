@@ -1,0 +1,165 @@
+"""The protocol of BREC (Wang and Zhang, 2024), with the constants of its ``base/test_BREC.py``."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+from torch_geometric.data import Batch, Data
+from tqdm.auto import tqdm
+
+from pyg_csc._checks import check_int, check_positive, check_type
+from pyg_csc._tables import Table
+from pyg_csc.audit import batches
+from pyg_csc.audit.encoder import Encoder
+from pyg_csc.sampler.seeds import derive_seed, seeded_torch
+
+_COPIES, _WIDTH, _THRESHOLD, _GOOD_LOSS = 32, 16, 72.34, 0.2
+
+
+@dataclass(frozen=True, repr=False)
+class BRECResult:
+    """What :func:`brec` returns, with an entry for each pair.
+
+    Attributes:
+        t2: The T² statistic between copies of its two graphs.
+        t2_reliability: That between copies of one of them, which should be small.
+        categories: Its first graph's ``category``, or ``'all'``.
+    """
+
+    t2: Tensor
+    t2_reliability: Tensor
+    categories: list[str]
+
+    @property
+    def is_separated(self) -> Tensor:
+        return (self.t2 > _THRESHOLD) & ~torch.isclose(self.t2, self.t2_reliability, atol=1e-6)
+
+    @property
+    def is_reliable(self) -> Tensor:
+        return self.t2_reliability < _THRESHOLD
+
+    @property
+    def score(self) -> int:
+        """BREC's "real correct": the separated pairs less the unreliable ones."""
+        return int(self.is_separated.sum() - (~self.is_reliable).sum())
+
+    def __repr__(self) -> str:
+        rows = []
+        for name in dict.fromkeys([*self.categories, 'all']):
+            mask = torch.tensor([name in (each, 'all') for each in self.categories])
+            counts = (mask, mask & self.is_separated, mask & ~self.is_reliable)
+            rows.append((name, *(int(each.sum()) for each in counts)))
+        return Table(('category', 'pairs', 'separated', 'unreliable'), rows).text()
+
+
+def brec(
+    make_model: Callable[[], Module],
+    graphs: Any,
+    *,
+    transform: batches.Transform | None = None,
+    epochs: int = 20,
+    lr: float = 1e-4,
+    weight_decay: float = 1e-4,
+    batch_size: int = 16,
+    seed: int = 2023,
+    progress: bool | None = None,
+) -> BRECResult:
+    """Scores a model as BREC does, so that the number compares with published ones.
+
+    For each pair a new model learns to lower the cosine between 32 relabellings of each graph.
+    The pair is separated if T² between their outputs exceeds 72.34. That statistic divides by the
+    noise, so it misses a gap without noise and finds a steady bias of rounding: to learn what a
+    model can tell apart, use :func:`compare`.
+
+    Args:
+        make_model: Makes an untrained model with 16 outputs, of a kind that ``compare`` takes.
+        graphs: Graphs 2p and 2p + 1 are pair p, as in :class:`pyg_csc.datasets.BREC`.
+        transform: Applied to each relabelled graph, once.
+        epochs: The most passes over a pair's copies. A mean loss below 0.2 ends them.
+        lr: Adam's learning rate.
+        weight_decay: Adam's weight decay.
+        batch_size: The graphs in a batch; an even number.
+        seed: With a pair's number, it fixes that pair's model and copies.
+        progress: Whether to show a bar on stderr; by default in a terminal.
+    """
+    graphs = batches.as_list(graphs)
+    if len(graphs) % 2 or check_int('batch_size', batch_size, 2) % 2:
+        raise ValueError(
+            f'the number of graphs and batch_size must be even, got {len(graphs)} and {batch_size}'
+        )
+    if isinstance(make_model, Module) or not callable(make_model):
+        raise TypeError('make_model must make a new model in each call, as lambda: GIN(...) does')
+    check_int('epochs', epochs, 0)
+    settings = {
+        'lr': check_positive('lr', lr),
+        'weight_decay': check_positive('weight_decay', weight_decay, or_zero=True),
+    }
+
+    def copies(pair: list[Data]) -> list[Batch]:
+        order = pair * _COPIES
+        parts = [
+            batches.collate(order[i : i + batch_size]) for i in range(0, len(order), batch_size)
+        ]
+        for part in parts:  # BREC stores its copies as graph6, which sorts their arcs.
+            batches.relabel(part, torch.default_generator, sort_arcs=True)
+        return [batches.transformed(part, transform) for part in parts]
+
+    found = []
+    hidden = None if progress is None else not progress
+    for index in tqdm(range(len(graphs) // 2), unit='pair', leave=False, disable=hidden):
+        with seeded_torch(derive_seed(check_int('seed', seed, 0), index)):
+            pair = graphs[2 * index : 2 * index + 2]
+            model = check_type('make_model()', make_model(), Module, 'a torch.nn.Module')
+            both, one = copies(pair), copies([pair[int(torch.randint(2, ()))]] * 2)
+            _train(model, both, epochs, settings)
+            with torch.no_grad():
+                outputs = [
+                    torch.cat([_encode(model.eval(), b) for b in each]) for each in (both, one)
+                ]
+            found.append([t_squared(out[0::2], out[1::2]) for out in outputs])
+    t2, reliability = torch.tensor(found).T
+    return BRECResult(t2, reliability, [str(graph.get('category', 'all')) for graph in graphs[::2]])
+
+
+def t_squared(x: Tensor, y: Tensor) -> float:
+    """Hotelling's statistic as BREC takes it: with a pseudo-inverse, and no factor of 32."""
+    difference = (x - y).to(torch.promote_types(x.dtype, torch.float32))
+    if not difference.isfinite().all():
+        return math.nan  # Neither separated nor reliable.
+    mean = difference.mean(dim=0)
+    return float(mean @ torch.linalg.pinv(difference.T.cov()) @ mean)
+
+
+def _encode(model: Module, batch: Batch) -> Tensor:
+    encoder = Encoder(model)
+    out = encoder.rows(encoder(batch.clone()), batch, 'graph')
+    if out.size(1) != _WIDTH:
+        raise ValueError(
+            f"BREC's threshold is for {_WIDTH} outputs, and the model gives {out.size(1)}"
+        )
+    return out
+
+
+def _train(model: Module, parts: list[Batch], epochs: int, settings: dict[str, Any]) -> None:
+    if not list(model.parameters()):
+        return
+    optimizer = torch.optim.Adam(model.parameters(), **settings)
+    schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer)
+    for _ in range(epochs):
+        total = 0.0
+        for batch in parts:
+            optimizer.zero_grad()
+            with torch.enable_grad():
+                out = _encode(model.train(), batch)
+                apart = out.new_full((len(out) // 2,), -1)
+                loss = torch.nn.functional.cosine_embedding_loss(out[0::2], out[1::2], apart)
+            loss.backward()
+            optimizer.step()
+            total += loss.item() * len(apart) / _COPIES
+        if total < _GOOD_LOSS:
+            break
+        schedule.step(total)

@@ -1,0 +1,64 @@
+import json
+import sys
+
+import networkx as nx
+import pytest
+
+OWN = """
+from torch_geometric.nn import GIN, global_add_pool
+
+model = GIN(1, 8, 2)
+
+def build(in_channels, num_layers):
+    return GIN(in_channels, 8, num_layers)
+
+def sizes(batch):
+    return global_add_pool(batch.x, batch.batch)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _graphs(write, monkeypatch):
+    monkeypatch.setattr('sys.path', list(sys.path))
+    graphs = [nx.cycle_graph(6), nx.disjoint_union(*[nx.cycle_graph(3)] * 2), nx.path_graph(6)]
+    write(b''.join(map(nx.to_graph6_bytes, graphs)), 'graphs.g6')
+
+
+@pytest.mark.parametrize(
+    ('model', 'expected'),
+    [
+        ('gin', (0, 0)),
+        ('sage', (2, 0)),
+        ('gin-rw', (0, 1)),
+        ('torch_geometric.nn:GAT', (2, 0)),
+        ('own_models:model', (0, 0)),
+        ('own_models:build', (0, 0)),
+        ('own_models.py:sizes', (2, 0)),
+    ],
+)
+def test_models(run, write, model, expected):
+    write(OWN, 'own_models.py')
+    report = json.loads(run(f'audit graphs.g6 --model {model} --json').stdout)
+    assert (report['num_merged'], report['num_split']) == expected
+
+
+def test_a_suite_and_outputs(run, tmp_path):
+    result = run('audit sr16 --test 3-fwl --layers 2 -o a.tex -o a.svg')
+    assert 'graph 0 and graph 1' in result.stdout
+    assert all((tmp_path / name).stat().st_size > 100 for name in ('a.tex', 'a.svg'))
+
+
+@pytest.mark.parametrize(
+    ('line', 'message'),
+    [
+        ('nowhere', 'neither a file'),
+        ('csl --model gnn', 'module:callable'),
+        ('csl --model math:nothing', 'has no'),
+        ('csl --model no_such_module:f', 'no_such_module'),
+        ('csl -o a.doc', 'extension'),
+    ],
+)
+def test_mistakes(run, line, message):
+    result = run(f'audit {line}')
+    assert (result.exit_code, result.stderr.count('\n')) == (1, 1)
+    assert message in result.stderr
