@@ -121,7 +121,7 @@ def main() -> None:
     parser.add_argument('--threads', type=int, default=THREADS)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
-    print_setting('torch-geometric')
+    print_setting('torch-geometric', threads=options.threads)
     for part in options.part:
         {'cost': cost, 'splits': lambda: false_splits(options.seeds), 'brec': protocol}[part]()
 

@@ -27,7 +27,8 @@ the undecided pairs too; a range follows where the seeds differ. The encodings a
 a random walk is back home after 1 to 16 steps. CSL has one graph for each of its ten classes.
 
 Only EXP has node labels. With one constant feature, GraphSAGE's mean and GAT's attention give every
-node the same vector, and so they see little but a graph's size.
+node the same vector, and so they see little but a graph's size. GCN starts without biases, and so
+gives every graph a multiple of one vector.
 
 Run on {processor}, with torch {torch}.
 """

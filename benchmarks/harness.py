@@ -74,9 +74,9 @@ def processor() -> str:
     return found[1] if found else platform.machine()
 
 
-def print_setting(*packages: str) -> None:
+def print_setting(*packages: str, threads: int = THREADS) -> None:
     versions = ', '.join(f'{name} {version(name)}' for name in ('torch', 'numba', *packages))
-    print(f'{processor()}, {THREADS} threads; {versions}\n')
+    print(f'{processor()}, threads: {threads}; {versions}\n')
 
 
 def print_row(cells: Sequence[object], header: bool = False) -> None:

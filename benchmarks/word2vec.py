@@ -1,14 +1,10 @@
 """Our whole command against gensim's training call, on English Wikipedia."""
 
 import argparse
-import itertools
-import lzma
-import re
 import tempfile
-from functools import partial
 from pathlib import Path
 
-from gensim.models import KeyedVectors, Word2Vec
+from gensim.models import KeyedVectors
 
 from benchmarks.harness import (
     THREADS,
@@ -16,21 +12,9 @@ from benchmarks.harness import (
     print_row,
     print_setting,
     run_command,
-    timed,
     verdict,
 )
-
-# gensim's learning rate: what the original word2vec uses for each model.
-PEER_LR = {'cbow': 0.05, 'skipgram': 0.025}
-
-
-def write_corpus(path: Path, max_lines: int | None = None) -> None:
-    """Lower-cased runs of a-z, a paragraph a line."""
-    with lzma.open(data_path('enwiki/enwiki_AA.txt.xz'), 'rt', encoding='utf-8') as source:
-        lines = (line for line in source if not line.startswith(('<doc', '</doc')))
-        paragraphs = filter(None, (re.findall('[a-z]+', line.lower()) for line in lines))
-        with path.open('w') as file:
-            file.writelines(' '.join(p) + '\n' for p in itertools.islice(paragraphs, max_lines))
+from benchmarks.wikipedia import PEER_LR, corpus_file, train_gensim
 
 
 def analogy_accuracy(vectors: KeyedVectors) -> float:
@@ -39,29 +23,15 @@ def analogy_accuracy(vectors: KeyedVectors) -> float:
 
 
 def compare(model: str, dim: int, folder: Path) -> None:
-    corpus, output = folder / 'corpus.txt', folder / 'vectors.txt'
+    corpus, output = corpus_file(), folder / 'vectors.txt'
     flags = f'--model {model} --dim {dim} --window 5 --negatives 5 --subsample 1e-4 --min-count 5'
     flags += f' --epochs 5 --threads {THREADS}'
-    run_command('embed', folder / 'small.txt', '-o', output, *flags.split())  # Fills the cache.
+    run_command('embed', corpus_file(1000), '-o', output, *flags.split())  # Fills the cache.
     seconds, memory = run_command('embed', corpus, '-o', output, *flags.split())
     accuracy = analogy_accuracy(KeyedVectors.load_word2vec_format(output))
 
-    peer = Word2Vec(
-        vector_size=dim,
-        window=5,
-        negative=5,
-        sample=1e-4,
-        min_count=5,
-        sg=int(model == 'skipgram'),
-        alpha=PEER_LR[model],
-        workers=THREADS,
-    )
-    peer.build_vocab(corpus_file=str(corpus))  # Not timed, though ours is.
-    train = partial(
-        peer.train, corpus_file=str(corpus), total_words=peer.corpus_total_words, epochs=5
-    )
-    peer_seconds, _ = timed(train)
-    peer_accuracy = analogy_accuracy(peer.wv)
+    peer_seconds, peer = train_gensim(model, dim)
+    peer_accuracy = analogy_accuracy(peer)
 
     ratio = peer_seconds / seconds
     is_met = ratio >= 1.5 and accuracy >= peer_accuracy - 1.5 and memory < 1.5
@@ -84,8 +54,6 @@ def main() -> None:
     print_setting('gensim')
     print_row(['Model', 'pyg_csc', 'gensim', 'Speed', 'Target'], header=True)
     with tempfile.TemporaryDirectory() as name:
-        write_corpus(Path(name) / 'corpus.txt')
-        write_corpus(Path(name) / 'small.txt', max_lines=1000)
         for model in options.model:
             compare(model, options.dim, Path(name))
 

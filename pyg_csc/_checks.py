@@ -1,5 +1,6 @@
 """Argument checks. Each error names the argument, its value and what would do."""
 
+import importlib
 import math
 import operator
 from collections.abc import Collection
@@ -60,3 +61,13 @@ def check_weights(name: str, values: ndarray) -> None:
     if not good.all():
         index = good.argmin()
         raise ValueError(f'{name}[{index}] is {values[index]}: each must be finite and at least 0')
+
+
+def need(module: str, package: str, work: str) -> Any:
+    """Imports a module of an optional package."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError:
+        raise ModuleNotFoundError(
+            f'{work} needs {package}: pip install {package}', name=module
+        ) from None

@@ -43,13 +43,9 @@ class Table(NamedTuple):
         return '\n'.join([*lines, r'\end{tabular}', ''])
 
     def csv(self) -> str:
-        """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
         out = io.StringIO()
         csv.writer(out).writerows(
-            [
-                "'" + c if isinstance(c, str) and c.lstrip().startswith(tuple('=+-@')) else c
-                for c in row
-            ]
+            [as_text(cell) if isinstance(cell, str) else cell for cell in row]
             for row in (self.header, *self.rows)
         )
         return out.getvalue()
@@ -62,6 +58,11 @@ class Table(NamedTuple):
             all(isinstance(row[i], int | float | None) for row in self.rows)
             for i in range(len(self.header))
         ]
+
+
+def as_text(cell: str) -> str:
+    """What a spreadsheet would run as a formula gets a leading apostrophe."""
+    return "'" + cell if cell.lstrip().startswith(tuple('=+-@')) else cell
 
 
 def counted(count: int, noun: str) -> str:

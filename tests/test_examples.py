@@ -9,6 +9,10 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / 'examples'
 GOOD = r'(0\.9\d|1\.00)'
 EXPECTED = {
+    'awe': r'noise, leak-free: loss 2\.[5-7]\d\nnoise, literal: loss (1|2\.[0-3])',
+    'bert': r': river\ndistance between the two banks: [1-9]',
+    'non_local_means': r'0\.20 before, 0\.0\d after',
+    'vit': r'other digits: 0\.(8[5-9]|9)',
     'constraints': rf'free: cosine {GOOD}\nconstrained: cosine -',
     'csc_conv': rf'every pair: True\ntraining accuracy: {GOOD}',
     'demo': r'52 colours(?s:.*)GIN against 1-WL(?s:.*)Wrote out/les_miserables\.txt',

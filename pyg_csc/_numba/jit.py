@@ -11,7 +11,8 @@ F = TypeVar('F', bound=Callable[..., Any])
 
 # Numba notices an edit to a function's own file only. These are the files that others inline.
 _SHARED = [
-    Path(__file__).with_name(name) for name in ('jit.py', 'partition.py', 'random.py', 'simd.py')
+    Path(__file__).with_name(name)
+    for name in ('contrast.py', 'jit.py', 'partition.py', 'random.py', 'simd.py')
 ]
 _STAMP = zlib.crc32(b''.join(path.read_bytes() for path in _SHARED if path.exists()))
 

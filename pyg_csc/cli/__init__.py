@@ -9,6 +9,7 @@ from pyg_csc.cli.audit import audit
 from pyg_csc.cli.color import color
 from pyg_csc.cli.compare import compare
 from pyg_csc.cli.embed import embed
+from pyg_csc.cli.graph import graph
 
 
 class _Group(click.Group):
@@ -37,3 +38,4 @@ main.add_command(audit)
 main.add_command(color)
 main.add_command(compare)
 main.add_command(embed)
+main.add_command(graph)

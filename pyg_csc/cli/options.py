@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,33 @@ pairs = click.option(
 seed = click.option(
     '--seed', type=click.IntRange(0, 2**63 - 1), default=0, metavar='N', help='[default: 0]'
 )
+progress = click.option(
+    '--progress/--quiet',
+    default=None,
+    callback=lambda _, __, value: sys.stderr.isatty() if value is None else value,
+    help='On stderr.  [default: in a terminal]',
+)
+
+
+def threads(command: Command) -> Command:
+    def use(_: Any, __: Any, value: int | None) -> None:
+        if value:
+            import torch
+
+            torch.set_num_threads(value)
+
+    return click.option(
+        '--threads',
+        type=click.IntRange(1, 4096),
+        metavar='N',
+        callback=use,
+        expose_value=False,
+        help='One thread gives the same result every time.  [default: all cores]',
+    )(command)
+
+
+def flag(*names: str, help: str) -> Any:
+    return click.option(*names, is_flag=True, default=None, help=help)
 
 
 def count(*names: str, help: str) -> Any:
@@ -43,7 +71,7 @@ def edge_list(command: Command) -> Command:
     """Adds the options in ``EDGE_LIST``."""
     return add(
         command,
-        click.option('--directed', is_flag=True, default=None, help='Edge list: a row is one arc.'),
+        flag('--directed', help='Edge list: a row is one arc.'),
         click.option(
             '--weighted/--unweighted',
             default=None,

@@ -1,7 +1,8 @@
-"""Containers for text and for what is learned from it."""
+"""Containers for text and images, and for what is learned from them."""
 
+from pyg_csc.data.codebook import Codebook
 from pyg_csc.data.corpus import Corpus
 from pyg_csc.data.embeddings import Embeddings
 from pyg_csc.data.vocab import Vocab
 
-__all__ = ['Corpus', 'Embeddings', 'Vocab']
+__all__ = ['Codebook', 'Corpus', 'Embeddings', 'Vocab']

@@ -24,6 +24,14 @@ class Columns(NamedTuple):
 def has_header(rows: list[list[str]], path: PathLike) -> bool:
     first, rest = rows[0], rows[1:]
     names, others = _plain(first), {field for row in rest for field in row}
+    weight = _find(_WEIGHTS[0], names)
+    if (
+        weight is not None
+        and weight > 1
+        and rest
+        and all(is_number(''.join(row[weight:][:1])) for row in rest)
+    ):
+        return True  # Even if "source" is also a node, as it is among the words of a text.
     if len(first) < 2 or not others.isdisjoint(filter(None, first[:2])):
         return False  # Those are nodes.
     if not first[0] and len(first) > 2:  # The row numbers of pandas and R.

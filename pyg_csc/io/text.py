@@ -1,20 +1,18 @@
 import itertools
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import IO
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._checks import check_choice, check_int
+from pyg_csc._checks import check_int
 from pyg_csc._files import PathLike, read_chars
 from pyg_csc._numba.pieces import expand, find_pieces
 from pyg_csc._numba.sequences import SequenceTable
 from pyg_csc.data.corpus import Corpus, prune
-from pyg_csc.io.tokenizers import TOKENIZERS
-
-Tokenizer = Callable[[str], Iterable[str]]
+from pyg_csc.io.tokenizers import Tokenizer, resolve_tokenizer
 
 _CHUNK = 1 << 18  # Characters read at once.
 
@@ -23,7 +21,7 @@ def read_text(
     path: PathLike,
     min_count: int = 5,
     *,
-    tokenizer: str | Tokenizer = 'words',
+    tokenizer: Any = 'words',
     encoding: str = 'utf-8',
 ) -> Corpus:
     """Reads a text file. A line is a sentence, however long: no window crosses its end.
@@ -32,21 +30,21 @@ def read_text(
         path: The file, plain or compressed.
         min_count: Words seen less often are dropped.
         tokenizer: ``'words'`` lower-cases and drops punctuation; ``'whitespace'`` only splits,
-            and so keeps tokens as typed; or a function from a line to its tokens.
+            and so keeps tokens as typed; or a function from a line to its tokens, or a
+            Hugging Face tokenizer.
         encoding: The file's text encoding.
     """
     check_int('min_count', min_count)
-    if not callable(tokenizer):
-        check_choice('tokenizer', tokenizer, TOKENIZERS)
+    tokenize = resolve_tokenizer(tokenizer)
     table: dict[str, int] = defaultdict(itertools.count().__next__)
     ids, offsets = array('i'), array('q', [0])
     with read_chars(path, encoding) as file:
-        if callable(tokenizer):
+        if not isinstance(tokenizer, str):
             for line in file:
-                ids.extend(map(table.__getitem__, tokenizer(line.rstrip('\n'))))
+                ids.extend(map(table.__getitem__, tokenize(line.rstrip('\n'))))
                 offsets.append(len(ids))
         else:
-            for part, ends in _encode(_chunks(file), TOKENIZERS[tokenizer], table):
+            for part, ends in _encode(_chunks(file), tokenize, table):
                 offsets.frombytes((len(ids) + ends).tobytes())
                 ids.frombytes(part.tobytes())
     return Corpus(*prune(np.asarray(ids), np.asarray(offsets), list(table), min_count, path))

@@ -11,13 +11,16 @@ from torch_geometric.data import Data
 
 from pyg_csc._checks import check_int
 from pyg_csc.loader.contexts import Contexts
+from pyg_csc.loader.sequences import Sequences
 from pyg_csc.sampler.seeds import derive_seed, resolve_seed
+
+Examples = Contexts | Sequences
 
 
 class _Source(Protocol):
     _num_blocks: int
 
-    def _block(self, block: int, epoch_seed: int, shuffle: bool) -> Contexts: ...
+    def _block(self, block: int, epoch_seed: int, shuffle: bool) -> Examples: ...
 
 
 class Blocks(Dataset):
@@ -26,13 +29,13 @@ class Blocks(Dataset):
     def __init__(self, samples: _Source, shuffle: bool, seed: int) -> None:
         self.samples, self.shuffle, self.seed = samples, shuffle, seed
 
-    def __getitem__(self, index: tuple[int, int]) -> Contexts:
+    def __getitem__(self, index: tuple[int, int]) -> Examples:
         epoch, block = index
         contexts = self.samples._block(block, derive_seed(self.seed, epoch), self.shuffle)
         if not self.shuffle:
             return contexts
         generator = np.random.default_rng(derive_seed(self.seed, epoch, block))
-        return contexts.take(generator.permutation(len(contexts.target)))
+        return contexts.take(generator.permutation(contexts.size))
 
 
 class BatchLoader:
@@ -65,22 +68,22 @@ class BatchLoader:
 
     @cached_property
     def _num_targets(self) -> int:
-        return sum(len(self._blocks[index].target) for index in self._indices(0))
+        return sum(self._blocks[index].size for index in self._indices(0))
 
     def _indices(self, epoch: int) -> list[tuple[int, int]]:
         return [(epoch, block) for block in range(self._blocks.samples._num_blocks)]
 
-    def _batches(self) -> Iterator[Contexts]:
+    def _batches(self) -> Iterator[Examples]:
         rest = None
         for block in self._loader:
             if rest is not None:
                 block = rest.join(block)
-            size = len(block.target)
+            size = block.size
             whole = size - size % self.batch_size
             for start in range(0, whole, self.batch_size):
                 yield block.take(np.arange(start, start + self.batch_size))
             rest = block.take(np.arange(whole, size))
-        if rest is not None and len(rest.target) and not self._drop_last:
+        if rest is not None and rest.size and not self._drop_last:
             yield rest
 
 

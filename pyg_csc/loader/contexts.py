@@ -14,11 +14,13 @@ class Contexts(NamedTuple):
     context: ndarray  # int32
     weight: ndarray | None = None  # float32, beside context
 
+    @property
+    def size(self) -> int:
+        return len(self.target)
+
     def take(self, index: ndarray) -> 'Contexts':
         """The examples at ``index``, in that order."""
-        size = self.ptr[index + 1] - self.ptr[index]
-        ptr = np.r_[0, size.cumsum()]
-        element = np.repeat(self.ptr[index] - ptr[:-1], size) + np.arange(ptr[-1])
+        ptr, element = elements_of(self.ptr, index)
         weight = None if self.weight is None else self.weight[element]
         return Contexts(self.target[index], ptr, self.context[element], weight)
 
@@ -43,3 +45,10 @@ class Contexts(NamedTuple):
             batch_size=size,
             num_nodes=len(n_id),
         )
+
+
+def elements_of(ptr: ndarray, index: ndarray) -> tuple[ndarray, ndarray]:
+    """For some rows of a compressed matrix: their offsets alone, and where their elements are."""
+    size = ptr[index + 1] - ptr[index]
+    own = np.r_[0, size.cumsum()]
+    return own, np.repeat(ptr[index] - own[:-1], size) + np.arange(own[-1])

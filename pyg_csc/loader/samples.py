@@ -9,7 +9,6 @@ from torch_geometric.data import Batch, Data
 from pyg_csc._numba.random import permutation_slice
 from pyg_csc.data import Vocab
 from pyg_csc.loader.batches import BatchLoader
-from pyg_csc.loader.contexts import Contexts
 from pyg_csc.sampler.seeds import derive_seed
 
 # Context elements in a block: about 20 ms of compiled training, and 1 MB.
@@ -17,7 +16,7 @@ _BLOCK = 1 << 18
 
 
 class Samples(ABC):
-    """What :class:`Windows`, :class:`Walks` and :class:`Neighbors` have in common.
+    """What :class:`Windows`, :class:`Walks` and the other kinds of samples have in common.
 
     An epoch is a number of *units* (spans of text, walks, nodes), dealt into blocks. A block
     follows from the epoch's seed and its own number alone. So nothing is stored, and the samples
@@ -55,10 +54,12 @@ class Samples(ABC):
 
         A batch is laid out as ``NeighborLoader``'s are: ``n_id`` holds the ``batch_size`` targets
         and then their contexts, and ``edge_index`` runs from context to target. Examples share no
-        node of the batch, so an id may occur in ``n_id`` more than once.
+        node of the batch, so an id may occur in ``n_id`` more than once. ``Sentences`` and
+        ``Patches`` give no arcs: the nodes with one value of ``batch`` are a complete graph, and
+        ``pos`` has their positions.
 
         Args:
-            batch_size: Targets in each batch but the last.
+            batch_size: Targets, or sentences or images, in each batch but the last.
             shuffle: Whether to mix the examples.
             seed: Fixes every epoch's batches. By default it is drawn from torch's generator.
             **kwargs: For ``torch.utils.data.DataLoader``, such as ``num_workers``.
@@ -69,7 +70,7 @@ class Samples(ABC):
     def _check(self) -> None:  # noqa: B027
         """Checks again whatever a user may have changed since, before a compiled loop reads it."""
 
-    def _block(self, block: int, epoch_seed: int, shuffle: bool) -> Contexts:
+    def _block(self, block: int, epoch_seed: int, shuffle: bool) -> Any:
         start = block * self._units_per_block
         stop = min(start + self._units_per_block, self._num_units)
         if shuffle:
@@ -79,8 +80,8 @@ class Samples(ABC):
         return self._draw(units, epoch_seed, derive_seed(epoch_seed, 1, block))
 
     @abstractmethod
-    def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Contexts:
-        """The examples of some units."""
+    def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Any:
+        """The ``Contexts`` or ``Sequences`` of some units."""
 
 
 def node_keys(data: Data, num_nodes: int) -> Vocab:

@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import Embedding
@@ -9,12 +10,23 @@ from torch_geometric.data import Data
 from pyg_csc._checks import check_choice, check_int, check_positive, check_type
 from pyg_csc.data import Embeddings
 from pyg_csc.loader import Samples
+from pyg_csc.loader.masked import Masked
 from pyg_csc.models import parts
-from pyg_csc.nn import HierarchicalSoftmaxLoss, Loss, Similarity
+from pyg_csc.models.contexts import attend, to_stars
+from pyg_csc.nn import (
+    AWEAggregator,
+    HierarchicalSoftmaxLoss,
+    Loss,
+    MaskedLMAggregator,
+    MetricLoss,
+    SequenceAggregator,
+    Similarity,
+    SoftmaxLoss,
+)
 from pyg_csc.nn.aggregator import aggregate
 from pyg_csc.nn.cannot_link import cannot_link_loss
-from pyg_csc.nn.names import Aggr, resolve_aggr, resolve_similarity
-from pyg_csc.sampler import Negatives
+from pyg_csc.nn.names import Aggr, resolve_similarity
+from pyg_csc.sampler import AllNegatives, Negatives
 
 
 class LGAL(torch.nn.Module):
@@ -28,7 +40,8 @@ class LGAL(torch.nn.Module):
     decides the result. :meth:`reset_parameters` draws others.
 
     Args:
-        samples: The targets and their contexts: ``Windows``, ``Walks`` or ``Neighbors``.
+        samples: The targets and their contexts: ``Windows``, ``Walks`` or ``Neighbors``; or
+            ``Sentences`` or ``Patches``, for a ``SequenceAggregator``.
         similarity: :math:`S`: ``'dot'``, ``'cosine'``, ``'euclidean'`` or a ``Similarity``.
         aggr: :math:`f_{agg}`: ``'mean'``, ``'sum'``, ``'weighted_sum'``, any ``Aggregation`` of
             PyG or its name, or a ``MessagePassing`` layer that keeps the dimension. A layer sees
@@ -41,6 +54,7 @@ class LGAL(torch.nn.Module):
         context: ``'whole'`` scores a context as one (CBOW). ``'single'`` makes an example of each
             of its elements (skip-gram); they share the target's negatives.
         tied: Whether :math:`E' = E`, as in the paper. word2vec has two tables.
+        bias: Whether each target adds a number of its own to its scores.
         sparse: Whether the tables get sparse gradients in a loop of your own.
         cannot_link: Nodes whose vectors must not be similar: pairs of keys, or a tensor of ids in
             the shape of an ``edge_index``.
@@ -57,27 +71,30 @@ class LGAL(torch.nn.Module):
         self,
         samples: Samples,
         similarity: str | Similarity = 'dot',
-        aggr: Aggr = 'mean',
+        aggr: Aggr | SequenceAggregator = 'mean',
         negatives: str | Negatives | None = None,
         loss: str | Loss | HierarchicalSoftmaxLoss = 'logistic',
         embedding_dim: int = 128,
         *,
         context: str = 'whole',
         tied: bool = False,
+        bias: bool = False,
         sparse: bool = False,
         cannot_link: Any = None,
         cannot_link_weight: float = 0.1,
     ) -> None:
         super().__init__()
-        self.samples = check_type('samples', samples, Samples, 'Windows, Walks or Neighbors')
+        self.samples = check_type('samples', samples, Samples, 'Windows, Walks or other Samples')
         self.embedding_dim = check_int('embedding_dim', embedding_dim)
         self.context = check_choice('context', context, ('whole', 'single'))
         self.similarity = resolve_similarity(similarity)
-        self.aggr = resolve_aggr(aggr)
         self.loss = parts.resolve_loss(loss, self.similarity, samples)
+        self.aggr = parts.resolve_aggr(aggr, samples, self.loss, context)
         self.negatives = parts.resolve_negatives(negatives, self.loss, samples)
         if tied and isinstance(self.loss, HierarchicalSoftmaxLoss):
             raise ValueError('a hierarchical softmax has a table of its own: leave out tied=True')
+        if bias and isinstance(self.loss, MetricLoss):
+            raise ValueError('with a bias, scores have no highest value, as the metric loss needs')
         self.register_buffer(
             'cannot_link', parts.resolve_pairs(cannot_link, samples), persistent=False
         )
@@ -89,8 +106,14 @@ class LGAL(torch.nn.Module):
             weight = torch.empty(samples.num_nodes, self.embedding_dim)
             return Embedding.from_pretrained(weight, freeze=False, sparse=sparse)
 
-        self.embedding = table()
-        self.target_embedding = self.embedding if tied else table()
+        if isinstance(self.aggr, MaskedLMAggregator):
+            tables = parts.pretrained_tables(self.aggr, samples)
+            self.embedding, self.target_embedding, self.bias = tables
+            self.embedding_dim = self.embedding.embedding_dim
+        else:
+            self.embedding = table()
+            self.target_embedding = self.embedding if tied else table()
+            self.bias = torch.nn.Parameter(torch.zeros(samples.num_nodes)) if bias else None
         self._reset_tables(torch.Generator().manual_seed(0xC5C))
 
     @property
@@ -103,11 +126,19 @@ class LGAL(torch.nn.Module):
         self.aggr.reset_parameters()
 
     def _reset_tables(self, generator: torch.Generator | None) -> None:
+        if isinstance(self.aggr, MaskedLMAggregator):
+            return
         # The result starts near 0, as word2vec's does, so that little noise is left in it. The
         # targets start larger than word2vec's zeros, so that the first steps already move it.
         dim = self.embedding_dim
-        for table, bound in ((self.target_embedding, dim**-0.5), (self.embedding, 1 / dim)):
+        own = dim**-0.5 if isinstance(self.samples, Masked) else 1 / dim
+        for table, bound in ((self.target_embedding, dim**-0.5), (self.embedding, own)):
             torch.nn.init.uniform_(table.weight, -bound, bound, generator=generator)
+        if self.bias is not None:  # A softmax starts as the unigram model.
+            log_count = (self.samples.count + 1).log()
+            self.bias.data.copy_(
+                (log_count - log_count.mean()) * isinstance(self.loss, SoftmaxLoss)
+            )
 
     def loader(
         self, batch_size: int = 1024, shuffle: bool = False, **kwargs: Any
@@ -123,44 +154,91 @@ class LGAL(torch.nn.Module):
             negative: A row of ids for each target, in place of drawn ones.
         """
         target = batch.n_id[: batch.batch_size]
-        z, owner = self._aggregate(batch)
         if isinstance(self.loss, HierarchicalSoftmaxLoss):
-            score = self._score(z, self.loss.forks(target), owner)
+            score, owner = self._scores(batch, self.loss.forks(target))
             loss = self.loss(score, target[owner])
+        elif (
+            negative is None
+            and type(self.negatives) is AllNegatives
+            and type(self.loss) is SoftmaxLoss
+            and not isinstance(self.aggr, AWEAggregator)
+        ):
+            z, owner = self._aggregate(batch)  # The same loss, without copies of a large matrix.
+            score = self.similarity.pairwise(z, self.target_embedding(self.negatives(target)))
+            score = score if self.bias is None else score + self.bias
+            loss = torch.nn.functional.cross_entropy(score, target[owner], reduction='none')
         else:
             negative = self.negatives(target) if negative is None else negative
-            positive = self._score(z, target.unsqueeze(1), owner).squeeze(1)
-            score = self._score(z, negative, owner)
+            score, owner = self._scores(batch, target.unsqueeze(1), negative)
             negative = negative[owner] if negative.dim() == 2 else negative
-            score = score.masked_fill(negative == target[owner].unsqueeze(1), -torch.inf)
-            loss = self.loss(positive, score, self.negatives.log_rate(negative))
+            others = score[:, 1:].masked_fill(negative == target[owner].unsqueeze(1), -torch.inf)
+            loss = self.loss(score[:, 0], others, self.negatives.log_rate(negative))
         loss = loss.sum() / max(len(loss), 1)
         if self.cannot_link is None:
             return loss
         term = cannot_link_loss(self.embedding, self.cannot_link, self.similarity, self.loss)
         return loss + self.cannot_link_weight * term
 
+    def _scores(self, batch: Data, *candidates: Tensor) -> tuple[Tensor, Tensor]:
+        """Each example against its target's rows of candidates, or shared rows, side by side.
+
+        With the scores comes the position in the batch of each example's target.
+        """
+        if not isinstance(self.aggr, AWEAggregator):
+            z, owner = self._aggregate(batch)
+            return torch.cat(
+                [self._score(z.unsqueeze(1), ids, owner) for ids in candidates], 1
+            ), owner
+        n_id, edge_index, _, owner = to_stars(batch, self.context == 'single')
+        ids = torch.cat([each.expand(batch.batch_size, -1) for each in candidates], dim=1)
+        keys = ids[owner, :1] if self.aggr.literal else ids[owner]
+        return self._score(
+            self.aggr(self.embedding(n_id), edge_index, n_id, keys), ids, owner
+        ), owner
+
     def _aggregate(self, batch: Data) -> tuple[Tensor, Tensor]:
         """A vector for each example, and the position in the batch of its target."""
-        source, target = batch.edge_index
-        # A self-loop would give the target away.
-        wanted = (target < batch.batch_size) & (source != target)
-        source, target = source[wanted], target[wanted]
-        if self.context == 'single':
-            owner, example = target, torch.arange(len(target), device=target.device)
-        else:
-            owner, example = target.unique(return_inverse=True)
-        x = self.embedding(batch.n_id[source])
-        edge_index = torch.stack([torch.arange(len(x), device=x.device), example])
-        weight = None if batch.edge_weight is None else batch.edge_weight[wanted]
-        return aggregate(self.aggr, x, edge_index, len(owner), weight), owner
+        if isinstance(self.aggr, SequenceAggregator):
+            z = attend(self.aggr, self.embedding, batch)[: batch.batch_size]
+            return z, torch.arange(len(z), device=z.device)
+        n_id, edge_index, weight, owner = to_stars(batch, self.context == 'single')
+        return aggregate(self.aggr, self.embedding(n_id), edge_index, len(owner), weight), owner
 
     def _score(self, z: Tensor, candidate: Tensor, owner: Tensor) -> Tensor:
-        """Scores each example against its target's row of candidates, or against a shared row."""
         y = self.target_embedding(candidate)
         if candidate.dim() == 1:
-            return self.similarity.pairwise(z, y)
-        return self.similarity(z.unsqueeze(1), y.index_select(0, owner))
+            score = self.similarity.pairwise(z.squeeze(1), y)
+        else:
+            score, candidate = self.similarity(z, y.index_select(0, owner)), candidate[owner]
+        return score if self.bias is None else score + self.bias[candidate]
+
+    @torch.no_grad()
+    def encode(self, inputs: Any, batch_size: int = 64) -> list[Tensor]:
+        """Contextual vectors for new input, from a model on ``Sentences`` or ``Patches``.
+
+        Args:
+            inputs: Strings or lists of tokens; or images. An unknown token counts as masked.
+            batch_size: The sequences that run at once.
+
+        Returns:
+            For each text ``[num_tokens, d]``, and for each image ``[rows, columns, d]``.
+        """
+        if not isinstance(self.samples, Masked):
+            raise TypeError('only Sentences and Patches give contextual vectors: use embeddings()')
+        block, nodes = self.samples._encode(inputs)
+        weight, was_training = self.embedding.weight, self.training
+        rows = weight.new_empty(len(block.token), self.embedding_dim)
+        try:
+            for start in range(0, block.size, check_int('batch_size', batch_size)):
+                part = block.take(np.arange(start, min(start + batch_size, block.size)))
+                batch = part.to_data().to(weight.device)
+                place = rows.new_tensor(block.ptr[start : start + part.size], dtype=torch.long)
+                rows[place[batch.batch] + batch.slot] = attend(
+                    self.eval().aggr, self.embedding, batch
+                )
+        finally:
+            self.train(was_training)
+        return [rows[torch.from_numpy(each)] for each in nodes]
 
     def embeddings(self) -> Embeddings:
         """A copy of the vectors as they stand, with their keys."""

@@ -4,14 +4,44 @@ from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor
+from torch.nn import Embedding
 
 from pyg_csc import nn
 from pyg_csc.loader import Samples
+from pyg_csc.loader.masked import Masked
 from pyg_csc.nn import names
 from pyg_csc.nn.cannot_link import check_pairs
 from pyg_csc.sampler import AllNegatives, Negatives, UniformNegatives, UnigramNegatives
 
 AnyLoss = nn.Loss | nn.HierarchicalSoftmaxLoss
+
+
+def resolve_aggr(aggr: Any, samples: Samples, loss: AnyLoss, context: str) -> Any:
+    if isinstance(samples, Masked) != isinstance(aggr, nn.SequenceAggregator):
+        raise ValueError(
+            f'Sentences and Patches go with a SequenceAggregator, and only they: got {samples} '
+            f'with aggr={type(aggr).__name__ if not isinstance(aggr, str) else aggr!r}'
+        )
+    if isinstance(aggr, nn.SequenceAggregator):
+        if context == 'single':
+            raise ValueError("attention takes a whole sequence: leave out context='single'")
+        return aggr
+    if isinstance(aggr, nn.AWEAggregator):
+        _check_size('aggr', aggr.key.num_embeddings, samples)
+        if isinstance(loss, nn.HierarchicalSoftmaxLoss):
+            raise ValueError(
+                'AWE needs a key for each candidate, and a hierarchical softmax has none'
+            )
+    return names.resolve_aggr(aggr)
+
+
+def pretrained_tables(aggr: nn.MaskedLMAggregator, samples: Samples) -> tuple[Any, Embedding, Any]:
+    """The model's own tables of contexts and of targets, and its biases."""
+    head = aggr.model.get_output_embeddings()
+    _check_size('aggr', head.out_features, samples)
+    targets = Embedding(head.out_features, head.in_features, device='meta')
+    targets.weight = head.weight
+    return aggr.model.get_input_embeddings(), targets, head.bias
 
 
 def resolve_loss(loss: str | AnyLoss, similarity: nn.Similarity, samples: Samples) -> AnyLoss:

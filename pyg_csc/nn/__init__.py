@@ -1,6 +1,7 @@
 """Layers, and the interchangeable parts of L-GAL: similarities, aggregators and losses."""
 
 from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator
+from pyg_csc.nn.awe_aggregator import AWEAggregator
 from pyg_csc.nn.csc_conv import CSCConv
 from pyg_csc.nn.ggal_loss import GGALLoss
 from pyg_csc.nn.hierarchical_softmax import HierarchicalSoftmaxLoss
@@ -12,10 +13,13 @@ from pyg_csc.nn.loss import (
     SampledSoftmaxLoss,
     SoftmaxLoss,
 )
+from pyg_csc.nn.masked_lm import MaskedLMAggregator
 from pyg_csc.nn.similarity import CosineSimilarity, DotSimilarity, EuclideanSimilarity, Similarity
+from pyg_csc.nn.transformer import SequenceAggregator, TransformerAggregator
 from pyg_csc.nn.wl_conv import WLConv
 
 __all__ = [
+    'AWEAggregator',
     'Aggregator',
     'CSCConv',
     'CosineSimilarity',
@@ -26,10 +30,13 @@ __all__ = [
     'LGALLoss',
     'LogisticLoss',
     'Loss',
+    'MaskedLMAggregator',
     'MetricLoss',
     'SampledSoftmaxLoss',
+    'SequenceAggregator',
     'Similarity',
     'SoftmaxLoss',
+    'TransformerAggregator',
     'WLConv',
     'WeightedSumAggregator',
 ]

@@ -1,10 +1,9 @@
 """Pictures, as matplotlib figures. They need the ``plot`` extra."""
 
-import importlib.util
+from pyg_csc._checks import need
 
-if importlib.util.find_spec('matplotlib') is None:
-    raise ModuleNotFoundError('pictures need matplotlib: pip install matplotlib', name='matplotlib')
+need('matplotlib', 'matplotlib', 'a picture')
 
-from pyg_csc.plot.graphs import draw_coloring
+from pyg_csc.plot.graphs import draw_coloring  # noqa: E402
 
 __all__ = ['draw_coloring']

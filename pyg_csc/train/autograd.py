@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,15 +12,21 @@ from torch import Tensor
 from torch.nn import Module
 from torch.optim import Adam, Optimizer, SparseAdam
 
-from pyg_csc.loader.batches import Blocks
-from pyg_csc.loader.contexts import Contexts
+from pyg_csc.loader.batches import Blocks, Examples
+from pyg_csc.loader.masked import Masked
 from pyg_csc.models import LGAL
+from pyg_csc.nn import MaskedLMAggregator
 from pyg_csc.sampler.seeds import derive_seed, seeded_torch
 from pyg_csc.train.run import Run
+from pyg_csc.train.tables import model_tables
+
+_WARM_UP = 0.05  # The part of a run in which a transformer's rate rises.
 
 
 def default_lr(model: LGAL) -> float:
-    return 0.01
+    if isinstance(model.aggr, MaskedLMAggregator):
+        return 5e-5
+    return 0.4 / max(model.embedding_dim, 100) if isinstance(model.samples, Masked) else 0.01
 
 
 def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
@@ -30,13 +38,16 @@ def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
         yield
 
 
-def _train_block(model: LGAL, contexts: Contexts, run: Run) -> tuple[float, int]:
-    size = len(contexts.target)
+def _train_block(model: LGAL, contexts: Examples, run: Run) -> tuple[float, int]:
+    size = contexts.size
     if size == 0:
         return 0.0, 0
     device = model.embedding.weight.device
     parts = np.array_split(np.arange(size), math.ceil(size / run.batch_size))
     rates = np.linspace(*run.lr_between(run.block), len(parts), endpoint=False)
+    if isinstance(model.samples, Masked):
+        ends = (run.position(run.block), run.position(run.block + 1))
+        rates *= np.minimum(np.linspace(*ends, len(parts) + 1)[1:] / run.epochs / _WARM_UP, 1)
     losses, sizes = [], []
     for index, lr in zip(parts, rates.tolist(), strict=True):
         batch = contexts.take(index).to_data().to(device)
@@ -63,7 +74,8 @@ def _optimizers(model: Module) -> list[Optimizer]:
             sparse.append(parameter)
         else:
             dense.append(parameter)
-    return [kind(group) for kind, group in ((SparseAdam, sparse), (Adam, dense)) if group]
+    kinds: Any = ((SparseAdam, sparse), (partial(Adam, fused=True), dense))
+    return [kind(group) for kind, group in kinds if group]
 
 
 @contextmanager
@@ -81,7 +93,8 @@ def seeded(model: Module, seed: int) -> Iterator[None]:
 @contextmanager
 def _sparse(model: LGAL) -> Iterator[None]:
     """Sparse gradients, so that a step's cost does not grow with the tables."""
-    tables = {table: table.sparse for table in (model.embedding, model.target_embedding)}
+    is_dense = isinstance(model.samples, Masked)  # Its softmax moves every row anyway.
+    tables = {} if is_dense else {table: table.sparse for table in model_tables(model)}
     try:
         for table in tables:
             table.sparse = True

@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -13,14 +12,16 @@ from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 
 from pyg_csc import nn
 from pyg_csc._numba import alias
-from pyg_csc._numba.logistic import Block, descend, push_apart
-from pyg_csc._numba.simd import zero_rows
+from pyg_csc._numba.attention import descend_with_attention
+from pyg_csc._numba.contrast import Block
+from pyg_csc._numba.logistic import descend, push_apart
 from pyg_csc.loader import Neighbors, Walks, Windows
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.models import LGAL
 from pyg_csc.sampler import UniformNegatives, UnigramNegatives
 from pyg_csc.sampler.seeds import derive_seed
 from pyg_csc.train.run import Run
+from pyg_csc.train.tables import model_tables, padded
 
 _MAX_NEGATIVES = 1000  # The loop is unrolled over their scores.
 
@@ -34,17 +35,20 @@ def obstacle(model: LGAL) -> str | None:
         ('model', model, (LGAL,)),
         ('samples', model.samples, (Windows, Walks, Neighbors)),
         ('similarity', model.similarity, (nn.DotSimilarity,)),
-        ('aggr', model.aggr, (nn.Aggregator, nn.WeightedSumAggregator)),
-        ('aggr', model.aggr.aggr_module, (MeanAggregation, SumAggregation)),
+        ('aggr', model.aggr, (nn.Aggregator, nn.WeightedSumAggregator, nn.AWEAggregator)),
+        ('aggr', getattr(model.aggr, 'aggr_module', None), (MeanAggregation, SumAggregation)),
         ('loss', model.loss, (nn.LogisticLoss,)),
         ('negatives', model.negatives, (UniformNegatives, UnigramNegatives)),
-        ('embedding', model.embedding, (torch.nn.Embedding,)),
-        ('target_embedding', model.target_embedding, (torch.nn.Embedding,)),
+        *(('table', table, (torch.nn.Embedding,)) for table in model_tables(model)),
     ]
     for name, part, kinds in known:
         if type(part) not in kinds:
             return f'{name}={type(part).__name__}'
-    for table in (model.embedding, model.target_embedding):
+    if model.bias is not None:
+        return 'bias=True'
+    if type(model.aggr) is nn.AWEAggregator and (model.aggr.literal or not _is_mean(model)):
+        return 'an AWEAggregator that is literal, or is not the mean of a whole context'
+    for table in model_tables(model):
         weight = table.weight
         if weight.device.type != 'cpu' or weight.dtype != torch.float32:
             return f'a table of {weight.dtype} on {weight.device}'
@@ -61,8 +65,11 @@ def obstacle(model: LGAL) -> str | None:
 
 def default_lr(model: LGAL) -> float:
     """A mean passes each element only its share of the gradient, so it takes longer steps."""
-    is_mean = model.context == 'whole' and type(model.aggr.aggr_module) is MeanAggregation
-    return 0.1 if is_mean else 0.035
+    return 0.1 if _is_mean(model) else 0.035
+
+
+def _is_mean(model: LGAL) -> bool:
+    return model.context == 'whole' and type(model.aggr.aggr_module) is MeanAggregation
 
 
 def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
@@ -81,7 +88,7 @@ def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
             model, tables[0], count, sum(lr) / 2, derive_seed(epoch_seed, 3, block)
         ), count
 
-    with padded_tables(model) as tables, ThreadPoolExecutor(threads) as pool:
+    with padded(model_tables(model)) as tables, ThreadPoolExecutor(threads) as pool:
         queued: deque[Future[tuple[float, int]]] = deque()
         try:
             while run.block < model.samples._num_blocks:
@@ -100,7 +107,7 @@ def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
 
 def step(
     model: LGAL,
-    tables: tuple[ndarray, ndarray],
+    tables: tuple[ndarray, ...],
     contexts: Contexts,
     negative: ndarray,
     lr: tuple[float, float],
@@ -110,8 +117,10 @@ def step(
     if weight is None or type(model.aggr) is not nn.WeightedSumAggregator:
         weight = np.ones(len(context), np.float32)
     single, mean = model.context == 'single', type(model.aggr.aggr_module) is MeanAggregation
-    loss = descend(tables, Block(ptr, context, weight, np.c_[target, negative]), single, mean, lr)
-    return loss, len(context if single else target)
+    block = Block(ptr, context, weight, np.c_[target, negative])
+    if type(model.aggr) is nn.AWEAggregator:
+        return descend_with_attention(tables, block, lr), len(target)
+    return descend(tables, block, single, mean, lr), len(context if single else target)
 
 
 def repel(model: LGAL, table: ndarray, num_examples: int, lr: float, seed: int) -> float:
@@ -122,22 +131,6 @@ def repel(model: LGAL, table: ndarray, num_examples: int, lr: float, seed: int) 
     pairs, steps = model.cannot_link.numpy(), math.ceil(mass)
     drawn = pairs.T[np.random.default_rng(seed).integers(pairs.shape[1], size=steps)]
     return mass / steps * push_apart(table, drawn, lr * mass / steps)
-
-
-@contextmanager
-def padded_tables(model: LGAL) -> Iterator[tuple[ndarray, ndarray]]:
-    """Moves the tables, for a while, into the padded rows that the compiled loop takes."""
-    weights = dict.fromkeys([model.embedding.weight, model.target_embedding.weight])
-    arrays = []
-    try:
-        for weight in weights:
-            arrays.append(zero_rows(*weight.shape))
-            matrix = torch.from_numpy(arrays[-1].view(np.float32))
-            weight.data = matrix[:, : weight.size(1)].copy_(weight.data)
-        yield arrays[0], arrays[-1]
-    finally:
-        for weight in weights:
-            weight.data = weight.data.contiguous()
 
 
 def _alias_table(model: LGAL) -> tuple[ndarray, ndarray]:

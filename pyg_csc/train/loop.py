@@ -6,12 +6,14 @@ from weakref import WeakKeyDictionary
 
 from pyg_csc._checks import check_choice, check_int, check_positive, check_type
 from pyg_csc.data import Embeddings
+from pyg_csc.loader.masked import Masked
 from pyg_csc.models import GGAL, LGAL
 from pyg_csc.nn.cannot_link import check_pairs
 from pyg_csc.sampler.seeds import resolve_seed
 from pyg_csc.train import autograd, full_batch, fused
 from pyg_csc.train.progress import Progress
 from pyg_csc.train.run import Run
+from pyg_csc.train.tables import model_tables
 
 Model = LGAL | GGAL
 
@@ -25,7 +27,7 @@ def fit(
     seed: int | None = None,
     backend: str = 'auto',
     lr: float | None = None,
-    batch_size: int = 256,
+    batch_size: int | None = None,
     progress: bool | None = None,
     callback: Callable[[int, float], bool | None] | None = None,
     resume: bool = False,
@@ -42,7 +44,8 @@ def fit(
             ``'auto'`` takes the first where it can.
         lr: The first learning rate, which falls linearly to almost 0. The default suits the
             backend and the model.
-        batch_size: The most targets in a step of the torch backend.
+        batch_size: The most in a step of the torch backend: by default 256 targets, or 32
+            sentences or images.
         progress: Whether to show a bar on stderr; by default in a terminal or a notebook.
         callback: Called with each finished epoch's number, from 1, and mean loss. If it returns
             true, training stops.
@@ -61,6 +64,8 @@ def fit(
         seed = _LAST_RUN[model].seed
     if epochs is None:
         epochs = 5 if isinstance(model, LGAL) else 400
+    if batch_size is None:
+        batch_size = 32 if isinstance(getattr(model, 'samples', None), Masked) else 256
     run = Run(
         backend='numba' if trainer is fused else 'torch',
         epochs=check_int('epochs', epochs),
@@ -125,8 +130,9 @@ def _check_tables(model: LGAL) -> None:
     if model.cannot_link is not None:
         check_pairs(model.cannot_link, model.samples.num_nodes)
     shape = (model.samples.num_nodes, model.embedding_dim)
-    found = [tuple(table.weight.shape) for table in (model.embedding, model.target_embedding)]
-    if found != [shape, shape] or model.negatives.num_nodes != shape[0]:
+    found = [tuple(table.weight.shape) for table in model_tables(model)]
+    others = found[2:] and [(shape[0], found[2][1])] * 2
+    if found != [shape, shape, *others] or model.negatives.num_nodes != shape[0]:
         raise ValueError(
             f'the tables must have shape {shape} and the negatives {shape[0]} nodes, got {found} '
             f'and {model.negatives.num_nodes}: build a new model'

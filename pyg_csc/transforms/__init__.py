@@ -1,6 +1,8 @@
-"""Transforms of a ``Data``, for ``Compose`` and a data set's ``transform`` or ``pre_transform``."""
+"""Transforms to a ``Data``, for ``Compose`` and a data set's ``transform`` or ``pre_transform``."""
 
 from pyg_csc.transforms.add_wl_colors import AddWLColors
+from pyg_csc.transforms.images_to_graph import ImagesToGraph
+from pyg_csc.transforms.text_to_graph import TextToGraph
 from pyg_csc.transforms.to_wl_quotient import ToWLQuotient
 
-__all__ = ['AddWLColors', 'ToWLQuotient']
+__all__ = ['AddWLColors', 'ImagesToGraph', 'TextToGraph', 'ToWLQuotient']

@@ -12,6 +12,7 @@ from pyg_csc.loader import Neighbors
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.models import LGAL
 from pyg_csc.train import fused
+from pyg_csc.train.tables import model_tables, padded
 from tests.helpers import path, to_data
 
 
@@ -22,7 +23,7 @@ def block(target, sizes, context, weight=None):
 
 
 def fused_steps(model, contexts, negative, lr):
-    with fused.padded_tables(model) as tables:
+    with padded(model_tables(model)) as tables:
         return fused.step(model, tables, contexts, np.int32(negative), (lr, lr))[0]
 
 
@@ -84,3 +85,20 @@ def test_the_neighbours_of_a_hub_do_not_add_up_to_one_huge_step():
     samples = Neighbors(to_data(nx.star_graph(20_000)), -1)
     emb = csc.fit(LGAL(samples, embedding_dim=8, context='single'), 3, seed=0)
     assert emb.losses[-1] < emb.losses[0] < 6.1 * np.log(2)
+
+
+@pytest.mark.parametrize('tied', [False, True])
+def test_steps_with_attention_agree(tied):
+    random = np.random.default_rng(0)
+    sizes = [*random.integers(1, 9, 11), 40]
+    contexts = block(random.integers(6, size=12), sizes, random.integers(6, size=sum(sizes)))
+    negative = random.integers(6, size=(12, 5))
+    model = LGAL(Neighbors(path(6)), aggr=csc.nn.AWEAggregator(6, 16), embedding_dim=16, tied=tied)
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    model.aggr.key.weight.data *= 7
+    assert (model.aggr.key.weight @ model.aggr.query.weight.T).max() > 3.5  # Past the cap.
+    twin = copy.deepcopy(model)
+    loss = fused_steps(model, contexts, negative, 0.005)
+    assert loss == pytest.approx(torch_steps(twin, contexts, negative, 0.005), rel=1e-4)
+    torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=5e-5, rtol=0)

@@ -1,0 +1,1 @@
+"""Co-occurrence counts as sparse matrices, and those as graphs."""

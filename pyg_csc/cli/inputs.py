@@ -1,0 +1,79 @@
+"""How ``embed`` and ``graph`` read their input: a text, a graph or a folder of images."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import pyg_csc as csc
+from pyg_csc.cli import options as shared
+from pyg_csc.cli.options import EDGE_LIST, given
+
+# The options that each kind of input takes.
+OPTIONS = {
+    'text': ('min_count', 'tokenizer', 'encoding'),
+    'graph': (*EDGE_LIST, 'underscores', 'encoding'),
+    'images': ('patch_size', 'num_codes'),
+}
+
+
+def text_options(command: shared.Command) -> shared.Command:
+    return shared.add(
+        command,
+        shared.count('--min-count', help='Text: drop rarer words.  [default: 5]'),
+        click.option(
+            '--tokenizer',
+            metavar='NAME',
+            help='Text: words (lower case, no punctuation), whitespace (as typed), or the path of '
+            'a Hugging Face tokenizer.json.  [default: words]',
+        ),
+    )
+
+
+def image_options(command: shared.Command) -> shared.Command:
+    return shared.add(
+        command,
+        shared.count('--patch-size', help='Images: pixels along a patch.  [default: 4]'),
+        shared.count('--codes', 'num_codes', help='Images: size of the codebook.  [default: 256]'),
+    )
+
+
+def guess_kind(path: str, options: dict[str, Any]) -> str:
+    from pyg_csc.io.edge_list import looks_like_edge_list
+
+    if Path(path).is_dir():
+        return 'images'
+    return 'graph' if looks_like_edge_list(path, **given(options, 'encoding')) else 'text'
+
+
+def read(path: str, kind: str, options: dict[str, Any]) -> tuple[Any, str]:
+    """The input, and a few words on its size."""
+    return {'text': _read_text, 'graph': _read_graph, 'images': _read_images}[kind](path, options)
+
+
+def _read_text(path: str, options: dict[str, Any]) -> tuple[Any, str]:
+    from pyg_csc.io.tokenizers import load_tokenizer
+
+    settings = given(options, *OPTIONS['text'])
+    if settings.get('tokenizer', '').lower().endswith('.json'):
+        settings['tokenizer'] = load_tokenizer(settings['tokenizer'])
+    corpus = csc.io.read_text(path, **settings)
+    return corpus, f'{corpus.num_tokens:,} tokens of {len(corpus.vocab):,} words'
+
+
+def _read_graph(path: str, options: dict[str, Any]) -> tuple[Any, str]:
+    from pyg_csc.data.word2vec_format import SEPARATORS, check_keys
+
+    data = csc.io.read_edge_list(path, **given(options, *EDGE_LIST, 'encoding'))
+    if options['underscores']:
+        data.node_names = [SEPARATORS.sub('_', name) for name in data.node_names]
+    check_keys(data.node_names, remedy='--underscores writes them as _')
+    kind = 'arcs' if data.edge_weight is None else 'weighted arcs'
+    return data, f'{data.num_nodes:,} nodes and {data.num_edges:,} {kind}'
+
+
+def _read_images(path: str, options: dict[str, Any]) -> tuple[Any, str]:
+    from pyg_csc.data.images import as_images
+
+    images = as_images(path)
+    return images, f'{len(images):,} images'

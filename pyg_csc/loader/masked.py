@@ -1,0 +1,172 @@
+"""Samples in which a masked token's context is all the rest of its sentence or image."""
+
+import itertools
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from torch import Tensor
+
+from pyg_csc._checks import check_int, check_positive, check_type
+from pyg_csc.data import Codebook, Corpus, Vocab
+from pyg_csc.data.corpus import check_corpus
+from pyg_csc.data.images import as_images
+from pyg_csc.io.tokenizers import resolve_tokenizer
+from pyg_csc.loader.contexts import elements_of
+from pyg_csc.loader.samples import Samples
+from pyg_csc.loader.sequences import Sequences
+
+_UNIT_SIZE = 1 << 10  # So that a block is 256 sequences: a second or so of a small transformer.
+
+# New input as sequences; and for each item of it, the numbers of its nodes in the shape to return.
+Encoded = tuple[Sequences, list[ndarray]]
+
+
+class Masked(Samples):
+    """What :class:`Sentences` and :class:`Patches` have in common. A batch counts sequences.
+
+    Attributes:
+        grid: How many positions there are along each axis.
+    """
+
+    def __init__(self, keys: Vocab, size: int, grid: tuple[int, ...], mask_rate: float) -> None:
+        self.grid, self.mask_rate = grid, check_positive('mask_rate', mask_rate)
+        if mask_rate >= 1:
+            raise ValueError(f'mask_rate is a share of the tokens, below 1, got {mask_rate}')
+        super().__init__(keys, size, _UNIT_SIZE)
+
+    def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Sequences:
+        """Masks the share ``mask_rate`` of each sequence, rounded at random, and at least one."""
+        block, random = self._sequences(units), np.random.default_rng(block_seed)
+        length = np.diff(block.ptr)
+        amount = np.maximum((length * self.mask_rate + random.random(len(length))).astype(int), 1)
+        owner = np.repeat(np.arange(len(length)), length)
+        rank = np.lexsort((random.random(len(owner)), owner)) - block.ptr[owner]
+        return block._replace(is_masked=rank < amount[owner])
+
+    @abstractmethod
+    def _sequences(self, units: ndarray) -> Sequences:
+        """Those sequences, with nothing masked."""
+
+    @abstractmethod
+    def _encode(self, inputs: Any) -> Encoded: ...
+
+
+class Sentences(Masked):
+    """The lines of a corpus, with some tokens masked anew in each epoch.
+
+    Args:
+        corpus: The text.
+        max_length: A longer line is cut into equal parts.
+        mask_rate: The share of each part's tokens that are targets.
+        tokenizer: How ``LGAL.encode`` splits new strings: as the corpus was read.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        max_length: int = 64,
+        *,
+        mask_rate: float = 0.15,
+        tokenizer: Any = 'words',
+    ) -> None:
+        self.corpus = check_type('corpus', corpus, Corpus, 'a Corpus, as io.read_text gives')
+        self.max_length = check_int('max_length', max_length, 2, 1 << 16)
+        self._tokenize = resolve_tokenizer(tokenizer)
+        self._ptr = _cut(corpus.offsets.numpy(), max_length)
+        super().__init__(corpus.vocab, len(self._ptr) - 1, (max_length,), mask_rate)
+
+    @property
+    def count(self) -> Tensor:
+        return self.corpus.count
+
+    def _check(self) -> None:
+        check_corpus(self.corpus.ids, self.corpus.offsets, self.num_nodes)
+
+    def _sequences(self, units: ndarray) -> Sequences:
+        ptr, place = elements_of(self._ptr, units)
+        return _lines(ptr, self.corpus.ids.numpy()[place])
+
+    def _encode(self, inputs: Iterable[Any]) -> Encoded:
+        """A token that is not among the keys is masked, and so is read from its context."""
+        texts = [inputs] if isinstance(inputs, str) else inputs
+        lines = [self._tokenize(text) if isinstance(text, str) else text for text in texts]
+        ids = [[self.keys.index(t) if t in self.keys else -1 for t in line] for line in lines]
+        offsets = np.r_[0, np.cumsum([len(line) for line in ids], dtype=np.int64)]
+        token = np.fromiter(itertools.chain.from_iterable(ids), np.int64)
+        block = _lines(_cut(offsets, self.max_length), token.clip(0))._replace(is_masked=token < 0)
+        return block, [np.arange(*ends) for ends in itertools.pairwise(offsets)]
+
+    def __repr__(self) -> str:
+        return f'Sentences({self.corpus}, max_length={self.max_length}, mask_rate={self.mask_rate})'
+
+
+class Patches(Masked):
+    """Images as grids of codes, with some masked anew in each epoch.
+
+    Args:
+        images: As :class:`~pyg_csc.data.Codebook` takes them. Sizes may differ.
+        patch_size: The side of a patch, in pixels.
+        num_codes: The size of the codebook.
+        codebook: By default one is fitted to the images.
+        max_side: An image with more patches along a side is cut into equal tiles.
+        mask_rate: The share of each image's patches that are targets.
+    """
+
+    def __init__(
+        self,
+        images: Any,
+        patch_size: int = 4,
+        num_codes: int = 256,
+        *,
+        codebook: Codebook | None = None,
+        max_side: int = 16,
+        mask_rate: float = 0.4,
+    ) -> None:
+        images = as_images(images)
+        check_type('codebook', codebook, (Codebook, type(None)), 'a Codebook')
+        self.codebook = codebook or Codebook.fit(images, num_codes, patch_size)
+        self.max_side = check_int('max_side', max_side, 2, 256)
+        self._all = self._encode(images)[0]
+        keys = Vocab(range(len(self.codebook)))
+        super().__init__(keys, self._all.size, (max_side, max_side), mask_rate)
+
+    @property
+    def count(self) -> Tensor:
+        return self._all.to_data().n_id.bincount(minlength=self.num_nodes)
+
+    def _sequences(self, units: ndarray) -> Sequences:
+        return self._all.take(units)
+
+    def _encode(self, inputs: Any) -> Encoded:
+        tiles, nodes, end = [], [], 0
+        for grid in self.codebook.encode(inputs):
+            nodes.append(np.empty(grid.shape, np.int64))
+            cuts = (itertools.pairwise(_cut(np.array([0, n]), self.max_side)) for n in grid.shape)
+            for (top, bottom), (left, right) in itertools.product(*cuts):
+                tiles.append(tile := grid.numpy()[top:bottom, left:right])
+                nodes[-1][top:bottom, left:right] = end + np.arange(tile.size).reshape(tile.shape)
+                end += tile.size
+        ptr = np.r_[0, np.cumsum([tile.size for tile in tiles])]
+        token = np.concatenate([tile.ravel() for tile in tiles], dtype=np.int32)
+        position = np.hstack([np.indices(tile.shape, np.int16).reshape(2, -1) for tile in tiles]).T
+        return Sequences(ptr, token, position, np.zeros(end, bool)), nodes
+
+    def __repr__(self) -> str:
+        return f'Patches({self._all.size} tiles, {self.codebook}, mask_rate={self.mask_rate})'
+
+
+def _cut(offsets: ndarray, longest: int) -> ndarray:
+    """The offsets of each line's equal parts. An empty line has none."""
+    length = np.diff(offsets)
+    parts = -(-length // longest)
+    line = np.repeat(np.arange(len(length)), parts)
+    number = np.arange(len(line)) - (parts.cumsum() - parts)[line]
+    return np.r_[offsets[line] + length[line] * number // parts[line], offsets[-1]]
+
+
+def _lines(ptr: ndarray, token: ndarray) -> Sequences:
+    position = np.arange(len(token)) - np.repeat(ptr[:-1], np.diff(ptr))
+    return Sequences(ptr, token, position[:, None], np.zeros(len(token), bool))

@@ -1,0 +1,44 @@
+"""From a batch to the aggregated contexts of its targets."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import Embedding
+from torch_geometric.data import Data
+
+from pyg_csc.nn import SequenceAggregator
+
+
+class Stars(NamedTuple):
+    """A batch's examples, each with arcs from the ids of its context."""
+
+    n_id: Tensor
+    edge_index: Tensor  # From a row of n_id to an example.
+    weight: Tensor | None
+    owner: Tensor  # For each example, the position in the batch of its target.
+
+
+def to_stars(batch: Data, single: bool) -> Stars:
+    """With ``single``, every arc is an example of its own."""
+    source, target = batch.edge_index
+    wanted = (target < batch.batch_size) & (source != target)  # A loop would give the target away.
+    source, target = source[wanted], target[wanted]
+    arc = torch.arange(len(target), device=target.device)
+    owner, example = (target, arc) if single else target.unique(return_inverse=True)
+    weight = None if batch.edge_weight is None else batch.edge_weight[wanted]
+    return Stars(batch.n_id[source], torch.stack([arc, example]), weight, owner)
+
+
+def attend(aggr: SequenceAggregator, embedding: Embedding, batch: Data) -> Tensor:
+    """A row for each node of a batch of sequences. The targets' ids are never looked up."""
+    size, place = batch.batch_size, (batch.batch, batch.slot)
+    seen = embedding(batch.n_id[size:])
+    is_masked = torch.arange(batch.num_nodes, device=seen.device) < size
+
+    def dense(rows: Tensor) -> Tensor:
+        return rows.new_zeros(*batch.dense_shape, *rows.shape[1:]).index_put(place, rows)
+
+    x = torch.cat([seen.new_zeros(size, seen.size(1)), seen])
+    out = aggr(dense(x), dense(batch.pos), dense(torch.ones_like(is_masked)), dense(is_masked))
+    return out[place]

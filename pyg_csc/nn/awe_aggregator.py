@@ -1,0 +1,75 @@
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Embedding
+from torch_geometric.nn import MessagePassing
+from torch_geometric.typing import Adj, OptTensor
+from torch_geometric.utils import is_sparse
+
+from pyg_csc._checks import check_int
+from pyg_csc._numba.attention import MAX_EXPONENT
+from pyg_csc.nn.layer import to_arcs
+
+
+class AWEAggregator(MessagePassing):
+    r"""The attention of Attention Word Embedding (AWE; Sonkar et al., 2020).
+
+    .. math:: z_i(c) = \operatorname{mean}_{j \to i} \exp(k_c \cdot q_j) \, x_j
+
+    Each id has a key :math:`k` and a query :math:`q`. In ``LGAL`` every candidate :math:`c`, the
+    target or a negative, is scored against the context under its own key. The exponent is capped
+    at 3.
+
+    Args:
+        num_nodes: How many ids there are.
+        key_dim: The length of a key and of a query.
+        literal: Whether negatives get the true target's key too, as in the authors' code. That
+            leaks the label, so the loss then says nothing of how well the model predicts.
+        **kwargs: For ``MessagePassing``.
+    """
+
+    def __init__(
+        self, num_nodes: int, key_dim: int = 50, *, literal: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(**{'aggr': 'mean', **kwargs}, node_dim=0)
+        self.literal = literal
+        shape = (check_int('num_nodes', num_nodes), check_int('key_dim', key_dim))
+        self.key, self.query = Embedding(*shape), Embedding(*shape)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Small keys and queries, so that the layer starts close to a plain mean."""
+        super().reset_parameters()
+        for table in (self.key, self.query):
+            torch.nn.init.normal_(table.weight, std=0.1)
+
+    def forward(
+        self, x: Tensor, edge_index: Adj, n_id: OptTensor = None, candidate: OptTensor = None
+    ) -> Tensor:
+        """``[num_nodes, d]``, each node under its own key; or ``[num_targets, k, d]``.
+
+        Args:
+            x: ``[num_nodes, d]``.
+            edge_index: The arcs. The values of a sparse matrix are not used.
+            n_id: The id of each row of ``x``; by default its number.
+            candidate: ``[num_targets, k]``: for each target of the arcs, the ids whose keys to use.
+        """
+        n_id = torch.arange(len(x), device=x.device) if n_id is None else n_id
+        key = self.key(n_id[:, None] if candidate is None else candidate)
+        arcs = (to_arcs(edge_index)[0] if is_sparse(edge_index) else edge_index).long()
+        size = (len(x), len(key)) if self.flow == 'source_to_target' else (len(key), len(x))
+        receiver = arcs[int(self.flow == 'source_to_target')]
+        # propagate_type: (x: Tensor, query: Tensor, key: Tensor)
+        z = self.propagate(
+            arcs, x=x, query=self.query(n_id), key=key.index_select(0, receiver), size=size
+        )
+        return z.squeeze(1) if candidate is None else z
+
+    def message(self, x_j: Tensor, query_j: Tensor, key: Tensor) -> Tensor:
+        exponent = (key * query_j.unsqueeze(1)).sum(dim=-1, keepdim=True)
+        return exponent.clamp(max=MAX_EXPONENT).exp() * x_j.unsqueeze(1)
+
+    def __repr__(self) -> str:
+        size, key_dim = self.key.weight.shape
+        return f'AWEAggregator({size}, {key_dim}, literal={self.literal})'
