@@ -1,15 +1,12 @@
 """word2vec with and without known antonyms as cannot-link pairs, judged on other pairs."""
 
-import tempfile
-from pathlib import Path
-
 import torch
-from gensim.models import KeyedVectors
 from sklearn.metrics import roc_auc_score
 
 import pyg_csc as csc
 from benchmarks.harness import THREADS, data_path, mean_and_spread, print_row, print_setting
-from benchmarks.word2vec import analogy_accuracy, write_corpus
+from benchmarks.wikipedia import corpus_file
+from benchmarks.word2vec import analogy_accuracy
 
 WEIGHTS, SEEDS = (0.001, 0.01, 0.1), range(3)
 
@@ -29,9 +26,7 @@ def auc(emb: csc.data.Embeddings, pairs: list[tuple[str, str, bool]]) -> float:
 def main() -> None:
     torch.set_num_threads(THREADS)
     print_setting('gensim')
-    with tempfile.TemporaryDirectory() as folder:
-        write_corpus(Path(folder) / 'corpus.txt')
-        corpus = csc.io.read_text(Path(folder) / 'corpus.txt')
+    corpus = csc.io.read_text(corpus_file())
     train, validation, test = (read_pairs(part, corpus.vocab) for part in ('train', 'val', 'test'))
     held_out = {frozenset(row[:2]) for row in validation + test}
     pairs = [(a, b) for a, b, is_antonym in train if is_antonym and {a, b} not in held_out]
@@ -50,10 +45,8 @@ def main() -> None:
         aucs, analogies = [], []
         for seed in SEEDS:
             emb = trials[weight] if weight and seed == 0 else learn(weight, seed)
-            vectors = KeyedVectors(100)
-            vectors.add_vectors(list(emb.keys), emb.vectors.numpy())
             aucs.append(auc(emb, test))
-            analogies.append(analogy_accuracy(vectors))
+            analogies.append(analogy_accuracy(emb))
         print_row([weight, mean_and_spread(aucs, 3), mean_and_spread(analogies)])
 
 

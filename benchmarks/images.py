@@ -4,6 +4,7 @@ import argparse
 import itertools
 import tarfile
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -72,33 +73,31 @@ def vit() -> None:
 
 def denoising() -> None:
     """Each gets the best of the same patch sizes and bandwidths, and the true noise level."""
-    print_row(['Photograph', 'Noisy', 'pyg_csc', 'scikit-image', 'Target'], header=True)
+    header = ['Photograph', 'Noisy', 'Without the centre', 'With it', 'scikit-image', 'Target']
+    print_row(header, header=True)
     for name, sigma in (('camera', 0.08), ('astronaut', 0.08)):
         clean = getattr(skimage.data, name)() / np.float32(255)
         noisy = clean + sigma * np.random.default_rng(0).standard_normal(clean.shape, np.float32)
-        ours, peer = [], []
+        rows = []
         for radius, h in itertools.product((1, 2, 3), sigma * np.array([0.4, 0.6, 0.8, 1])):
-            ours.append(
-                csc.models.non_local_means(
-                    noisy, radius, 7, bandwidth=h, sigma=sigma
-                ).signal.numpy()
-            )
+            ours = partial(csc.models.non_local_means, noisy, radius, 7, bandwidth=h, sigma=sigma)
             axis = -1 if clean.ndim == 3 else None
-            peer.append(
-                skimage.restoration.denoise_nl_means(
-                    noisy, 2 * radius + 1, 7, h, sigma=sigma, channel_axis=axis
-                )
+            peer = skimage.restoration.denoise_nl_means(
+                noisy, 2 * radius + 1, 7, h, sigma=sigma, channel_axis=axis
             )
-        best = [
-            max(skimage.metrics.peak_signal_noise_ratio(clean, out) for out in each)
-            for each in ([noisy], ours, peer)
-        ]
+            outputs = (
+                noisy,
+                *(ours(with_center=each).signal.numpy() for each in (False, True)),
+                peer,
+            )
+            rows.append([skimage.metrics.peak_signal_noise_ratio(clean, out) for out in outputs])
+        best = np.max(rows, axis=0)
+        targets = (
+            verdict(form, psnr >= best[3] - 0.5)
+            for form, psnr in zip(('without', 'with'), best[1:3], strict=True)
+        )
         print_row(
-            [
-                name,
-                *(f'{psnr:.2f} dB' for psnr in best),
-                verdict('within 0.5 dB', best[1] >= best[2] - 0.5),
-            ]
+            [name, *(f'{psnr:.2f} dB' for psnr in best), 'within 0.5 dB; ' + '; '.join(targets)]
         )
 
 

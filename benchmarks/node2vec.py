@@ -3,7 +3,6 @@
 import argparse
 import subprocess
 import tempfile
-import warnings
 from pathlib import Path
 
 import fastnode2vec
@@ -11,10 +10,8 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 from gensim.models import KeyedVectors
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
-from sklearn.multiclass import OneVsRestClassifier
 
+import pyg_csc as csc
 from benchmarks.harness import (
     THREADS,
     data_path,
@@ -48,15 +45,8 @@ np.save(output, vectors[np.argsort(np.array(graph.nodes, int))])
 
 def macro_f1(vectors: np.ndarray, labels: np.ndarray) -> str:
     """One-against-rest on half the nodes; a test node is given its true number of labels."""
-    scores = []
-    for seed in range(5):
-        train, test = np.array_split(np.random.default_rng(seed).permutation(len(labels)), 2)
-        model = OneVsRestClassifier(LogisticRegression(max_iter=1000))
-        chance = model.fit(vectors[train], labels[train]).predict_proba(vectors[test])
-        rank = (-chance).argsort(axis=1).argsort(axis=1)
-        predicted = rank < labels[test].sum(axis=1, keepdims=True)
-        scores.append(f1_score(labels[test], predicted, average='macro', zero_division=0))
-    return f'{np.mean(scores):.3f} ± {np.std(scores):.3f}'
+    score = csc.metrics.node_classification(vectors, labels)
+    return f'{score.macro:.3f} ± {score.macro_std:.3f}'
 
 
 def run_fastnode2vec(rows: list[tuple], p: float, q: float) -> tuple[float, KeyedVectors]:
@@ -97,6 +87,24 @@ def compare(name: str, pecanpy: str | None, folder: Path) -> None:
             f'{ratio:.1f}x',
         ]
     )
+    pmi = [
+        'embed',
+        edges,
+        '-o',
+        output,
+        *f'--model pmi --window 10 --dim 128 --threads {THREADS}'.split(),
+    ]
+    pmi_seconds, _ = run_command(*pmi)
+    pmi_score = macro_f1(KeyedVectors.load_word2vec_format(output)[keys], labels)
+    print_row(
+        [
+            name,
+            'pyg_csc, pmi',
+            f'{pmi_seconds:.1f} s',
+            pmi_score,
+            f'{peer_seconds / pmi_seconds:.1f}x fastnode2vec',
+        ]
+    )
     if pecanpy:
         arguments = map(str, [edges, folder / 'peer.npy', p, q, THREADS, weighted])
         peer_seconds = float(subprocess.check_output([pecanpy, '-c', PECANPY, *arguments]))
@@ -107,6 +115,8 @@ def compare(name: str, pecanpy: str | None, folder: Path) -> None:
     if name == 'blogcatalog':
         is_met = ratio >= 1 and float(score.split()[0]) >= 0.235
         print_row([name, verdict('as fast as fastnode2vec, macro-F1 0.235', is_met), '', '', ''])
+        is_met = peer_seconds >= 5 * pmi_seconds and float(pmi_score.split()[0]) >= 0.28
+        print_row([name, verdict('pmi 5x fastnode2vec, macro-F1 0.28', is_met), '', '', ''])
 
 
 def main() -> None:
@@ -114,7 +124,6 @@ def main() -> None:
     parser.add_argument('--graph', choices=GRAPHS, nargs='+', default=list(GRAPHS))
     parser.add_argument('--pecanpy', metavar='PYTHON', help='an interpreter that has PecanPy')
     options = parser.parse_args()
-    warnings.filterwarnings('ignore', 'Label not')  # A rare label may miss the training half.
     print_setting('fastnode2vec', 'gensim')
     print_row(['Graph', 'Tool', 'Time', 'Macro-F1', 'Our speed'], header=True)
     with tempfile.TemporaryDirectory() as folder:

@@ -3,9 +3,9 @@
 import argparse
 import tempfile
 from pathlib import Path
+from typing import Any
 
-from gensim.models import KeyedVectors
-
+import pyg_csc as csc
 from benchmarks.harness import (
     THREADS,
     data_path,
@@ -17,9 +17,9 @@ from benchmarks.harness import (
 from benchmarks.wikipedia import PEER_LR, corpus_file, train_gensim
 
 
-def analogy_accuracy(vectors: KeyedVectors) -> float:
-    questions = str(data_path('word_eval/questions-words.txt'))
-    return 100 * vectors.evaluate_word_analogies(questions, restrict_vocab=30_000)[0]
+def analogy_accuracy(vectors: Any) -> float:
+    questions = data_path('word_eval/questions-words.txt')
+    return 100 * csc.metrics.analogies(vectors, questions, restrict_vocab=30_000).accuracy
 
 
 def compare(model: str, dim: int, folder: Path) -> None:
@@ -28,7 +28,7 @@ def compare(model: str, dim: int, folder: Path) -> None:
     flags += f' --epochs 5 --threads {THREADS}'
     run_command('embed', corpus_file(1000), '-o', output, *flags.split())  # Fills the cache.
     seconds, memory = run_command('embed', corpus, '-o', output, *flags.split())
-    accuracy = analogy_accuracy(KeyedVectors.load_word2vec_format(output))
+    accuracy = analogy_accuracy(output)
 
     peer_seconds, peer = train_gensim(model, dim)
     peer_accuracy = analogy_accuracy(peer)

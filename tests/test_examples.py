@@ -11,6 +11,7 @@ GOOD = r'(0\.9\d|1\.00)'
 EXPECTED = {
     'awe': r'noise, leak-free: loss 2\.[5-7]\d\nnoise, literal: loss (1|2\.[0-3])',
     'bert': r': river\ndistance between the two banks: [1-9]',
+    'metric_recovery': r'regression: disparity 0\.00',
     'non_local_means': r'0\.20 before, 0\.0\d after',
     'vit': r'other digits: 0\.(8[5-9]|9)',
     'constraints': rf'free: cosine {GOOD}\nconstrained: cosine -',

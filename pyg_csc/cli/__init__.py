@@ -9,7 +9,9 @@ from pyg_csc.cli.audit import audit
 from pyg_csc.cli.color import color
 from pyg_csc.cli.compare import compare
 from pyg_csc.cli.embed import embed
+from pyg_csc.cli.evaluate import evaluate
 from pyg_csc.cli.graph import graph
+from pyg_csc.cli.plot import plot
 
 
 class _Group(click.Group):
@@ -34,8 +36,5 @@ def main() -> None:
     """Word and node embeddings, and the Weisfeiler-Leman test."""
 
 
-main.add_command(audit)
-main.add_command(color)
-main.add_command(compare)
-main.add_command(embed)
-main.add_command(graph)
+for command in (audit, color, compare, embed, evaluate, graph, plot):
+    main.add_command(command)

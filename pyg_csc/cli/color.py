@@ -33,7 +33,7 @@ def color(path: str, output: str | None, index: int | None, as_json: bool, **opt
     GRAPH is an edge list, a graph6, sparse6 or GraphML file, or a TU folder.
     """
     if output:
-        shared.check_output(output, path)
+        shared.check_picture(output, path)
     (graphs,) = load_graphs((path,), options)
     if (index is None and len(graphs) > 1) or (index or 0) >= len(graphs):
         raise ValueError(

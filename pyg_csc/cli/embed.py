@@ -8,7 +8,7 @@ from pyg_csc.cli import options as shared
 from pyg_csc.cli.learners import DEFAULTS, LEARNERS
 from pyg_csc.cli.options import count, given, number
 
-_TRAINING = ('epochs', 'lr')
+_TRAINING = ('epochs', 'lr', 'losses')
 
 
 @click.command(short_help='Learn vectors for words, the nodes of a graph or patches of images.')
@@ -23,7 +23,7 @@ _TRAINING = ('epochs', 'lr')
 @count(
     '--dim',
     'embedding_dim',
-    help='Length of a vector.  [default: text 100, graph and bert 128, vit 64, roles 256]',
+    help='Length of a vector.  [default: 100; node2vec, bert, graph pmi 128; vit 64; roles 256]',
 )
 @count(
     '--window', help='Reach of a context on each side.  [default: cbow, skipgram, awe 5; else 10]'
@@ -42,6 +42,12 @@ _TRAINING = ('epochs', 'lr')
 @inputs.image_options
 @count('--layers', 'num_layers', help='bert, vit: attention layers.  [default: 2, 3]')
 @number('--mask-rate', help='bert, vit: share of tokens masked.  [default: 0.15, 0.4]')
+@shared.flag('--counts', help='regression, glove, sne, pmi: INPUT is an edge list of counts.')
+@number('--theta', help='regression: the count from which cells weigh alike.  [default: 50]')
+@number('--cap', help='glove: likewise.  [default: 10]')
+@click.option('--form', type=click.Choice(['dot', 'distance']), help='glove.  [default: dot]')
+@number('--shift', help='pmi: take away its log.  [default: 1]')
+@shared.flag('--centered', help='pmi: double-centred, in place of positive.')
 @click.option(
     '--rounds',
     'num_rounds',
@@ -49,6 +55,7 @@ _TRAINING = ('epochs', 'lr')
     metavar='N',
     help='roles: hops beyond the degree.  [default: 3]',
 )
+@click.option('--losses', metavar='PICTURE', help='Draw the loss of each epoch.')
 @shared.encoding
 @shared.threads
 @shared.seed
@@ -60,6 +67,8 @@ def embed(path: str, output: str, model: str | None, progress: bool, **options: 
     "source target weight"; or a folder of images. A file may be compressed.
     """
     shared.check_output(output, path)
+    if options['losses']:
+        shared.check_picture(options['losses'], path)
     kinds = list(LEARNERS[model]) if model else []
     kind = kinds[0] if len(kinds) == 1 else inputs.guess_kind(path, options)
     model = model or DEFAULTS[kind]
@@ -73,10 +82,14 @@ def embed(path: str, output: str, model: str | None, progress: bool, **options: 
     if progress:
         click.echo(f'{model} on {summary}', err=True)
     result = learner.build(content, **given(options, *learner.options))
-    if learner.is_trained:
+    if not isinstance(result, csc.data.Embeddings):
         epochs = options['epochs'] or learner.epochs
         result = csc.fit(result, epochs, progress=progress, **given(options, 'seed', 'lr'))
     result.save(output)
+    if options['losses']:
+        from pyg_csc.plot.files import save_figure
+
+        save_figure(csc.plot.draw_losses(result, title=model), options['losses'])
     if progress:
         backend = f' (backend: {result.backend})' if result.backend else ''
         click.echo(f'wrote {len(result):,} vectors to {output}{backend}', err=True)

@@ -13,6 +13,7 @@ from pyg_csc.cli.options import EDGE_LIST, given
 OPTIONS = {
     'text': ('min_count', 'tokenizer', 'encoding'),
     'graph': (*EDGE_LIST, 'underscores', 'encoding'),
+    'counts': (*EDGE_LIST, 'underscores', 'encoding', 'counts'),
     'images': ('patch_size', 'num_codes'),
 }
 
@@ -41,14 +42,18 @@ def image_options(command: shared.Command) -> shared.Command:
 def guess_kind(path: str, options: dict[str, Any]) -> str:
     from pyg_csc.io.edge_list import looks_like_edge_list
 
+    if options['counts']:
+        return 'counts'
     if Path(path).is_dir():
         return 'images'
+    if given(options, *EDGE_LIST):
+        return 'graph'
     return 'graph' if looks_like_edge_list(path, **given(options, 'encoding')) else 'text'
 
 
 def read(path: str, kind: str, options: dict[str, Any]) -> tuple[Any, str]:
     """The input, and a few words on its size."""
-    return {'text': _read_text, 'graph': _read_graph, 'images': _read_images}[kind](path, options)
+    return {'text': _read_text, 'images': _read_images}.get(kind, _read_graph)(path, options)
 
 
 def _read_text(path: str, options: dict[str, Any]) -> tuple[Any, str]:

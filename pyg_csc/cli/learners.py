@@ -7,15 +7,16 @@ import pyg_csc as csc
 
 _SAMPLED = ('embedding_dim', 'window', 'negatives')
 _WORDS = (*_SAMPLED, 'subsample')
-_WALKS = (*_SAMPLED, 'p', 'q', 'walk_length', 'walks_per_node')
+_WALK = ('p', 'q', 'walk_length', 'walks_per_node')
+_WALKS = (*_SAMPLED, *_WALK)
 _MASKED = ('embedding_dim', 'num_layers', 'mask_rate')
 
 
 class Learner(NamedTuple):
-    build: Callable[..., Any]  # From the input and the options to a model, or to its vectors.
+    build: Callable[..., Any]  # From the input and the options to a model for fit, or vectors.
     options: tuple[str, ...]
     epochs: int | None = None  # By default as in fit.
-    is_trained: bool = True
+    is_trained: bool = True  # Whether it takes epochs and a learning rate.
 
 
 def _preset(name: str, **fixed: Any) -> Callable[..., Any]:
@@ -24,6 +25,40 @@ def _preset(name: str, **fixed: Any) -> Callable[..., Any]:
 
 def _roles(data: Any, **options: Any) -> Any:
     return csc.models.Roles(**options)(data)
+
+
+def _counted(name: str, *own: str) -> dict[str, Learner]:
+    """A model of counts, with how each kind of input is counted for it."""
+
+    def learner(count: Callable[..., Any], *counting: str) -> Learner:
+        def build(content: Any, **options: Any) -> Any:
+            settings = {key: options.pop(key) for key in counting if key in options}
+            return getattr(csc.models, name)(count(content, **settings), **options)
+
+        return Learner(build, ('embedding_dim', *own, *counting), is_trained=name != 'PMI')
+
+    return {
+        'text': learner(_count_text, 'window'),
+        'images': learner(_count_images, 'window', 'patch_size', 'num_codes'),
+        'graph': learner(_count_walks, 'window', *_WALK, 'seed'),
+        'counts': learner(lambda data: data),
+    }
+
+
+def _count_text(corpus: Any, window: int = 10) -> Any:
+    return csc.transforms.TextToGraph(window, distance_weighting=True)(corpus)
+
+
+def _count_images(images: Any, **options: Any) -> Any:
+    return csc.transforms.ImagesToGraph(**options)(images)
+
+
+def _count_walks(data: Any, **options: Any) -> Any:
+    return csc.transforms.WalksToGraph(**options)(data)
+
+
+def _walk_pmi(data: Any, embedding_dim: int = 128, window: int = 10, **options: Any) -> Any:
+    return csc.models.PMI(data, embedding_dim, walk_window=window, **options)
 
 
 # By model, and then by the kind of input.
@@ -36,5 +71,10 @@ LEARNERS: dict[str, dict[str, Learner]] = {
     'node2vec': {'graph': Learner(_preset('node2vec'), _WALKS, epochs=1)},
     'node2vec-cbow': {'graph': Learner(_preset('node2vec', model='cbow'), _WALKS, epochs=1)},
     'roles': {'graph': Learner(_roles, ('embedding_dim', 'num_rounds', 'seed'), is_trained=False)},
+    'regression': _counted('MetricRegression', 'theta'),
+    'glove': _counted('GloVe', 'cap', 'form'),
+    'sne': _counted('SNE'),
+    'pmi': _counted('PMI', 'shift', 'centered')
+    | {'graph': Learner(_walk_pmi, ('embedding_dim', 'window', 'shift'), is_trained=False)},
 }
-DEFAULTS = {'text': 'cbow', 'graph': 'node2vec', 'images': 'vit'}
+DEFAULTS = {'text': 'cbow', 'graph': 'node2vec', 'images': 'vit', 'counts': 'regression'}

@@ -113,3 +113,11 @@ def check_output(output: str, *inputs: str) -> None:
         Path(p).exists() and Path(output).samefile(p) for p in inputs
     ):
         raise ValueError(f'{output} is the input: name another output')
+
+
+def check_picture(output: str, *inputs: str) -> None:
+    check_output(output, *inputs)
+
+    from pyg_csc.plot.files import picture_format
+
+    picture_format(output)

@@ -10,11 +10,9 @@ from torch.utils.data import DataLoader, Dataset
 from torch_geometric.data import Data
 
 from pyg_csc._checks import check_int
-from pyg_csc.loader.contexts import Contexts
-from pyg_csc.loader.sequences import Sequences
 from pyg_csc.sampler.seeds import derive_seed, resolve_seed
 
-Examples = Contexts | Sequences
+Examples = Any  # Contexts, Sequences or Pairs: each has size, take, join and to_data.
 
 
 class _Source(Protocol):

@@ -1,10 +1,23 @@
 """Models: those that :func:`pyg_csc.fit` trains, and those in the manner of PyG's."""
 
+from pyg_csc.models.count_losses import SNE, GloVe, MetricRegression
 from pyg_csc.models.csc_net import CSCNet
 from pyg_csc.models.denoising import non_local_means
 from pyg_csc.models.ggal import GGAL
 from pyg_csc.models.lgal import LGAL
 from pyg_csc.models.node2vec import Node2Vec
+from pyg_csc.models.pmi import PMI
 from pyg_csc.models.roles import Roles
 
-__all__ = ['GGAL', 'LGAL', 'CSCNet', 'Node2Vec', 'Roles', 'non_local_means']
+__all__ = [
+    'GGAL',
+    'LGAL',
+    'PMI',
+    'SNE',
+    'CSCNet',
+    'GloVe',
+    'MetricRegression',
+    'Node2Vec',
+    'Roles',
+    'non_local_means',
+]

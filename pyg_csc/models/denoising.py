@@ -1,5 +1,6 @@
 import itertools
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ def non_local_means(
     bandwidth: float = 0.1,
     sigma: float = 0.0,
     boundary: str = 'reflect',
+    with_center: bool = False,
     max_iter: int = 1,
     tol: float = 0.0,
 ) -> Denoised:
@@ -57,6 +59,8 @@ def non_local_means(
         sigma: The standard deviation of the noise, if it is known.
         boundary: Past the edge, a patch sees a ``'reflect'``-ed or ``'wrap'``-ped signal, or a
             ``'sentinel'`` that equals no value.
+        with_center: Whether a patch includes its centre, as in Buades' original. That keeps more
+            of a photograph's fine detail.
         max_iter: The most steps. One denoises; more look for a fixed point.
         tol: A step that moves no value by more than this is the last.
     """
@@ -83,11 +87,17 @@ def non_local_means(
     steps, converged = 0, False
     while steps < check_int('max_iter', max_iter) and not converged:
         padded, is_real = y.flatten(1)[:, source] * (source >= 0), source >= 0
-        if kernel == 'delta' and search is None:
+        if kernel == 'delta' and search is None and not with_center:
             change = _toward_equals(y, padded, is_real, radii)
         else:
             change = _toward_likes(
-                y, padded, is_real, radii, search, scale if kernel == 'gaussian' else None
+                y,
+                padded,
+                is_real,
+                radii,
+                search,
+                scale if kernel == 'gaussian' else None,
+                with_center,
             )
         y, steps, converged = y + change, steps + 1, bool(change.abs().max() <= tol)
     return Denoised(y.movedim(0, -1) if is_last else y.reshape(given.shape), steps, converged)
@@ -113,9 +123,11 @@ def _toward_likes(
     radii: tuple[int, int],
     search: int | None,
     scale: tuple[float, float] | None,
+    with_center: bool,
 ) -> Tensor:
     """The step to the weighted mean, a shift at a time. A shift serves its opposite too."""
     total, mass, has_edge = torch.zeros_like(y), torch.ones_like(y[0]), not is_real.all()
+    around = partial(_around, radii=radii, with_center=with_center)
     reach = [n - 1 if search is None else min(search, n - 1) for n in y.shape[1:]]
     for shift in itertools.product(*(range(-n, n + 1) for n in reach)):
         if shift <= (0, 0):
@@ -124,12 +136,12 @@ def _toward_likes(
         there = (..., *(slice(max(s, 0), s if s < 0 else None) for s in shift))
         difference = padded[there] - padded[here]
         if scale is None:
-            weight = (_around((difference != 0).any(dim=0).to(y.dtype), radii) == 0).to(y.dtype)
+            weight = (around((difference != 0).any(dim=0).to(y.dtype)) == 0).to(y.dtype)
         else:
-            distance = _around(difference.square().mean(dim=0), radii)
+            distance = around(difference.square().mean(dim=0))
             weight = (-(distance - 2 * scale[1] ** 2).clamp(min=0) / scale[0] ** 2).exp()
         if has_edge:
-            weight *= _around((is_real[here] != is_real[there]).to(y.dtype), radii) == 0
+            weight *= around((is_real[here] != is_real[there]).to(y.dtype)) == 0
         pull = weight * (y[there] - y[here])
         total[here] += pull
         total[there] -= pull
@@ -138,13 +150,15 @@ def _toward_likes(
     return total / mass
 
 
-def _around(values: Tensor, radii: tuple[int, int]) -> Tensor:
-    """The mean over each whole patch, without its centre."""
+def _around(values: Tensor, radii: tuple[int, int], with_center: bool) -> Tensor:
+    """The mean over each whole patch."""
     sides, total = [2 * r + 1 for r in radii], values
     for axis, side in enumerate(sides):
         length = total.size(axis) - side + 1
         total = sum(
             (total.narrow(axis, i, length) for i in range(1, side)), total.narrow(axis, 0, length)
         )
+    if with_center:
+        return total / math.prod(sides)
     centre = values[radii[0] :, radii[1] :][: total.size(0), : total.size(1)]
     return (total - centre) / (math.prod(sides) - 1)

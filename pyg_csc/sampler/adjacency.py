@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse
 import torch
+from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_csc._checks import check_type, check_weights
@@ -10,22 +11,41 @@ from pyg_csc._edges import edges_of, weight_vector
 from pyg_csc._numba.walks import Graph, cumulate
 
 
-def weighted_adjacency(data: Data) -> scipy.sparse.csr_array:
+def weighted_adjacency(data: Data, dtype: type | None = None) -> scipy.sparse.csr_array:
     """The matrix with a row for each source. Parallel arcs add up; those of weight 0 are gone."""
     check_type('data', data, Data, 'a torch_geometric.data.Data with an edge_index')
     source, target, value, num_nodes = edges_of(data)
     given = data.edge_weight if value is None else value
     if given is None:
-        weight = np.ones(len(source), np.float32)
+        weight: np.ndarray = np.ones(len(source), dtype or np.float32)
     else:
-        given = torch.as_tensor(given, dtype=torch.float64)
+        given = (
+            given
+            if isinstance(given, Tensor) and given.dtype == torch.float32
+            else torch.as_tensor(given, dtype=torch.float64)
+        )
         weight = weight_vector(given, len(source)).numpy(force=True)
         check_weights('edge_weight', weight)
-    ends = (source.int().numpy(force=True), target.int().numpy(force=True))
-    matrix = scipy.sparse.csr_array((weight, ends), shape=(num_nodes, num_nodes))
+        with np.errstate(over='ignore'):
+            weight = weight.astype(dtype or np.float64)
+    row, column = (np.array(ids.numpy(force=True), np.int32) for ids in (source, target))
+    shape = (num_nodes, num_nodes)
+    if len(row) < 2**31 and (row[1:] >= row[:-1]).all():  # Saves a copy of a large graph.
+        ptr = np.searchsorted(row, np.arange(num_nodes + 1, dtype=np.int32)).astype(np.int32)
+        matrix = scipy.sparse.csr_array((weight, column, ptr), shape)
+    else:
+        matrix = scipy.sparse.csr_array((weight, (row, column)), shape)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     check_weights('the summed edge_weight', matrix.data)
+    return matrix
+
+
+def count_matrix(data: Data) -> scipy.sparse.csr_array:
+    """:func:`weighted_adjacency` in float32, for a model that needs a count to fit."""
+    matrix = weighted_adjacency(data, np.float32)
+    if matrix.nnz == 0:
+        raise ValueError('the graph has no edge with a weight above 0, so there is nothing to fit')
     return matrix
 
 

@@ -15,6 +15,7 @@ from torch.optim import Adam, Optimizer, SparseAdam
 from pyg_csc.loader.batches import Blocks, Examples
 from pyg_csc.loader.masked import Masked
 from pyg_csc.models import LGAL
+from pyg_csc.models.count_model import CountModel
 from pyg_csc.nn import MaskedLMAggregator
 from pyg_csc.sampler.seeds import derive_seed, seeded_torch
 from pyg_csc.train.run import Run
@@ -23,13 +24,15 @@ from pyg_csc.train.tables import model_tables
 _WARM_UP = 0.05  # The part of a run in which a transformer's rate rises.
 
 
-def default_lr(model: LGAL) -> float:
+def default_lr(model: LGAL | CountModel) -> float:
+    if isinstance(model, CountModel):
+        return 0.3 / model.embedding_dim**0.5
     if isinstance(model.aggr, MaskedLMAggregator):
         return 5e-5
     return 0.4 / max(model.embedding_dim, 100) if isinstance(model.samples, Masked) else 0.01
 
 
-def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
+def train_epoch(model: LGAL | CountModel, run: Run) -> Iterator[None]:
     """Trains on the rest of the run's current epoch, and pauses after each block."""
     blocks = Blocks(model.samples, shuffle=True, seed=run.seed)
     while run.block < model.samples._num_blocks:
@@ -38,7 +41,7 @@ def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
         yield
 
 
-def _train_block(model: LGAL, contexts: Examples, run: Run) -> tuple[float, int]:
+def _train_block(model: LGAL | CountModel, contexts: Examples, run: Run) -> tuple[float, int]:
     size = contexts.size
     if size == 0:
         return 0.0, 0
@@ -52,7 +55,9 @@ def _train_block(model: LGAL, contexts: Examples, run: Run) -> tuple[float, int]
     for index, lr in zip(parts, rates.tolist(), strict=True):
         batch = contexts.take(index).to_data().to(device)
         losses.append(take_step(model, model(batch), run, lr))
-        sizes.append(batch.num_edges if model.context == 'single' else batch.batch_size)
+        sizes.append(
+            batch.num_edges if getattr(model, 'context', None) == 'single' else batch.batch_size
+        )
     return float(torch.stack(losses).cpu().double().numpy() @ sizes), sum(sizes)
 
 
@@ -91,7 +96,7 @@ def seeded(model: Module, seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def _sparse(model: LGAL) -> Iterator[None]:
+def _sparse(model: LGAL | CountModel) -> Iterator[None]:
     """Sparse gradients, so that a step's cost does not grow with the tables."""
     is_dense = isinstance(model.samples, Masked)  # Its softmax moves every row anyway.
     tables = {} if is_dense else {table: table.sparse for table in model_tables(model)}

@@ -1,12 +1,9 @@
 """The Numba backend: plain SGD, a target at a time, on all of torch's threads."""
 
 import math
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
-import torch
 from numpy import ndarray
 from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 
@@ -21,7 +18,8 @@ from pyg_csc.models import LGAL
 from pyg_csc.sampler import UniformNegatives, UnigramNegatives
 from pyg_csc.sampler.seeds import derive_seed
 from pyg_csc.train.run import Run
-from pyg_csc.train.tables import model_tables, padded
+from pyg_csc.train.tables import model_tables, padded, table_obstacle
+from pyg_csc.train.threads import train_blocks
 
 _MAX_NEGATIVES = 1000  # The loop is unrolled over their scores.
 
@@ -39,7 +37,6 @@ def obstacle(model: LGAL) -> str | None:
         ('aggr', getattr(model.aggr, 'aggr_module', None), (MeanAggregation, SumAggregation)),
         ('loss', model.loss, (nn.LogisticLoss,)),
         ('negatives', model.negatives, (UniformNegatives, UnigramNegatives)),
-        *(('table', table, (torch.nn.Embedding,)) for table in model_tables(model)),
     ]
     for name, part, kinds in known:
         if type(part) not in kinds:
@@ -48,19 +45,9 @@ def obstacle(model: LGAL) -> str | None:
         return 'bias=True'
     if type(model.aggr) is nn.AWEAggregator and (model.aggr.literal or not _is_mean(model)):
         return 'an AWEAggregator that is literal, or is not the mean of a whole context'
-    for table in model_tables(model):
-        weight = table.weight
-        if weight.device.type != 'cpu' or weight.dtype != torch.float32:
-            return f'a table of {weight.dtype} on {weight.device}'
-        if not weight.requires_grad:
-            return 'a frozen table'
-        if table.max_norm is not None or table.padding_idx is not None or table.scale_grad_by_freq:
-            return 'a table with max_norm, padding_idx or scale_grad_by_freq'
     if model.negatives.amount > _MAX_NEGATIVES:
         return f'more than {_MAX_NEGATIVES} negatives'
-    if any(part._forward_hooks or part._forward_pre_hooks for part in model.modules()):
-        return 'a forward hook'
-    return None
+    return table_obstacle(model)
 
 
 def default_lr(model: LGAL) -> float:
@@ -74,7 +61,6 @@ def _is_mean(model: LGAL) -> bool:
 
 def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
     """Trains on the rest of the run's current epoch, and pauses after each block."""
-    threads = torch.get_num_threads()
     epoch_seed = derive_seed(run.seed, run.epoch)
     keep, other = _alias_table(model)
 
@@ -88,21 +74,8 @@ def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
             model, tables[0], count, sum(lr) / 2, derive_seed(epoch_seed, 3, block)
         ), count
 
-    with padded(model_tables(model)) as tables, ThreadPoolExecutor(threads) as pool:
-        queued: deque[Future[tuple[float, int]]] = deque()
-        try:
-            while run.block < model.samples._num_blocks:
-                ahead = min(run.block + 4 * threads, model.samples._num_blocks)
-                for block in range(run.block + len(queued), ahead):
-                    queued.append(pool.submit(train_block, block))
-                run.finish_block(*queued[0].result())
-                queued.popleft()
-                yield
-        finally:  # On Ctrl-C, count the blocks that have begun, so that none is trained twice.
-            pool.shutdown(cancel_futures=True)
-            for future in queued:
-                if not future.cancelled() and future.exception() is None:
-                    run.finish_block(*future.result())
+    with padded(model_tables(model)) as tables:
+        yield from train_blocks(run, model.samples._num_blocks, train_block)
 
 
 def step(

@@ -1,27 +1,22 @@
 import math
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from pyg_csc._checks import check_choice, check_int, check_positive, check_type
 from pyg_csc.data import Embeddings
-from pyg_csc.loader.masked import Masked
-from pyg_csc.models import GGAL, LGAL
-from pyg_csc.nn.cannot_link import check_pairs
+from pyg_csc.models import GGAL, LGAL, PMI
+from pyg_csc.models.count_model import CountModel
 from pyg_csc.sampler.seeds import resolve_seed
-from pyg_csc.train import autograd, full_batch, fused
 from pyg_csc.train.progress import Progress
+from pyg_csc.train.recipes import Model, choose_recipe
 from pyg_csc.train.run import Run
-from pyg_csc.train.tables import model_tables
-
-Model = LGAL | GGAL
 
 _LAST_RUN: WeakKeyDictionary[Model, Run] = WeakKeyDictionary()
 
 
 def fit(
-    model: Model,
+    model: Model | PMI,
     epochs: int | None = None,
     *,
     seed: int | None = None,
@@ -35,17 +30,19 @@ def fit(
     """Trains a model in place, on the device where it is, and returns its vectors.
 
     Args:
-        model: An ``LGAL``, such as a preset gives, or a ``GGAL``.
-        epochs: Passes over the samples; by default 5. For a ``GGAL``, steps; by default 400.
+        model: An ``LGAL``, such as a preset gives; a ``GGAL``; or a model of counts. ``PMI`` is
+            solved at once, and has no use for the other arguments.
+        epochs: Passes over the samples; by default 5. Counts get 15, or up to 500 if they are few.
+            For a ``GGAL`` they are steps; by default 400.
         seed: Fixes the samples and negatives; by default it is drawn from torch's generator. On
             one thread it fixes the result. Several threads of the Numba backend race by design.
-        backend: ``'numba'`` is compiled SGD on ``torch.get_num_threads()`` threads, for dot
-            products with the logistic loss on a CPU. ``'torch'`` is Adam, for any parts.
-            ``'auto'`` takes the first where it can.
+        backend: ``'numba'`` is compiled, on ``torch.get_num_threads()`` threads of a CPU: SGD for
+            dot products with the logistic loss, and AdaGrad for counts. ``'torch'`` is Adam, for
+            any parts. ``'auto'`` takes the first where it can.
         lr: The first learning rate, which falls linearly to almost 0. The default suits the
             backend and the model.
-        batch_size: The most in a step of the torch backend: by default 256 targets, or 32
-            sentences or images.
+        batch_size: The most in a step of the torch backend: by default 256 targets, 32
+            sentences or images, or 4,096 cells.
         progress: Whether to show a bar on stderr; by default in a terminal or a notebook.
         callback: Called with each finished epoch's number, from 1, and mean loss. If it returns
             true, training stops.
@@ -58,27 +55,27 @@ def fit(
     Raises:
         ValueError: Training diverged, or the samples held no example.
     """
-    check_type('model', model, (LGAL, GGAL), 'an LGAL, such as presets.word2vec gives, or a GGAL')
-    trainer = _choose_trainer(model, backend)
+    kinds = (LGAL, GGAL, CountModel, PMI)
+    check_type('model', model, kinds, 'an LGAL, such as a preset gives, a GGAL or a count model')
+    if isinstance(model, PMI):
+        check_choice('backend', backend, ('auto', 'torch'))
+        return model.embeddings()
+    recipe = choose_recipe(model, backend)
     if resume and seed is None and model in _LAST_RUN:
         seed = _LAST_RUN[model].seed
-    if epochs is None:
-        epochs = 5 if isinstance(model, LGAL) else 400
-    if batch_size is None:
-        batch_size = 32 if isinstance(getattr(model, 'samples', None), Masked) else 256
     run = Run(
-        backend='numba' if trainer is fused else 'torch',
-        epochs=check_int('epochs', epochs),
+        backend=recipe.backend,
+        epochs=recipe.epochs if epochs is None else check_int('epochs', epochs),
         seed=resolve_seed(seed),
-        lr=trainer.default_lr(model) if lr is None else check_positive('lr', lr),
-        batch_size=check_int('batch_size', batch_size),
-        block_share=model.samples._block_share if isinstance(model, LGAL) else 1.0,
+        lr=recipe.trainer.default_lr(model) if lr is None else check_positive('lr', lr),
+        batch_size=recipe.batch_size if batch_size is None else check_int('batch_size', batch_size),
+        block_share=recipe.block_share,
     )
     run = _LAST_RUN[model] = _resumed(model, run) if resume else run
 
     with closing(Progress(run, progress)) as bar:
         while run.epoch < run.epochs:
-            with closing(trainer.train_epoch(model, run)) as blocks:
+            with closing(recipe.trainer.train_epoch(model, run)) as blocks:
                 for _ in blocks:
                     _check_finite(math.isfinite(run.loss_sum), run)
                     bar.after_block()
@@ -98,19 +95,6 @@ def fit(
     return result
 
 
-def _choose_trainer(model: Model, backend: str) -> Any:
-    """The module with the model's ``default_lr`` and ``train_epoch``."""
-    check_choice('backend', backend, ('auto', 'numba', 'torch'))
-    if isinstance(model, LGAL):
-        _check_tables(model)
-    obstacle = fused.obstacle(model) if isinstance(model, LGAL) else 'a GGAL'
-    if backend == 'numba' and obstacle:
-        raise ValueError(f"backend='numba' cannot train {obstacle}: use backend='torch'")
-    if isinstance(model, GGAL):
-        return full_batch
-    return autograd if obstacle or backend == 'torch' else fused
-
-
 def _resumed(model: Model, asked: Run) -> Run:
     if model not in _LAST_RUN:
         raise ValueError('resume=True, but this model has not been trained: leave it out')
@@ -122,21 +106,6 @@ def _resumed(model: Model, asked: Run) -> Run:
                 f'{name}={getattr(run, name)!r}'
             )
     return run
-
-
-def _check_tables(model: LGAL) -> None:
-    """Parts may have been swapped since the model was built, and a compiled loop trusts them."""
-    model.samples._check()
-    if model.cannot_link is not None:
-        check_pairs(model.cannot_link, model.samples.num_nodes)
-    shape = (model.samples.num_nodes, model.embedding_dim)
-    found = [tuple(table.weight.shape) for table in model_tables(model)]
-    others = found[2:] and [(shape[0], found[2][1])] * 2
-    if found != [shape, shape, *others] or model.negatives.num_nodes != shape[0]:
-        raise ValueError(
-            f'the tables must have shape {shape} and the negatives {shape[0]} nodes, got {found} '
-            f'and {model.negatives.num_nodes}: build a new model'
-        )
 
 
 def _check_finite(is_finite: bool, run: Run) -> None:

@@ -19,6 +19,7 @@ class Run:
     loss_sum: float = 0.0  # Over the current epoch so far, in double precision.
     num_examples: int = 0
     losses: list[float] = field(default_factory=list)
+    state: dict[str, Any] = field(default_factory=dict)  # The tensors of a compiled optimiser.
     optimizers: list[Any] = field(default_factory=list)
 
     @property

@@ -10,14 +10,35 @@ from torch.nn import Embedding
 
 from pyg_csc._numba.simd import zero_rows
 from pyg_csc.models import LGAL
+from pyg_csc.models.count_model import CountModel
 from pyg_csc.nn import AWEAggregator
 
 
-def model_tables(model: LGAL) -> list[Embedding]:
-    """Those of contexts and of targets, which may be one; then any of queries and of keys."""
-    aggr = model.aggr
-    attention = [aggr.query, aggr.key] if isinstance(aggr, AWEAggregator) else []
-    return [model.embedding, model.target_embedding, *attention]
+def model_tables(model: LGAL | CountModel) -> list[Embedding]:
+    """Those of contexts and of targets, which may be one; then any of biases or of attention."""
+    tables = [model.embedding, model.target_embedding]
+    if isinstance(model, CountModel):
+        return [*tables, model.row_bias, model.column_bias]
+    return tables + (
+        [model.aggr.query, model.aggr.key] if isinstance(model.aggr, AWEAggregator) else []
+    )
+
+
+def table_obstacle(model: LGAL | CountModel) -> str | None:
+    """What a compiled loop would pass over, if anything."""
+    for table in model_tables(model):
+        weight = table.weight
+        if type(table) is not Embedding:
+            return f'a table of the class {type(table).__name__}'
+        if weight.device.type != 'cpu' or weight.dtype != torch.float32:
+            return f'a table of {weight.dtype} on {weight.device}'
+        if not weight.requires_grad:
+            return 'a frozen table'
+        if table.max_norm is not None or table.padding_idx is not None or table.scale_grad_by_freq:
+            return 'a table with max_norm, padding_idx or scale_grad_by_freq'
+    if any(part._forward_hooks or part._forward_pre_hooks for part in model.modules()):
+        return 'a forward hook'
+    return None
 
 
 @contextmanager

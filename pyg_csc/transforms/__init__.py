@@ -2,7 +2,16 @@
 
 from pyg_csc.transforms.add_wl_colors import AddWLColors
 from pyg_csc.transforms.images_to_graph import ImagesToGraph
+from pyg_csc.transforms.points_to_graph import PointsToGraph
 from pyg_csc.transforms.text_to_graph import TextToGraph
 from pyg_csc.transforms.to_wl_quotient import ToWLQuotient
+from pyg_csc.transforms.walks_to_graph import WalksToGraph
 
-__all__ = ['AddWLColors', 'ImagesToGraph', 'TextToGraph', 'ToWLQuotient']
+__all__ = [
+    'AddWLColors',
+    'ImagesToGraph',
+    'PointsToGraph',
+    'TextToGraph',
+    'ToWLQuotient',
+    'WalksToGraph',
+]

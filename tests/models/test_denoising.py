@@ -71,7 +71,9 @@ def test_a_photograph_beside_scikit_image(device):
     clean = skimage.data.camera()[64:192, 192:320] / 255
     noisy = clean + np.random.default_rng(0).normal(0, 0.08, clean.shape)
     ours = (
-        non_local_means(torch.tensor(noisy, device=device), bandwidth=0.05, sigma=0.08)
+        non_local_means(
+            torch.tensor(noisy, device=device), bandwidth=0.05, sigma=0.08, with_center=True
+        )
         .signal.cpu()
         .numpy()
     )

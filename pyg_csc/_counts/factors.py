@@ -1,0 +1,108 @@
+"""Vectors from the pointwise mutual information (PMI) of counts."""
+
+import numpy as np
+import scipy.sparse
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from pyg_csc._counts.matrices import positive_pmi
+from pyg_csc._counts.spectra import Operator, as_operator, centred, leading
+
+LANDMARKS = 4096  # The columns of the walks' PMI that are ever formed.
+_RANK = 256
+_FEW = 8
+
+
+def factor_positive(counts: csr_array, dim: int, shift: float, power: float) -> Tensor:
+    """U √Σ of the shifted positive PMI."""
+    matrix = positive_pmi(counts, shift, power)
+    forward, backward = as_operator(matrix), as_operator(matrix.T.tocsr())
+    squares, vectors = leading(lambda x: forward(backward(x)), counts.shape[0], dim)
+    return vectors * squares.clamp(min=0) ** 0.25
+
+
+def factor_centred(counts: csr_array, dim: int) -> Tensor:
+    """V √Λ of ½ J PMI J. Centring takes away the totals, so the log counts serve.
+
+    If there are zeros, every cell gets half the least count. A missing diagonal gets its row's
+    greatest.
+    """
+    matrix = (counts + counts.T).astype(np.float64)
+    if not matrix.diagonal().any():
+        matrix += scipy.sparse.diags_array(matrix.max(axis=1).toarray().ravel())
+    if matrix.nnz == matrix.shape[0] ** 2:
+        matrix.data = np.log(matrix.data) - np.log(matrix.data).mean()
+    else:
+        matrix.data = np.log1p(2 * matrix.data / counts.data.min())
+    return _positive_part(matrix / 2, dim, 6)
+
+
+def spectral_start(counts: csr_array, dim: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Centred vectors x and biases a and b, so that a count is about exp(a + b - distance² / 2).
+
+    Many dimensions come from the positive PMI. A few would be curled up in it, so they are the
+    slowest modes of the walk, stretched until a step along each has a variance of 1.
+    """
+    if dim > _FEW:
+        matrix = positive_pmi(counts)
+        x = _positive_part((matrix + matrix.T) / 2, dim, 3)
+        totals = (counts.sum(axis=axis, dtype=np.float64) for axis in (1, 0))
+        a, b = (_log(each / each.sum() ** 0.5) + x.square().sum(dim=1) / 2 for each in totals)
+        return x, a, b
+    step, degree = _symmetric_walk(counts)
+    root = torch.from_numpy(degree / degree.sum()).float().sqrt()[:, None]
+    values, vectors = leading(lambda x: step(x) - root * (root.T @ x), len(root), dim)
+    x = vectors * torch.where(root > 0, 1 / root, 0) * (values > 1e-5) / (2.002 - 2 * values).sqrt()
+    a, b = (_log(counts.max(axis=axis).toarray().ravel()) / 2 for axis in (1, 0))
+    return x - x.mean(dim=0), a, b
+
+
+def factor_walks(adjacency: csr_array, dim: int, window: int, shift: float) -> Tensor:
+    """U √Σ of the shifted positive PMI that endless walks would give, as in NetMF.
+
+    The mean of the first powers of the walk is taken on its leading eigenvectors. The matrix is
+    then formed at some landmark columns only, a block of rows at a time.
+    """
+    size, (step, degree) = adjacency.shape[0], _symmetric_walk(adjacency)
+    rank, steps = max(_RANK, 2 * dim) if size > 1000 else size, 8 if size < 10**5 else 4
+    values, basis = leading(step, size, rank, steps, lambda x: step(step(x).add_(x)))
+    basis *= (
+        torch.from_numpy(degree.sum() / shift / np.where(degree > 0, degree, np.inf))
+        .float()
+        .sqrt()[:, None]
+    )
+    power, mean = torch.ones_like(values), torch.zeros_like(values)
+    for _ in range(window):
+        mean += power.mul_(values) / window
+
+    chosen = torch.randperm(size, generator=torch.Generator().manual_seed(0))[
+        : max(LANDMARKS, 4 * dim)
+    ]
+    columns = (basis[chosen] * mean).T
+
+    def pmi(rows: Tensor) -> Tensor:
+        return (rows @ columns).clamp_(min=1).log_()
+
+    core = pmi(basis[chosen])
+    squares, right = leading(lambda x: core @ (core @ x), len(core), dim)
+    right *= torch.where(squares > 1e-10 * squares[0], squares**-0.25, 0)
+    return torch.cat([pmi(rows) @ right for rows in basis.split(512)])
+
+
+def _symmetric_walk(adjacency: csr_array) -> tuple[Operator, np.ndarray]:
+    """The product with D^-½ A D^-½, for the arcs in both directions; and the degrees."""
+    matrix = (adjacency + adjacency.T).tocsr()
+    degree = matrix.sum(axis=1, dtype=np.float64)
+    scale = np.where(degree > 0, degree, np.inf) ** -0.5
+    matrix.data *= np.repeat(scale, np.diff(matrix.indptr)) * scale[matrix.indices]
+    return as_operator(matrix), degree
+
+
+def _log(values: np.ndarray) -> Tensor:
+    return torch.from_numpy(np.log(np.maximum(values, values[values > 0].min()))).float()
+
+
+def _positive_part(matrix: csr_array, dim: int, steps: int) -> Tensor:
+    values, vectors = leading(centred(as_operator(matrix.tocsr())), matrix.shape[0], dim, steps)
+    return vectors * values.clamp(min=0).sqrt()

@@ -1,0 +1,74 @@
+"""The leading eigenvectors of matrices that are known only by their products."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator, eigsh
+from torch import Tensor
+
+Operator = Callable[[Tensor], Tensor]
+
+DENSE = 1000  # Up to so many nodes, the matrix is formed and solved exactly.
+_FEW = 8  # Up to so many eigenvectors are found by Lanczos' method.
+
+
+def as_operator(matrix: csr_array) -> Operator:
+    """The product with a sparse matrix, in float32 and on all threads."""
+    parts = (matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False))
+    with warnings.catch_warnings(action='ignore'):  # That sparse tensors are in beta.
+        tensor = torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape)  # type: ignore[arg-type,call-arg]
+    return lambda x: tensor @ x.contiguous()
+
+
+def centred(product: Operator) -> Operator:
+    """J M J, where J takes away the mean."""
+
+    def both_sides(x: Tensor) -> Tensor:
+        y = product(x - x.mean(dim=0))
+        return y - y.mean(dim=0)
+
+    return both_sides
+
+
+def leading(
+    product: Operator, size: int, count: int, steps: int = 4, sharpen: Operator | None = None
+) -> tuple[Tensor, Tensor]:
+    """The ``count`` largest eigenvalues of a symmetric matrix, and their vectors as columns.
+
+    Many vectors of a large matrix come from ``steps`` of subspace iteration, which finds those of
+    the largest magnitude: under ``sharpen``, a polynomial in the matrix, if one is given. Past the
+    matrix's rank, both are zero.
+    """
+    generator = torch.Generator().manual_seed(0)
+    if size <= max(DENSE, 2 * count):
+        values, vectors = torch.linalg.eigh(product(torch.eye(size)).double())
+    elif count <= _FEW and product(start := torch.randn(size, 1, generator=generator)).any():
+        operator = LinearOperator(
+            (size, size),
+            lambda x: product(torch.from_numpy(x).view(-1, 1)).numpy(),
+            dtype=np.float32,
+        )
+        values, vectors = map(
+            torch.from_numpy, eigsh(operator, count, which='LA', v0=start[:, 0].numpy(), tol=1e-3)
+        )
+    else:
+        basis = torch.randn(size, count + max(count // 8, 16), generator=generator)
+        for _ in range(steps):
+            basis = _orthonormal((sharpen or product)(basis))
+        basis = _orthonormal(basis)
+        values, rotation = torch.linalg.eigh((basis.T @ product(basis)).double())
+        values, vectors = values[-count:], basis @ rotation[:, -count:].float()
+    values, vectors = values.flip(0)[:count].float(), vectors.flip(1)[:, :count].float()
+    missing = (0, count - len(values))
+    return torch.nn.functional.pad(values, missing), torch.nn.functional.pad(vectors, missing)
+
+
+def _orthonormal(x: Tensor) -> Tensor:
+    """By the Gram matrix: much faster than QR on a tall matrix. Lost directions become zero."""
+    values, vectors = torch.linalg.eigh(
+        sum(part.double().T @ part.double() for part in x.split(1 << 14))
+    )
+    return x @ (vectors * torch.where(values > 1e-12 * values[-1], values**-0.5, 0)).float()

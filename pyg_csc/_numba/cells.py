@@ -1,0 +1,145 @@
+"""Cells of a matrix of counts: drawn in runs, and fitted by AdaGrad with one rate for each row.
+
+The step is the twin of ``CountModel.forward``. Threads update the tables without locks.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pyg_csc._numba.jit import inline, jit, jit_in_place
+from pyg_csc._numba.random import uniform
+from pyg_csc._numba.simd import dot, load, prefetch, store
+
+RUN = 8  # Cells that are drawn together, so that their row is found and fetched once.
+MAX_ETA = 40.0
+_AHEAD = 6
+
+
+class Objective(NamedTuple):
+    closeness: float  # The factor of minus the squared distance, or 0 for a dot product.
+    heavy_tail: bool  # Whether it is the factor of minus log(1 + the squared distance).
+    cap: float  # GloVe's, or 0 for a likelihood.
+    power: float
+    theta: float  # Infinite for Poisson's.
+
+
+class Side(NamedTuple):
+    """What belongs to the rows, or to the columns."""
+
+    table: ndarray
+    bias: ndarray
+    squares: ndarray  # The sums of squared gradients: of the table's row, and of the bias.
+
+
+@jit
+def draw(
+    matrix: Any, runs: ndarray, zeros: Any, amount: int, skip_diagonal: bool, seed: int
+) -> Any:
+    """The rows, columns, counts and weights of some runs, with zeros from the same rows.
+
+    Each cell brings ``amount`` draws from the alias table in ``zeros``. Those that hit a zero are
+    weighted by the inverse of how often they are expected in an epoch.
+    """
+    (ptr, column, value), (keep, alias, chance) = matrix, zeros
+    room = len(runs) * RUN * (1 + amount)
+    pair, number = np.empty((2, room), np.int32), np.empty((2, room), np.float32)
+    end = 0
+    for index, run in enumerate(runs):
+        coming = min(runs[min(index + 2, len(runs) - 1)] * RUN, len(column) - 1)
+        prefetch(column, coming)
+        prefetch(value, coming)
+        i = _bisect(ptr, 0, len(ptr), run * RUN)
+        for cell in range(run * RUN, min((run + 1) * RUN, len(column))):
+            while ptr[i + 1] <= cell:
+                i += 1
+            pair[0, end], pair[1, end], number[0, end], number[1, end] = (
+                i,
+                column[cell],
+                value[cell],
+                1,
+            )
+            end += 1
+            for trial in range(amount):
+                point = uniform(seed, cell * amount + trial) * len(keep)
+                slot = int(point)
+                j = slot if point - slot < keep[slot] else alias[slot]
+                pair[0, end], pair[1, end], number[0, end] = i, j, 0
+                number[1, end] = 1 / (amount * (ptr[i + 1] - ptr[i]) * chance[j])
+                is_zero = column[_bisect(column, ptr[i], ptr[i + 1], j)] != j
+                end += is_zero and not (skip_diagonal and i == j)
+    return pair[0, :end], pair[1, :end], number[0, :end], number[1, :end]
+
+
+@jit_in_place
+def descend(
+    rows: Side, columns: Side, cells: Any, objective: Objective, dim: int, lr: Any
+) -> float:
+    """Takes a step for each cell, and returns their weighted loss."""
+    source, target, count, weight = cells
+    tiles, size, loss = rows.table.shape[1], len(source), 0.0
+    for k in range(size):
+        i, j, coming = source[k], target[k], min(k + _AHEAD, size - 1)
+        xc: Any = np.float32(0)
+        xx = cc = xc
+        for t in range(tiles):
+            prefetch(rows.table, source[coming] * tiles + t)
+            prefetch(columns.table, target[coming] * tiles + t)
+            x, c = load(rows.table, i, t), load(columns.table, j, t)
+            if objective.closeness:
+                xx += dot(x - c, x - c)
+            else:
+                xc, xx, cc = xc + dot(x, c), xx + dot(x, x), cc + dot(c, c)
+        score, pull = float(xc), 1.0  # The gradient of the score in x is pull · (c - own · x).
+        if objective.closeness:
+            score = -objective.closeness * (math.log1p(xx) if objective.heavy_tail else xx)
+            pull, cc = 2 * objective.closeness / (1 + xx * objective.heavy_tail), xx
+        term, slope = _link(score + rows.bias[i] + columns.bias[j], count[k], objective)
+        loss, slope = loss + weight[k] * term, weight[k] * slope
+        rate = lr[0] + (lr[1] - lr[0]) * k / size
+        for_x = _adapt(rows, i, slope, pull, cc / dim, rate)
+        for_c = _adapt(columns, j, slope, pull, xx / dim, rate)
+        for t in range(tiles):
+            x, c = load(rows.table, i, t), load(columns.table, j, t)
+            toward_c, toward_x = (c - x, x - c) if objective.closeness else (c, x)
+            store(rows.table, i, t, x - for_x * toward_c)
+            store(columns.table, j, t, load(columns.table, j, t) - for_c * toward_x)
+    return loss
+
+
+@inline
+def _link(eta: float, count: float, objective: Objective) -> tuple[float, float]:
+    """A cell's loss, and its derivative in eta."""
+    if objective.cap:
+        error, trust = eta - math.log(count), 1.0
+        if count < objective.cap:
+            trust = (count / objective.cap) ** objective.power
+        return trust * error**2, 2 * trust * error
+    mean, theta = math.exp(min(eta, MAX_ETA)), objective.theta
+    fit = count * (math.log(count) - eta) if count else 0.0
+    if theta == math.inf:
+        return fit + mean - count, mean - count
+    loss = fit + (count + theta) * math.log1p((mean - count) / (count + theta))
+    return loss, theta * (mean - count) / (mean + theta)
+
+
+@inline
+def _adapt(side: Side, i: int, slope: float, pull: float, square: float, rate: float) -> float:
+    """Moves a bias, and returns the factor of the step of its row."""
+    side.squares[i, 0] += (slope * pull) ** 2 * square
+    side.squares[i, 1] += slope**2
+    side.bias[i] -= rate * slope / math.sqrt(side.squares[i, 1])
+    return rate * slope * pull / math.sqrt(side.squares[i, 0])
+
+
+@inline
+def _bisect(values: ndarray, start: int, stop: int, value: int) -> int:
+    """The last position in ``start:stop`` that holds at most ``value``, or else the first."""
+    size = stop - start
+    while size > 1:
+        half = size >> 1
+        start += half * (values[start + half] <= value)
+        size -= half
+    return start

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+import pyg_csc as csc
+from pyg_csc.cli import options as shared
+from pyg_csc.cli.options import given
+
+_FILE = click.Path(exists=True, dir_okay=False)
+
+
+@click.command(short_help='Draw vectors as points in the plane.')
+@click.argument('path', metavar='VECTORS', type=_FILE)
+@click.option('-o', '--output', required=True, metavar='PICTURE', help='.png, .svg or .pdf.')
+@click.option('--labels', type=_FILE, metavar='FILE', help='Rows of a key and its label, for hues.')
+@click.option('--keys', metavar='A,B,...', help='Draw only these.')
+@shared.count('--points', 'max_points', help='The most to draw.  [default: 5000]')
+@click.option(
+    '--names',
+    'max_names',
+    type=click.IntRange(min=0),
+    metavar='N',
+    help='The most to write.  [default: 150]',
+)
+@click.option(
+    '--method', type=click.Choice(['tsne', 'pca']), help='To two dimensions.  [default: tsne]'
+)
+@click.option('--title', metavar='TEXT', help="[default: the file's name]")
+@shared.encoding
+def plot(path: str, output: str, labels: str | None, keys: str | None, **options: Any) -> None:
+    """Draw the VECTORS in a word2vec or GloVe file, with their keys and any labels."""
+    shared.check_picture(output, path)
+
+    from pyg_csc.io.questions import read_labels
+    from pyg_csc.plot.files import save_figure
+
+    settings: dict[str, Any] = {'title': Path(path).name}
+    figure = csc.plot.draw_embedding(
+        csc.io.read_vectors(path),
+        labels and read_labels(labels, **given(options, 'encoding')),
+        keys=[key.strip() for key in keys.split(',')] if keys else None,
+        **settings | given(options, 'max_points', 'max_names', 'method', 'title'),
+    )
+    save_figure(figure, output)

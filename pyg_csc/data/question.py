@@ -1,0 +1,18 @@
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Question(NamedTuple):
+    """Some words, and the one that follows from them: by analogy, in a series, or as their like.
+
+    Attributes:
+        given: The words to reason from.
+        answer: The right word; or, after a given pair, the pair that is related as it is.
+        wrong: The other choices. Without any, every other key is one.
+        section: The group that it is scored in.
+    """
+
+    given: Sequence[str]
+    answer: str | Sequence[str]
+    wrong: Sequence[str | Sequence[str]] = ()
+    section: str = ''

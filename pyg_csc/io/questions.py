@@ -1,0 +1,81 @@
+"""The files that vectors are judged by: questions, scored pairs and labels."""
+
+import math
+import re
+
+from pyg_csc._files import PathLike, read_chars
+from pyg_csc.data import Question
+from pyg_csc.io.edge_columns import is_number
+from pyg_csc.io.table import read_rows
+
+_KEY = re.compile(r'(node|vertex|word|key|id|name|node_?id|)', re.IGNORECASE)
+_LABEL = re.compile(r'(label|class|group|category|community|target|y)s?', re.IGNORECASE)
+
+
+def read_questions(path: PathLike, encoding: str = 'utf-8') -> list[Question]:
+    """Reads a question a line: its words with the answer last, or ``given | right | wrong | ...``.
+
+    A line ``: name`` starts a section, as in Google's analogies, and one with ``#`` is a comment.
+    Words are split by spaces, tabs, commas or semicolons.
+    """
+    questions, section = [], ''
+    with read_chars(path, encoding) as file:
+        for number, line in enumerate(file, 1):
+            parts = [re.findall(r'[^\s,;"]+', part) for part in line.split('|')]
+            if not any(parts) or line.lstrip(' "').startswith('#'):
+                continue
+            if line.lstrip(' "').startswith(':'):
+                section = line.strip(' \t\n:,;"')
+                continue
+            given, *choices = parts if len(parts) > 1 else (parts[0][:-1], parts[0][-1:])
+            if len(given) < 2 or {len(choice) for choice in choices} not in ({1}, {2}):
+                raise ValueError(
+                    f'{path}, line {number}: expected at least two words and an answer, got '
+                    f'{line.strip()[:60]!r}'
+                )
+            answer, *wrong = (
+                choice[0] if len(choice) == 1 else tuple(choice) for choice in choices
+            )
+            questions.append(Question(tuple(given), answer, tuple(wrong), section))
+    if not questions:
+        raise ValueError(f'{path} is empty: it holds no question')
+    return questions
+
+
+def read_scored_pairs(path: PathLike, encoding: str = 'utf-8') -> list[tuple[str, str, float]]:
+    """Rows of ``word word score``, below any header."""
+    pairs = []
+    for index, (number, fields) in enumerate(_rows(path, encoding)):
+        is_scored = len(fields) == 3 and is_number(fields[2])
+        if is_scored and math.isfinite(score := float(fields[2].replace(',', '.'))):
+            pairs.append((fields[0], fields[1], score))
+        elif index or is_scored or len(fields) != 3:
+            raise ValueError(
+                f'{path}, line {number}: expected two words and a score, got {fields[:6]}'
+            )
+    return pairs
+
+
+def read_labels(path: PathLike, encoding: str = 'utf-8') -> dict[str, list[str]]:
+    """Rows of a key and one or more labels, below any header such as ``node label``.
+
+    A key may also have several rows.
+    """
+    labels: dict[str, list[str]] = {}
+    for index, (number, (key, *own)) in enumerate(_rows(path, encoding)):
+        if index == 0 and _KEY.fullmatch(key) and len(own) == 1 and _LABEL.fullmatch(own[0]):
+            continue
+        if not key or not own:
+            raise ValueError(
+                f'{path}, line {number}: expected a key and a label, got {[key, *own]}'
+            )
+        labels[key] = list(dict.fromkeys([*labels.get(key, ()), *filter(None, own)]))
+    return labels
+
+
+def _rows(path: PathLike, encoding: str) -> list[tuple[int, list[str]]]:
+    with read_chars(path, encoding) as file:
+        rows = list(read_rows(file, path))
+    if not rows:
+        raise ValueError(f'{path} is empty')
+    return rows

@@ -1,0 +1,68 @@
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_csc._checks import check_int
+from pyg_csc._numba import alias, cells
+from pyg_csc.loader.samples import Samples, node_keys
+from pyg_csc.sampler.adjacency import count_matrix
+
+
+class Pairs(NamedTuple):
+    """A block of cells."""
+
+    source: ndarray
+    target: ndarray
+    counts: ndarray
+    weight: ndarray  # 1, except that a drawn zero stands for many.
+
+    @property
+    def size(self) -> int:
+        return len(self.source)
+
+    def take(self, index: ndarray) -> 'Pairs':
+        return Pairs(*(each[index] for each in self))
+
+    def join(self, other: 'Pairs') -> 'Pairs':
+        return Pairs(*(np.concatenate(both) for both in zip(self, other, strict=True)))
+
+    def to_data(self) -> Data:
+        """``pair`` has the ids of each cell's row and column, with its ``count`` and ``weight``."""
+        pair, count, weight = map(torch.from_numpy, (np.stack(self[:2], dtype=np.int64), *self[2:]))
+        return Data(pair=pair, count=count, weight=weight, batch_size=self.size, num_nodes=0)
+
+
+class Cells(Samples):
+    """Each arc of a graph of counts once an epoch, with ``num_zeros`` drawn pairs from its row.
+
+    The weighted sum over an epoch is an unbiased estimate of that over all pairs of the rows and
+    columns that have a count. A graph without any loop is taken to leave out its diagonal.
+    """
+
+    def __init__(self, data: Data, num_zeros: int) -> None:
+        self.matrix = matrix = count_matrix(data)
+        self._skip_diagonal = not matrix.diagonal().any()
+        size, num_zeros = matrix.shape[0], check_int('num_zeros', num_zeros, 0, 1000)
+        self.num_zeros = num_zeros if matrix.nnz < size * (size - self._skip_diagonal) else 0
+        self.totals = [matrix.sum(axis=axis, dtype=np.float64) for axis in (1, 0)]
+        chance = self.totals[1] ** 0.75 / (self.totals[1] ** 0.75).sum()
+        self._zeros = (*alias.build(chance), chance)
+        runs = -(-matrix.nnz // cells.RUN)
+        super().__init__(node_keys(data, size), runs, 2 * cells.RUN * (1 + self.num_zeros))
+
+    @property
+    def count(self) -> Tensor:
+        return torch.from_numpy(self.totals[0] + self.totals[1])
+
+    def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Pairs:
+        matrix = (self.matrix.indptr, self.matrix.indices, self.matrix.data)
+        return Pairs(
+            *cells.draw(matrix, units, self._zeros, self.num_zeros, self._skip_diagonal, block_seed)
+        )
+
+    def __repr__(self) -> str:
+        return f'Cells({self.num_nodes} nodes, {self.matrix.nnz} cells, num_zeros={self.num_zeros})'

@@ -1,0 +1,139 @@
+"""How much vectors say about labels."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+import scipy.sparse
+from numpy import ndarray
+from torch import Tensor
+
+from pyg_csc._checks import check_choice, check_int, check_positive
+from pyg_csc.data import Embeddings
+from pyg_csc.io.questions import read_labels
+from pyg_csc.metrics.lookup import as_embeddings
+
+
+class Labelled(NamedTuple):
+    rows: ndarray  # Of the vectors that have a label.
+    has_label: ndarray  # [rows, labels]
+    names: list[str]
+    num_keys: int  # That were given a label, with a vector or not.
+
+
+class F1(NamedTuple):
+    """Means over the splits. With one label a node, ``micro`` is the accuracy."""
+
+    micro: float
+    macro: float
+    macro_std: float
+    num_answered: int
+    num_labelled: int
+
+    @property
+    def coverage(self) -> float:
+        return self.num_answered / self.num_labelled
+
+
+def purity(vectors: Any, labels: Any, k: int = 5, *, distance: str = 'euclidean') -> float:
+    """The share of each labelled point's ``k`` nearest others that have a label in common with it.
+
+    Args:
+        vectors: ``Embeddings``, a file of vectors, gensim's ``KeyedVectors``, or a matrix.
+        labels: A label for each row; a matrix of 0 and 1 with a column for each label; a mapping
+            from keys to a label or a list; or a file with rows of a key and its labels.
+        k: How many neighbours.
+        distance: ``'euclidean'`` or ``'cosine'``.
+    """
+    from sklearn.neighbors import NearestNeighbors
+
+    embeddings = as_embeddings(vectors)
+    rows, has_label, *_ = match_labels(embeddings, labels)
+    search = NearestNeighbors(metric=check_choice('distance', distance, ('cosine', 'euclidean')))
+    nearest = search.fit(embeddings.vectors.numpy()[rows]).kneighbors(
+        None, check_int('k', k, 1, len(rows) - 1)
+    )[1]
+    return float(np.mean([(has_label & has_label[column]).any(axis=1) for column in nearest.T]))
+
+
+def node_classification(
+    vectors: Any, labels: Any, *, train_share: float = 0.5, num_splits: int = 5, seed: int = 0
+) -> F1:
+    """Logistic regression, one label against the rest, on random splits.
+
+    As in DeepWalk and node2vec, a test node is given as many labels as it truly has. ``vectors``
+    and ``labels`` are as in :func:`purity`.
+    """
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import f1_score
+    from sklearn.multiclass import OneVsRestClassifier
+
+    embeddings = as_embeddings(vectors)
+    rows, y, _, num_keys = match_labels(embeddings, labels)
+    x, size = (
+        embeddings.vectors.numpy()[rows],
+        round(check_positive('train_share', train_share) * len(rows)),
+    )
+    if not 0 < size < len(rows) or y.shape[1] < 2:
+        raise ValueError(
+            f'train_share={train_share} of {len(rows)} nodes with {y.shape[1]} labels leaves '
+            'nothing to learn or to test'
+        )
+    scores = []
+    for split in range(check_int('num_splits', num_splits)):
+        train, test = np.split(
+            np.random.default_rng(check_int('seed', seed, 0) + split).permutation(len(y)), [size]
+        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings('ignore', 'Label')  # A rare one may miss the training nodes.
+            model = OneVsRestClassifier(LogisticRegression(max_iter=1000)).fit(x[train], y[train])
+        rank = (-model.predict_proba(x[test])).argsort(axis=1).argsort(axis=1)
+        guess = rank < y[test].sum(axis=1, keepdims=True)
+        scores.append(
+            [f1_score(y[test], guess, average=each, zero_division=0) for each in ('micro', 'macro')]
+        )
+    micro, macro = np.transpose(scores)
+    return F1(float(micro.mean()), float(macro.mean()), float(macro.std()), len(rows), num_keys)
+
+
+def match_labels(embeddings: Embeddings, labels: Any) -> Labelled:
+    labels = read_labels(labels) if isinstance(labels, str | os.PathLike) else labels
+    if isinstance(labels, Mapping):
+        row = {normalize('NFC', key): i for i, key in enumerate(embeddings.keys)}
+        own = {row.get(normalize('NFC', str(key)), -1): value for key, value in labels.items()}
+        own, num_keys = {i: own[i] for i in sorted(own) if i >= 0}, len(labels)
+    else:
+        labels = labels.toarray() if scipy.sparse.issparse(labels) else labels
+        labels = labels.numpy(force=True) if isinstance(labels, Tensor) else labels
+        if len(labels) != len(embeddings):
+            raise ValueError(
+                f'labels must have a row for each of {len(embeddings)} vectors, got {len(labels)}'
+            )
+        if getattr(labels, 'ndim', 1) == 2:
+            labels = (
+                labels.tolist()
+                if labels.shape[1] == 1
+                else [np.flatnonzero(r).tolist() for r in labels]
+            )
+        own = {i: value for i, value in enumerate(labels) if not isinstance(value, list) or value}
+        num_keys = len(own)
+    if not own:
+        raise ValueError(
+            f'no key with a label is among those of the vectors, such as {embeddings.keys[:3]}'
+        )
+    sets = [value if isinstance(value, list | tuple | set) else [value] for value in own.values()]
+    texts = [[str(v.item() if isinstance(v, Tensor) else v) for v in each] for each in sets]
+    names = sorted(
+        {name for each in texts for name in each},
+        key=lambda name: (name.isdigit() and len(name), name),
+    )
+    column, has_label = (
+        {name: i for i, name in enumerate(names)},
+        np.zeros((len(own), len(names)), bool),
+    )
+    for i, each in enumerate(texts):
+        has_label[i, [column[name] for name in each]] = True
+    return Labelled(np.array(list(own)), has_label, names, num_keys)

@@ -1,0 +1,51 @@
+"""Anybody's vectors, and how words are found among their keys."""
+
+import os
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import torch
+
+from pyg_csc._checks import check_int
+from pyg_csc._points import as_points
+from pyg_csc.data import Embeddings
+from pyg_csc.io import read_vectors
+
+
+def as_embeddings(vectors: Any) -> Embeddings:
+    """Takes ``Embeddings``, a file, gensim's ``KeyedVectors``, or a matrix with ids for keys."""
+    if isinstance(vectors, str | os.PathLike):
+        return read_vectors(vectors)
+    rows = as_points('vectors', vectors)
+    keys = (
+        vectors.keys if isinstance(vectors, Embeddings) else getattr(vectors, 'index_to_key', None)
+    )
+    return Embeddings(range(len(rows)) if keys is None else keys, rows)
+
+
+class Lexicon:
+    """The first keys of an embedding. Of those that differ only in case, a word means the first.
+
+    Attributes:
+        kind: For each key, the row of that first one.
+    """
+
+    def __init__(
+        self, vectors: Any, restrict_vocab: int | None, ignore_case: bool, center: bool
+    ) -> None:
+        embeddings, self._ignore_case = as_embeddings(vectors), ignore_case
+        size = None if restrict_vocab is None else check_int('restrict_vocab', restrict_vocab)
+        self.vectors: torch.Tensor = embeddings.vectors[:size]
+        if center:
+            self.vectors = self.vectors - self.vectors.mean(dim=0)
+        self._rows: dict[str, int] = {}
+        keys = map(self._plain, embeddings.keys[:size])
+        self.kind = np.array([self._rows.setdefault(key, i) for i, key in enumerate(keys)])
+
+    def find(self, word: object) -> int:
+        """Its row, or -1."""
+        return self._rows.get(self._plain(str(word)), -1)
+
+    def _plain(self, word: str) -> str:
+        return normalize('NFC', word.upper() if self._ignore_case else word)

@@ -1,0 +1,214 @@
+"""Questions that are answered by the word nearest to an ideal point."""
+
+import functools
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+
+from pyg_csc._checks import check_choice
+from pyg_csc._numba.nearest import improve
+from pyg_csc._resources import map_in_threads
+from pyg_csc.data import Question
+from pyg_csc.io import read_questions
+from pyg_csc.metrics.lookup import Lexicon
+
+_VALUES_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The result of a set of questions. One with an unknown word is not answered.
+
+    Attributes:
+        sections: The same for each section.
+    """
+
+    num_correct: int
+    num_answered: int
+    num_questions: int
+    sections: dict[str, 'Accuracy'] = field(default_factory=dict, repr=False)
+
+    @property
+    def accuracy(self) -> float:
+        """Among the answered questions; NaN if there are none."""
+        return self.num_correct / self.num_answered if self.num_answered else math.nan
+
+    @property
+    def coverage(self) -> float:
+        return self.num_answered / self.num_questions
+
+    def __str__(self) -> str:
+        return (
+            f'{self.accuracy:.1%} of {self.num_answered:,} questions ({self.coverage:.0%} coverage)'
+        )
+
+
+def analogies(
+    vectors: Any,
+    questions: Any,
+    *,
+    distance: str = 'cosine',
+    restrict_vocab: int | None = None,
+    ignore_case: bool = True,
+    center: bool = False,
+) -> Accuracy:
+    """a is to b as c is to the word nearest to b - a + c, those three aside.
+
+    A question that gives only a and b chooses the pair whose difference is nearest to b - a. With
+    the cosine, vectors are first scaled to length 1, and the score is gensim's.
+
+    Args:
+        vectors: ``Embeddings``, a file of vectors, or gensim's ``KeyedVectors``.
+        questions: A file for :func:`pyg_csc.io.read_questions`; or a sequence of ``Question``, or
+            of tuples of words with the answer last.
+        distance: ``'cosine'`` or ``'euclidean'``.
+        restrict_vocab: Use only so many first keys, in questions and as answers.
+        ignore_case: Whether ``Paris`` is ``paris``.
+        center: Whether to move the mean vector to the origin, on which the cosine depends.
+    """
+    return _ask(
+        Lexicon(vectors, restrict_vocab, ignore_case, center), questions, distance, _parallelogram
+    )
+
+
+def series(
+    vectors: Any,
+    questions: Any,
+    *,
+    distance: str = 'cosine',
+    restrict_vocab: int | None = None,
+    ignore_case: bool = True,
+    center: bool = False,
+) -> Accuracy:
+    """A series goes on by its mean step. The arguments are those of :func:`analogies`."""
+    return _ask(
+        Lexicon(vectors, restrict_vocab, ignore_case, center), questions, distance, _next_step
+    )
+
+
+def classification(
+    vectors: Any,
+    questions: Any,
+    *,
+    distance: str = 'cosine',
+    restrict_vocab: int | None = None,
+    ignore_case: bool = True,
+    center: bool = False,
+) -> Accuracy:
+    """Another of a kind is the word nearest to its centroid. The arguments: :func:`analogies`."""
+    return _ask(
+        Lexicon(vectors, restrict_vocab, ignore_case, center), questions, distance, _centroid
+    )
+
+
+def _parallelogram(given: int, answer: int) -> list[float] | None:
+    """The weight of each given word in the ideal point, or None if their numbers do not fit."""
+    return {(3, 1): [-1.0, 1, 1], (2, 2): [-1.0, 1]}.get((given, answer))
+
+
+def _next_step(given: int, answer: int) -> list[float] | None:
+    return (
+        [-1 / (given - 1), *[0] * (given - 2), given / (given - 1)] if given > answer == 1 else None
+    )
+
+
+def _centroid(given: int, answer: int) -> list[float] | None:
+    return [1 / given] * given if given >= answer == 1 else None
+
+
+def _ask(
+    lexicon: Lexicon, questions: Any, distance: str, ideal: Callable[[int, int], list[float] | None]
+) -> Accuracy:
+    is_cosine = check_choice('distance', distance, ('cosine', 'euclidean')) == 'cosine'
+    vectors = (
+        normalize(lexicon.vectors) if is_cosine else lexicon.vectors - lexicon.vectors.mean(dim=0)
+    )
+    questions, find = _as_questions(questions), functools.cache(lexicon.find)
+    is_right: dict[int, bool] = {}
+    open_ended: dict[int, tuple[list[int], list[float], int]] = {}
+    for i, (given, answer, wrong, _) in enumerate(questions):
+        rows = list(map(find, given))
+        choices = [
+            [find(c)] if isinstance(c, str) else list(map(find, c)) for c in (answer, *wrong)
+        ]
+        weights = ideal(len(rows), len(choices[0]))
+        if (
+            weights is None
+            or len(set(map(len, choices))) > 1
+            or (len(choices[0]) > 1 and not wrong)
+        ):
+            raise ValueError(
+                f'question {i} has too many or too few words for this task: {questions[i][:3]}'
+            )
+        if min(rows) < 0 or min(map(min, choices)) < 0:
+            continue
+        if not wrong:
+            open_ended[i] = (rows, weights, choices[0][0])
+            continue
+        point, options = torch.tensor(weights) @ vectors[rows], vectors[torch.tensor(choices)]
+        options = options[:, 0] if options.size(1) == 1 else options[:, 1] - options[:, 0]
+        score = normalize(options) @ point if is_cosine else -(options - point).norm(dim=1)
+        is_right[i] = bool(score[0] > score[1:].max())
+    if open_ended:
+        given, weights, answers = zip(*open_ended.values(), strict=True)  # type: ignore[assignment]
+        winner = _nearest(vectors, lexicon.kind, given, weights, is_cosine)  # type: ignore[arg-type]
+        is_right.update(zip(open_ended, (winner == answers).tolist(), strict=True))
+
+    sections: dict[str, list[bool | None]] = {}
+    for i, question in enumerate(questions):
+        sections.setdefault(question.section, []).append(is_right.get(i))
+    scores = {
+        name: Accuracy(own.count(True), len(own) - own.count(None), len(own))
+        for name, own in sections.items()
+    }
+    return Accuracy(sum(is_right.values()), len(is_right), len(questions), scores)
+
+
+def _nearest(
+    vectors: torch.Tensor,
+    kind: np.ndarray,
+    given: Sequence[list[int]],
+    weights: Sequence[list[float]],
+    is_cosine: bool,
+) -> np.ndarray:
+    """The kind of each question's nearest key. Questions share words, and so their products."""
+    width = max(map(len, given))
+    barred = np.array([row + row[:1] * (width - len(row)) for row in given])
+    weight = np.array([row + [0] * (width - len(row)) for row in weights], np.float32)
+    words, rows = np.unique(barred, return_inverse=True)
+    offset = vectors.new_zeros(len(vectors)) if is_cosine else -vectors.square().sum(dim=1) / 2
+    best, winner = np.full(len(given), -np.inf, np.float32), np.full(len(given), -1)
+    parts = [slice(i, i + 1024) for i in range(0, len(given), 1024)]
+    step = max(_VALUES_AT_ONCE // len(words), 256)
+
+    def try_candidates(start: int) -> None:
+        product = (vectors[words] @ vectors[start : start + step].T).numpy()
+        candidates = (product, offset[start : start + step].numpy(), kind, start)
+        map_in_threads(
+            lambda s: improve(*candidates, (rows[s], weight[s], barred[s]), best[s], winner[s]),
+            parts,
+        )
+
+    for start in range(0, len(vectors), step):
+        try_candidates(start)
+    return np.where(winner < 0, -1, kind[winner])
+
+
+def _as_questions(questions: Any) -> list[Question]:
+    if isinstance(questions, str | os.PathLike):
+        return read_questions(questions)
+    found = []
+    for each in questions:
+        if not isinstance(each, Question):
+            words = each.split() if isinstance(each, str) else list(map(str, each))
+            each = Question(words[:-1], ''.join(words[-1:]))
+        found.append(each)
+    if not found:
+        raise ValueError('questions is empty: give at least one')
+    return found

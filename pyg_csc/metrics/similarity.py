@@ -1,0 +1,52 @@
+import math
+import os
+from typing import Any, NamedTuple
+
+import torch
+
+from pyg_csc.io.questions import read_scored_pairs
+from pyg_csc.metrics.lookup import Lexicon
+
+
+class Correlation(NamedTuple):
+    """Of cosines with given scores. Both are NaN for fewer than two different values."""
+
+    spearman: float
+    pearson: float
+    num_answered: int
+    num_pairs: int
+
+    @property
+    def coverage(self) -> float:
+        return self.num_answered / self.num_pairs
+
+
+def word_similarity(
+    vectors: Any,
+    pairs: Any,
+    *,
+    restrict_vocab: int | None = None,
+    ignore_case: bool = True,
+    center: bool = False,
+) -> Correlation:
+    """How well cosines follow the scores of pairs of words. A pair with an unknown one is skipped.
+
+    ``pairs`` is a file or a sequence of ``(word, word, score)``. The other arguments are those of
+    :func:`analogies`.
+    """
+    from scipy import stats
+
+    pairs = read_scored_pairs(pairs) if isinstance(pairs, str | os.PathLike) else list(pairs)
+    if not pairs:
+        raise ValueError('pairs is empty: give at least one')
+    lexicon = Lexicon(vectors, restrict_vocab, ignore_case, center)
+    found = [(lexicon.find(a), lexicon.find(b), float(score)) for a, b, score in pairs]
+    first, second, scores = ([row[i] for row in found if min(row[:2]) >= 0] for i in range(3))
+    ends = (
+        lexicon.vectors[torch.tensor(rows, dtype=torch.long)].double() for rows in (first, second)
+    )
+    cosines = torch.cosine_similarity(*ends, eps=1e-30).tolist()  # type: ignore[arg-type,misc]
+    if min(len(set(cosines)), len(set(scores))) < 2:
+        return Correlation(math.nan, math.nan, len(scores), len(pairs))
+    spearman, pearson = (float(f(cosines, scores)[0]) for f in (stats.spearmanr, stats.pearsonr))
+    return Correlation(spearman, pearson, len(scores), len(pairs))

@@ -1,0 +1,108 @@
+"""The three trained models of a graph of counts (Hashimoto, Alvarez-Melis and Jaakkola, 2015)."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_csc._checks import check_choice, check_int, check_positive
+from pyg_csc._numba.cells import MAX_ETA, Objective
+from pyg_csc.models.count_model import CountModel
+
+
+class MetricRegression(CountModel):
+    r"""Finds points whose distances explain the counts, zeros included.
+
+    A count is negative binomial with the mean :math:`\lambda_{ij} = \exp(-\lVert x_i - x_j
+    \rVert^2 / 2 + a_i + b_j)`. The loss is by how much its log likelihood falls short of the best.
+
+    Args:
+        data: The counts as ``edge_weight``, such as ``TextToGraph`` or ``WalksToGraph`` gives.
+        embedding_dim: The length of a vector.
+        theta: The variance is λ + λ²/θ, so counts above θ weigh little more than it.
+        kernel: ``'cauchy'`` puts :math:`\ln(1 + \lVert x_i - x_j \rVert^2)` in place of half the
+            squared distance. Like t-SNE, it gives clusters room in a picture, but recovers no
+            metric.
+        tied: Whether rows and columns share their points.
+        num_zeros: Pairs drawn for each count in an epoch, to stand for the zeros.
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        embedding_dim: int = 100,
+        *,
+        theta: float = 50.0,
+        kernel: str = 'gaussian',
+        tied: bool = True,
+        num_zeros: int = 1,
+    ) -> None:
+        is_cauchy = check_choice('kernel', kernel, ('gaussian', 'cauchy')) == 'cauchy'
+        objective = Objective(
+            1.0 if is_cauchy else 0.5, is_cauchy, 0.0, 0.0, check_positive('theta', theta)
+        )
+        super().__init__(data, embedding_dim, tied, check_int('num_zeros', num_zeros), objective)
+
+    def cell_loss(self, eta: Tensor, count: Tensor) -> Tensor:
+        theta = self._objective.theta
+        excess = torch.logaddexp(eta, eta.new_tensor(math.log(theta))) - (count + theta).log()
+        return count.xlogy(count) - count * eta + (count + theta) * excess
+
+
+class GloVe(CountModel):
+    r"""Least squares on the logs of the counts that are not zero (Pennington et al., 2014).
+
+    A cell's loss is :math:`\min(C / cap, 1)^{power} (\eta - \ln C)^2`.
+
+    Args:
+        data: The counts as ``edge_weight``. For text, GloVe has ``distance_weighting=True``.
+        embedding_dim: The length of a vector.
+        form: ``'dot'`` scores a pair by its dot product, and ``'distance'`` by minus its squared
+            distance. The biases make the two equivalent.
+        cap: The count from which cells weigh the same. 100 suits billions of tokens.
+        power: How the weight falls below that.
+        tied: Whether rows and columns share their vectors.
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        embedding_dim: int = 100,
+        *,
+        form: str = 'dot',
+        cap: float = 10.0,
+        power: float = 0.75,
+        tied: bool = False,
+    ) -> None:
+        closeness = float(check_choice('form', form, ('dot', 'distance')) == 'distance')
+        weights = (check_positive('cap', cap), check_positive('power', power, or_zero=True))
+        super().__init__(data, embedding_dim, tied, 0, Objective(closeness, False, *weights, 0.0))
+
+    def cell_loss(self, eta: Tensor, count: Tensor) -> Tensor:
+        trust = (count / self._objective.cap).clamp(max=1) ** self._objective.power
+        return trust * (eta - count.where(count > 0, 1).log()).square() * (count > 0)
+
+
+class SNE(CountModel):
+    r"""word2vec's full softmax on distances: stochastic neighbour embedding, weighted by counts.
+
+    It minimises :math:`-\sum C_{ij} \ln \operatorname{softmax}_j(-\lVert x_i - c_j \rVert^2 +
+    b_j)`. That is Poisson regression with a free bias for each row, which stands for the softmax's
+    denominator. So no step sums over all nodes.
+
+    Args:
+        data: The counts as ``edge_weight``.
+        embedding_dim: The length of a vector.
+        tied: Whether rows and columns share their points.
+        num_zeros: Pairs drawn for each count in an epoch, to stand for the zeros.
+    """
+
+    def __init__(
+        self, data: Data, embedding_dim: int = 100, *, tied: bool = True, num_zeros: int = 1
+    ) -> None:
+        objective = Objective(1.0, False, 0.0, 0.0, math.inf)
+        super().__init__(data, embedding_dim, tied, check_int('num_zeros', num_zeros), objective)
+
+    def cell_loss(self, eta: Tensor, count: Tensor) -> Tensor:
+        return count.xlogy(count) - count * eta + eta.clamp(max=MAX_ETA).exp() - count

@@ -1,0 +1,94 @@
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Embedding
+from torch_geometric.data import Data
+
+from pyg_csc._checks import check_int
+from pyg_csc._counts.factors import spectral_start
+from pyg_csc._numba.cells import Objective
+from pyg_csc.data import Embeddings
+from pyg_csc.loader.cells import Cells
+
+
+class CountModel(torch.nn.Module):
+    """What ``GloVe``, ``MetricRegression`` and ``SNE`` have in common.
+
+    Each gives a pair the score η = closeness(xᵢ, cⱼ) + aᵢ + bⱼ, and sets it against the pair's
+    count. The vectors start from a spectral embedding.
+
+    Attributes:
+        embedding: The vectors x of the rows.
+        target_embedding: The vectors c of the columns; the same table if tied.
+        row_bias: a.
+        column_bias: b.
+    """
+
+    def __init__(
+        self, data: Data, embedding_dim: int, tied: bool, num_zeros: int, objective: Objective
+    ) -> None:
+        super().__init__()
+        self.embedding_dim, self._objective = check_int('embedding_dim', embedding_dim), objective
+        self.samples = Cells(data, num_zeros)
+
+        def table(width: int) -> Embedding:
+            return Embedding.from_pretrained(
+                torch.empty(self.samples.num_nodes, width), freeze=False
+            )
+
+        self.embedding = table(embedding_dim)
+        self.target_embedding = self.embedding if tied else table(embedding_dim)
+        self.row_bias, self.column_bias = table(1), table(1)
+        self.reset_parameters()
+
+    @torch.no_grad()
+    def reset_parameters(self) -> None:
+        """Goes back to the spectral start, which is always the same."""
+        start, *biases = spectral_start(self.samples.matrix, self.embedding_dim)
+        scale = (2 * self._objective.closeness or 1) ** -0.5
+        generator, spread = torch.Generator().manual_seed(0xC5C), 0.1 / self.embedding_dim**0.5
+        for table in (self.target_embedding, self.embedding):  # The noise wakes unused dimensions.
+            table.weight.copy_(
+                scale * start + spread * torch.randn(start.shape, generator=generator)
+            )
+        # A dot product is minus half the squared distance, plus half of each squared length.
+        lengths = 0 if self._objective.closeness else start.square().sum(dim=1) / 2
+        for table, bias in zip((self.row_bias, self.column_bias), biases, strict=True):
+            table.weight[:, 0] = bias - lengths
+
+    def loader(
+        self, batch_size: int = 4096, shuffle: bool = False, **kwargs: Any
+    ) -> Iterable[Data]:
+        """Batches of cells for :meth:`forward`: ``pair``, ``count`` and ``weight``."""
+        return self.samples.loader(batch_size, shuffle, **kwargs)
+
+    def score(self, row: Tensor, column: Tensor) -> Tensor:
+        """η, the log of the count that the model expects, for ids that broadcast."""
+        x, c = self.embedding(row), self.target_embedding(column)
+        if self._objective.closeness:
+            square = (x - c).square().sum(dim=-1)
+            close = -self._objective.closeness * (
+                square.log1p() if self._objective.heavy_tail else square
+            )
+        else:
+            close = (x * c).sum(dim=-1)
+        return close + (self.row_bias(row) + self.column_bias(column)).squeeze(-1)
+
+    def forward(self, batch: Data) -> Tensor:
+        """The mean weighted loss of a batch's cells."""
+        return (batch.weight * self.cell_loss(self.score(*batch.pair), batch.count)).mean()
+
+    def cell_loss(self, eta: Tensor, count: Tensor) -> Tensor:
+        """The loss of each cell: 0 where the model expects its very count."""
+        raise NotImplementedError
+
+    def embeddings(self) -> Embeddings:
+        """The mean of the two tables, with the keys. Where only distances count, it is centred."""
+        vectors = (self.embedding.weight + self.target_embedding.weight).detach() / 2
+        vectors = vectors - vectors.mean(dim=0) if self._objective.closeness else vectors
+        return Embeddings(self.samples.keys, vectors.contiguous())
+
+    def extra_repr(self) -> str:
+        return f'{self.samples}'

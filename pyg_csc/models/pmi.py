@@ -1,0 +1,65 @@
+from torch_geometric.data import Data
+
+from pyg_csc._checks import check_int, check_positive
+from pyg_csc._counts.factors import factor_centred, factor_positive, factor_walks
+from pyg_csc.data import Embeddings
+from pyg_csc.loader.samples import node_keys
+from pyg_csc.sampler.adjacency import count_matrix
+
+
+class PMI:
+    """Factorises the pointwise mutual information (PMI) of counts. ``fit`` takes no steps for it.
+
+    By default the vectors are U √Σ of max(0, PMI - ln ``shift``) (Levy and Goldberg, 2014).
+
+    Args:
+        data: The counts as ``edge_weight``; or, with ``walk_window``, any graph.
+        embedding_dim: The length of a vector.
+        shift: Like word2vec's number of negatives.
+        power: The columns' frequencies are raised to it, as for word2vec's negatives. By default
+            0.75; it is 1 for the other two forms.
+        centered: Whether to take the positive eigenvalues of the double-centred PMI instead. That
+            recovers a metric exactly, but only from counts without zeros.
+        walk_window: Take as counts what endless random walks on ``data``, in both directions of
+            its arcs, would give within this window. None is sampled or stored.
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        embedding_dim: int = 100,
+        *,
+        shift: float = 1.0,
+        power: float | None = None,
+        centered: bool = False,
+        walk_window: int | None = None,
+    ) -> None:
+        self.embedding_dim, self.centered = check_int('embedding_dim', embedding_dim), centered
+        self.shift = check_positive('shift', shift)
+        self.power = check_positive('power', 0.75 if power is None else power)
+        self.walk_window = (
+            None if walk_window is None else check_int('walk_window', walk_window, 1, 10**4)
+        )
+        if (centered and (shift != 1 or walk_window)) or (power and (centered or walk_window)):
+            raise ValueError(
+                'centered=True takes no shift, power or walk_window, and walk_window no power'
+            )
+        self._counts = count_matrix(data)
+        self.keys = node_keys(data, self._counts.shape[0])
+
+    def embeddings(self) -> Embeddings:
+        """Computes the vectors, the same in every call."""
+        if self.walk_window:
+            vectors = factor_walks(self._counts, self.embedding_dim, self.walk_window, self.shift)
+        elif self.centered:
+            vectors = factor_centred(self._counts, self.embedding_dim)
+        else:
+            vectors = factor_positive(self._counts, self.embedding_dim, self.shift, self.power)
+        if not vectors.any():
+            raise ValueError(
+                f'no PMI is above ln({self.shift:g}), so all vectors would be zero: lower the shift'
+            )
+        return Embeddings(self.keys, vectors, backend='torch')
+
+    def __repr__(self) -> str:
+        return f'PMI({len(self.keys)}, {self.embedding_dim})'

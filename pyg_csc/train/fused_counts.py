@@ -1,0 +1,57 @@
+"""The Numba backend for models of counts: AdaGrad, a cell at a time, on all of torch's threads."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from numpy import ndarray
+
+from pyg_csc._numba.cells import Side, descend
+from pyg_csc.loader.cells import Pairs
+from pyg_csc.models import SNE, GloVe, MetricRegression
+from pyg_csc.models.count_model import CountModel
+from pyg_csc.sampler.seeds import derive_seed
+from pyg_csc.train.run import Run
+from pyg_csc.train.tables import model_tables, padded, table_obstacle
+from pyg_csc.train.threads import train_blocks
+
+FIRST_SQUARES = 1.0
+
+
+def obstacle(model: CountModel) -> str | None:
+    """What keeps a model off this backend, if anything."""
+    if type(model) not in (GloVe, MetricRegression, SNE):
+        return f'model={type(model).__name__}'
+    return table_obstacle(model)
+
+
+def default_lr(model: CountModel) -> float:
+    return model.embedding_dim**-0.5
+
+
+def train_epoch(model: CountModel, run: Run) -> Iterator[None]:
+    if 'squares' not in run.state:
+        run.state['squares'] = torch.full((2, model.samples.num_nodes, 2), FIRST_SQUARES)
+    epoch_seed, squares = derive_seed(run.seed, run.epoch), run.state['squares'].numpy()
+
+    def train_block(block: int) -> tuple[float, int]:
+        pairs = model.samples._block(block, epoch_seed, shuffle=True)
+        return step(model, tables, squares, pairs, run.lr_between(block)), pairs.size
+
+    with padded(model_tables(model)[:2]) as tables:
+        yield from train_blocks(run, model.samples._num_blocks, train_block)
+
+
+def step(
+    model: CountModel,
+    tables: tuple[ndarray, ...],
+    squares: ndarray,
+    pairs: Pairs,
+    lr: tuple[float, float],
+) -> float:
+    """Trains on a block, and returns its weighted loss."""
+    biases = (
+        np.ravel(each.weight.detach().numpy()) for each in (model.row_bias, model.column_bias)
+    )
+    rows, columns = map(Side, tables, biases, squares)
+    return descend(rows, columns, tuple(pairs), model._objective, model.embedding_dim, lr)

@@ -1,0 +1,88 @@
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from torch_geometric.data import Data
+from torch_geometric.transforms import BaseTransform
+
+from pyg_csc._checks import check_int, check_positive
+from pyg_csc._counts.matrices import check_cells, to_graph
+from pyg_csc._points import as_points
+
+_FALL = 4.0  # The log of how much more a point's nearest neighbour weighs than its farthest.
+
+
+class PointsToGraph(BaseTransform):
+    """Joins each point to its nearest ones, or to those in a ball. It needs no compiled extension.
+
+    Arcs run from a point to its neighbours, as a walk follows them. That is the reverse of PyG's
+    ``KNNGraph``. It takes a matrix with a row for each point, or a ``Data`` with ``pos`` or ``x``.
+
+    Args:
+        k: How many neighbours each point has, itself aside; by default 20.
+        radius: In place of ``k``: the greatest distance of a neighbour.
+        undirected: Whether to add the reverse of every arc.
+        weighted: Whether to add an ``edge_weight``: a Gaussian kernel at each point's own scale,
+            which adds up to 1 over its neighbours. An arc and its reverse are summed.
+        metric: Any that scikit-learn's ``NearestNeighbors`` knows.
+    """
+
+    def __init__(
+        self,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        undirected: bool = False,
+        weighted: bool = False,
+        metric: str = 'euclidean',
+    ) -> None:
+        if k is not None and radius is not None:
+            raise ValueError(f'give k or radius, not both: got {k} and {radius}')
+        self.radius = None if radius is None else check_positive('radius', radius)
+        self.k = None if radius else check_int('k', 20 if k is None else k)
+        self.undirected, self.weighted, self.metric = undirected, weighted, metric
+
+    def forward(self, points: Any) -> Data:
+        from sklearn.neighbors import NearestNeighbors
+
+        if isinstance(points, Data):
+            result, rows = copy.copy(points), as_points('pos or x', points.get('pos', points.x))
+        else:
+            rows = as_points('points', points)
+            result = Data(pos=torch.from_numpy(rows))
+        search = NearestNeighbors(metric=self.metric).fit(rows)
+        if self.k is None:
+            sample = rows[:: len(rows) // 100 + 1]
+            each = search.radius_neighbors_graph(sample, self.radius).nnz / len(sample)
+            check_cells(int(each * len(rows)), 'use a smaller radius')
+            matrix = search.radius_neighbors_graph(radius=self.radius, mode='distance')
+        elif self.k < len(rows):
+            matrix = search.kneighbors_graph(n_neighbors=self.k, mode='distance')
+        else:
+            raise ValueError(f'k={self.k} needs more points than {len(rows)}: lower it')
+        for key in {'adj_t', 'edge_attr'} & set(result.keys()):
+            del result[key]
+        matrix.data = _affinities(matrix) if self.weighted else np.ones(matrix.nnz)
+        matrix = (matrix + matrix.T).tocsr() if self.undirected else matrix
+        graph = to_graph(matrix.sorted_indices())
+        result.edge_index = graph.edge_index
+        result.edge_weight = graph.edge_weight if self.weighted else None
+        return result
+
+    def __repr__(self) -> str:
+        return (
+            f'PointsToGraph({", ".join(f"{key}={value!r}" for key, value in vars(self).items())})'
+        )
+
+
+def _affinities(distances: Any) -> np.ndarray:
+    degree = np.diff(distances.indptr)
+    starts, square = distances.indptr[:-1][degree > 0], distances.data.astype(np.float64) ** 2
+
+    def by_row(reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return np.repeat(reduction.reduceat(values, starts), degree[degree > 0])
+
+    excess = square - by_row(np.minimum, square)
+    weight = np.exp(-_FALL * excess / np.maximum(by_row(np.maximum, excess), 1e-300))
+    return weight / by_row(np.add, weight)

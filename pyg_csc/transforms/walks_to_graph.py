@@ -1,0 +1,97 @@
+import copy
+
+import numpy as np
+from scipy.sparse import csr_array
+from torch_geometric.data import Data
+from torch_geometric.transforms import BaseTransform
+
+from pyg_csc._checks import check_int, check_positive
+from pyg_csc._counts.matrices import check_cells, to_graph, weighed
+from pyg_csc._counts.walks import expected_counts
+from pyg_csc._counts.windows import count_windows
+from pyg_csc.sampler import RandomWalk
+from pyg_csc.sampler.adjacency import weighted_adjacency
+from pyg_csc.sampler.seeds import derive_seed
+
+_NODES_AT_ONCE = 1 << 23
+_NEGLIGIBLE = 1e-3  # An expected count that is left out.
+
+
+class WalksToGraph(BaseTransform):
+    """Turns a graph into that of its nodes' co-occurrences on random walks.
+
+    Walks are counted as :class:`TextToGraph` counts lines, some millions of nodes at a time, and
+    are not kept. The nodes keep their attributes.
+
+    Args:
+        window: How far a node reaches on each side.
+        walk_length: The nodes in a walk, its start included.
+        walks_per_node: Walks from each node.
+        p: As in :class:`~pyg_csc.sampler.RandomWalk`.
+        q: Likewise.
+        expected: Whether to compute the counts' mean without sampling, to within 0.002. It needs
+            p = q = 1, and time in proportion to the nodes times the arcs: ``None`` takes it where
+            that is less than the walks need.
+        min_weight: Arcs with a lower count are dropped.
+        seed: Fixes the walks.
+    """
+
+    def __init__(
+        self,
+        window: int = 10,
+        walk_length: int = 80,
+        walks_per_node: int = 10,
+        *,
+        p: float = 1.0,
+        q: float = 1.0,
+        expected: bool | None = False,
+        min_weight: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        self.window, self.walk_length = (
+            check_int('window', window),
+            check_int('walk_length', walk_length, 2),
+        )
+        self.walks_per_node = check_int('walks_per_node', walks_per_node)
+        self.p, self.q, self.expected = check_positive('p', p), check_positive('q', q), expected
+        self.min_weight = check_positive('min_weight', min_weight, or_zero=True)
+        self.seed = check_int('seed', seed, 0)
+        if expected and not p == q == 1:
+            raise ValueError(f'expected=True needs p = q = 1, got {p} and {q}: sample the walks')
+
+    def forward(self, data: Data) -> Data:
+        adjacency = weighted_adjacency(data)
+        if adjacency.nnz == 0:
+            raise ValueError('the graph has no edge with a weight above 0, so there is no walk')
+        expected = self.expected
+        if expected is None:  # For each node and step. A drawn one costs about 50 multiplications.
+            work = adjacency.nnz + 50 * adjacency.shape[0]
+            expected = self.p == self.q == 1 and work < 50 * self.walks_per_node * self.walk_length
+        if expected:
+            least = _NEGLIGIBLE / self.walks_per_node
+            counts = self.walks_per_node * expected_counts(
+                adjacency, self.walk_length, self.window, least
+            )
+        else:
+            counts = self._sample(RandomWalk(data, self.walk_length, self.p, self.q))
+        result = copy.copy(data)
+        for key in {'adj_t', 'edge_attr', *data.edge_attrs()} & set(data.keys()):
+            del result[key]
+        return result.update(to_graph(weighed(counts, self.min_weight, pmi=False)).to_dict())
+
+    def _sample(self, walk: RandomWalk) -> csr_array:
+        size, total = walk.num_nodes, walk.num_nodes * self.walks_per_node
+        counts, step = (
+            csr_array((size, size), dtype=np.float32),
+            max(_NODES_AT_ONCE // self.walk_length, 1),
+        )
+        for start in range(0, total, step):
+            starts = np.arange(start, min(start + step, total)) // self.walks_per_node
+            nodes, offsets = walk(starts, derive_seed(self.seed, start))
+            part = count_windows(nodes.int().numpy(), offsets.numpy(), size, self.window)
+            check_cells(counts.nnz + part.nnz, 'use fewer or shorter walks, or a smaller window')
+            counts = counts + part
+        return counts
+
+    def __repr__(self) -> str:
+        return f'WalksToGraph({", ".join(f"{key}={value!r}" for key, value in vars(self).items())})'

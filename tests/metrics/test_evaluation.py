@@ -1,0 +1,174 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric.data import Data
+from torch_geometric.transforms import RandomLinkSplit
+
+import pyg_csc as csc
+from pyg_csc import metrics
+from pyg_csc.data import Embeddings, Question
+from tests.helpers import arcs, communities
+
+GRID = Embeddings(
+    [f'{x}{y}' for x in 'abcde' for y in range(5)], torch.cartesian_prod(*[torch.arange(5)] * 2)
+)
+
+
+def test_analogies_and_similarity_are_gensims(write, monkeypatch):
+    models = pytest.importorskip('gensim.models')
+    monkeypatch.setattr('pyg_csc.metrics.reasoning._VALUES_AT_ONCE', 1)
+    random, peer = np.random.default_rng(0), models.KeyedVectors(6)
+    keys = [f'w{i}' for i in range(700)]
+    keys[50:60] = [key.upper() for key in keys[:10]]
+    peer.add_vectors(keys, random.normal(size=(700, 6)))
+    lines = []
+    for i, (a, b, c) in enumerate(random.choice(keys, (400, 3)).tolist()):
+        lines += [f': part {i}'] * (i % 100 == 0)
+        lines.append(f'{a} {b} {c} {peer.most_similar([b, c], [a])[i % 2][0]}')
+    path = write('\n'.join(lines))
+    ours, (score, sections) = (
+        metrics.analogies(peer, path, restrict_vocab=600),
+        peer.evaluate_word_analogies(str(path), 600),
+    )
+    assert 0.3 < ours.accuracy == score < 0.8
+    assert [(s.num_correct, s.num_answered) for s in ours.sections.values()] == [
+        (len(s['correct']), len(s['correct'] + s['incorrect'])) for s in sections[:-1]
+    ]
+    path = write(
+        ''.join(f'{a}\t{b}\t{random.integers(9)}\n' for a, b in random.choice(keys, (99, 2)))
+    )
+    ours, (pearson, spearman, unknown) = (
+        metrics.word_similarity(peer, path, restrict_vocab=600),
+        peer.evaluate_word_pairs(str(path), restrict_vocab=600),
+    )
+    assert (*ours[:2], ours.coverage) == pytest.approx(
+        (spearman[0], pearson[0], 1 - unknown / 100), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ('task', 'right', 'wrong'),
+    [
+        (metrics.analogies, 'a0 a2 c1 c3', 'a0 a2 c1 c4'),
+        (metrics.analogies, 'a0 b2 | c1 d3 | c1 d1 | d3 c1', 'a0 b2 | d3 c1 | c1 d3'),
+        (metrics.analogies, 'a0 a2 c1 | c4 | e0', 'a0 a2 c1 | c4 | c2'),
+        (metrics.series, 'a0 b1 c2 d3', 'a0 b1 c2 e4'),
+        (metrics.series, 'a0 c1 | e2 | d2', 'a0 c1 | d2 | e2'),
+        (metrics.classification, 'a0 c0 b3 b1', 'a0 c0 b3 b2'),
+    ],
+)
+def test_ideal_points(task, right, wrong, write):
+    path = write(f': good\n{right.upper()}\n# note\n: bad\n{wrong}\n{right.replace("a0", "zz")}')
+    score = task(GRID, path, distance='euclidean')
+    assert (score.accuracy, score.coverage, score.sections['good'].accuracy) == (0.5, 2 / 3, 1)
+    assert task(GRID, path, distance='euclidean', ignore_case=False).num_answered == 1
+
+
+def test_centring_makes_the_cosine_blind_to_the_origin():
+    vectors, questions = torch.randn(40, 3), torch.randint(40, (300, 3)).tolist()
+    scores = [metrics.classification(vectors + shift, questions, center=True) for shift in (0, 50)]
+    assert scores[0] == scores[1]
+    assert scores[0].num_correct > 0
+
+
+def test_constant_vectors_win_no_choice():
+    same = Embeddings('abcd', torch.ones(4, 2))
+    assert metrics.series(same, [Question('ab', 'c', ['d'])]).accuracy == 0
+    assert math.isnan(metrics.word_similarity(same, [('a', 'b', 1), ('c', 'd', 2)]).spearman)
+
+
+def test_purity_in_every_form_of_labels(write):
+    points, labels = Embeddings('pqrs', [[0], [1], [3], [9]]), ['x', 'x', 'y', 'y']
+    forms = [
+        labels,
+        torch.tensor([4, 4, 1, 1]),
+        np.eye(2)[[0, 0, 1, 1]],
+        dict(zip('pqrst', [*labels, 'z'], strict=True)),
+    ]
+    forms.append(write('node,label\np,x\nq,x\nr,y\ns,y'))
+    assert [metrics.purity(points, form, 1) for form in forms] == [0.75] * 5
+    assert metrics.purity(points, write('p x\nq x\nr y\nr x\ns y'), 1) == 1
+
+
+def test_node_classification_tells_signal_from_noise():
+    labels = torch.rand(400, 4) < 0.4
+    assert metrics.node_classification(labels + 0.05 * torch.randn(400, 4), labels).macro == 1
+    y = torch.arange(400) % 4
+    assert metrics.node_classification(torch.randn(400, 4), y).micro == pytest.approx(
+        0.25, abs=0.06
+    )
+
+
+def test_link_prediction():
+    train, _, test = RandomLinkSplit(0, 0.2, is_undirected=True, split_labels=True)(communities())
+    emb = csc.fit(csc.models.PMI(train, 4, walk_window=5))
+    assert metrics.link_prediction(emb, test.pos_edge_label_index, train).auc > 0.72
+    noise = metrics.link_prediction(torch.randn(200, 4), test.pos_edge_label_index, train)
+    assert noise.auc == pytest.approx(0.5, abs=0.08)
+    with pytest.raises(ValueError, match='in the training graph too'):
+        metrics.link_prediction(emb, train.edge_index.flip(0)[:, :5], train)
+
+
+def test_links_by_name_against_the_only_non_edge():
+    emb = Embeddings('abc', [[0], [1], [5]])
+    held_out = Data(edge_index=arcs((0, 1), (1, 0), (0, 2)), node_names=['b', 'a', 'new'])
+    assert metrics.link_prediction(emb, held_out, arcs((1, 2)), distance='euclidean') == (
+        1,
+        1,
+        1,
+        2,
+    )
+
+
+def test_questions_from_a_small_wordnet(write, tmp_path):
+    words = [f'{family}{"x" * i}' for family in 'abcdef' for i in range(4)]
+    index = [f'{word} n 1 1 @ 1 0 {i}' for i, word in enumerate(words)]
+    data = [
+        f'{i} 03 n 01 {word} 0 002 @ k{i // 4} n 0000'
+        + f' #p {i - 1} n 0000' * (i % 4 > 0)
+        + ' | gloss'
+        for i, word in enumerate(words)
+    ]
+    write('  licence\n' + '\n'.join(index), 'index.noun')
+    write('\n'.join(data), 'data.noun')
+    series = csc.datasets.wordnet_questions('series', tmp_path)
+    assert (len(series), *series[0][:2]) == (6, ('a', 'ax', 'axx'), 'axxx')
+    for question in csc.datasets.wordnet_questions('classification', tmp_path):
+        assert {word[0] for word in question.given} == {question.answer[0]}
+        assert len({word[0] for word in (question.answer, *question.wrong)}) == 5
+    assert len(csc.datasets.wordnet_questions('classification', tmp_path, keys=words[1:])) == 5
+
+
+@pytest.mark.skipif(
+    not Path('/usr/share/wordnet/data.noun').exists(), reason='WordNet is not installed'
+)
+def test_questions_from_wordnet():
+    questions = csc.datasets.wordnet_questions('series')
+    assert any(q.given[-2:] == ('arm', 'hand') and q.answer == 'finger' for q in questions)
+
+
+def test_the_public_files_are_read(data_path):
+    questions = csc.io.read_questions(data_path('word_eval/questions-words.txt'))
+    assert (len(questions), len({q.section for q in questions})) == (19_544, 14)
+    sizes = {'wordsim353.tsv': 353, 'simlex999.txt': 999, 'EN-MEN-TR-3k.txt': 3000}
+    assert {
+        n: metrics.word_similarity(GRID, data_path(f'word_eval/{n}')).num_pairs for n in sizes
+    } == sizes
+
+
+@pytest.mark.parametrize(
+    ('task', 'content', 'message'),
+    [
+        (metrics.analogies, 'a0 a1 a2', 'question 0 has too many or too few'),
+        (metrics.series, ': s\na0 a1', 'line 2'),
+        (metrics.word_similarity, 'a0 a1 1\na0 a2 high', 'line 2'),
+        (metrics.purity, 'x 1\ny 2', 'no key with a label'),
+        (metrics.node_classification, 'a0 1\na1 1', 'nothing to learn'),
+    ],
+)
+def test_mistakes(task, content, message, write):
+    with pytest.raises(ValueError, match=message):
+        task(GRID, write(content))
