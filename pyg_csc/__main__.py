@@ -1,4 +1,4 @@
-from pyg_csc.cli import main
+from pyg_csc.cli import run
 
 if __name__ == '__main__':
-    main()
+    run()

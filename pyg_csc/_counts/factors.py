@@ -9,7 +9,8 @@ from torch import Tensor
 from pyg_csc._counts.matrices import positive_pmi
 from pyg_csc._counts.spectra import Operator, as_operator, centred, leading
 
-LANDMARKS = 4096  # The columns of the walks' PMI that are ever formed.
+WHOLE = 12_000  # Up to so many nodes, the walks' PMI is formed in full: 576 MB.
+LANDMARKS = 4096  # Of more, only so many of its columns.
 _RANK = 256
 _FEW = 8
 
@@ -62,10 +63,10 @@ def factor_walks(adjacency: csr_array, dim: int, window: int, shift: float) -> T
     """U √Σ of the shifted positive PMI that endless walks would give, as in NetMF.
 
     The mean of the first powers of the walk is taken on its leading eigenvectors. The matrix is
-    then formed at some landmark columns only, a block of rows at a time.
+    then formed in full; or for a large graph at some landmark columns, a block of rows at a time.
     """
     size, (step, degree) = adjacency.shape[0], _symmetric_walk(adjacency)
-    rank, steps = max(_RANK, 2 * dim) if size > 1000 else size, 8 if size < 10**5 else 4
+    rank, steps = max(_RANK, 2 * dim) if size > 1000 else size, 5 if size < 10**5 else 3
     values, basis = leading(step, size, rank, steps, lambda x: step(step(x).add_(x)))
     basis *= (
         torch.from_numpy(degree.sum() / shift / np.where(degree > 0, degree, np.inf))
@@ -76,18 +77,23 @@ def factor_walks(adjacency: csr_array, dim: int, window: int, shift: float) -> T
     for _ in range(window):
         mean += power.mul_(values) / window
 
-    chosen = torch.randperm(size, generator=torch.Generator().manual_seed(0))[
-        : max(LANDMARKS, 4 * dim)
-    ]
-    columns = (basis[chosen] * mean).T
+    landmarks = basis
+    if size > WHOLE:
+        order = torch.randperm(size, generator=torch.Generator().manual_seed(0))
+        landmarks = basis[order[: max(LANDMARKS, 4 * dim)]]
+    columns = (landmarks * mean).T
 
     def pmi(rows: Tensor) -> Tensor:
         return (rows @ columns).clamp_(min=1).log_()
 
-    core = pmi(basis[chosen])
-    squares, right = leading(lambda x: core @ (core @ x), len(core), dim)
-    right *= torch.where(squares > 1e-10 * squares[0], squares**-0.25, 0)
-    return torch.cat([pmi(rows) @ right for rows in basis.split(512)])
+    values, vectors = leading(pmi(landmarks).matmul, len(landmarks), dim, 5, by_size=True)
+    if landmarks is basis:
+        return vectors * values.abs().sqrt()
+    vectors *= torch.where(values.abs() > 1e-5 * values.abs().max(), values.abs() ** -0.5, 0)
+    out = torch.empty(size, dim)  # Nyström's extension to the other rows.
+    for rows, own in zip(basis.split(512), out.split(512), strict=True):
+        torch.mm(pmi(rows), vectors, out=own)
+    return out
 
 
 def _symmetric_walk(adjacency: csr_array) -> tuple[Operator, np.ndarray]:

@@ -34,13 +34,18 @@ def centred(product: Operator) -> Operator:
 
 
 def leading(
-    product: Operator, size: int, count: int, steps: int = 4, sharpen: Operator | None = None
+    product: Operator,
+    size: int,
+    count: int,
+    steps: int = 4,
+    sharpen: Operator | None = None,
+    by_size: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """The ``count`` largest eigenvalues of a symmetric matrix, and their vectors as columns.
 
     Many vectors of a large matrix come from ``steps`` of subspace iteration, which finds those of
     the largest magnitude: under ``sharpen``, a polynomial in the matrix, if one is given. Past the
-    matrix's rank, both are zero.
+    matrix's rank, both are zero. With ``by_size``, the largest are those of either sign.
     """
     generator = torch.Generator().manual_seed(0)
     if size <= max(DENSE, 2 * count):
@@ -52,7 +57,10 @@ def leading(
             dtype=np.float32,
         )
         values, vectors = map(
-            torch.from_numpy, eigsh(operator, count, which='LA', v0=start[:, 0].numpy(), tol=1e-3)
+            torch.from_numpy,
+            eigsh(
+                operator, count, which='LM' if by_size else 'LA', v0=start[:, 0].numpy(), tol=1e-3
+            ),
         )
     else:
         basis = torch.randn(size, count + max(count // 8, 16), generator=generator)
@@ -60,8 +68,9 @@ def leading(
             basis = _orthonormal((sharpen or product)(basis))
         basis = _orthonormal(basis)
         values, rotation = torch.linalg.eigh((basis.T @ product(basis)).double())
-        values, vectors = values[-count:], basis @ rotation[:, -count:].float()
-    values, vectors = values.flip(0)[:count].float(), vectors.flip(1)[:, :count].float()
+        vectors = basis @ rotation.float()
+    best = (values.abs() if by_size else values).argsort(descending=True)[:count]
+    values, vectors = values[best].float(), vectors[:, best].float()
     missing = (0, count - len(values))
     return torch.nn.functional.pad(values, missing), torch.nn.functional.pad(vectors, missing)
 

@@ -46,30 +46,32 @@ def draw(
     (ptr, column, value), (keep, alias, chance) = matrix, zeros
     room = len(runs) * RUN * (1 + amount)
     pair, number = np.empty((2, room), np.int32), np.empty((2, room), np.float32)
+    drawn, place = np.empty(RUN * amount, np.int32), np.empty(RUN * amount, np.int64)
     end = 0
     for index, run in enumerate(runs):
-        coming = min(runs[min(index + 2, len(runs) - 1)] * RUN, len(column) - 1)
+        coming = runs[min(index + 2, len(runs) - 1)] * RUN
         prefetch(column, coming)
         prefetch(value, coming)
-        i = _bisect(ptr, 0, len(ptr), run * RUN)
-        for cell in range(run * RUN, min((run + 1) * RUN, len(column))):
-            while ptr[i + 1] <= cell:
-                i += 1
-            pair[0, end], pair[1, end], number[0, end], number[1, end] = (
-                i,
-                column[cell],
-                value[cell],
-                1,
-            )
-            end += 1
-            for trial in range(amount):
-                point = uniform(seed, cell * amount + trial) * len(keep)
+        first, stop = run * RUN, min((run + 1) * RUN, len(column))
+        while first < stop:  # The part of the run that lies in one row.
+            i = np.searchsorted(ptr, first, side='right') - 1
+            last = min(stop, ptr[i + 1])
+            trials = drawn[: (last - first) * amount]
+            for k in range(len(trials)):
+                point = uniform(seed, first * amount + k) * len(keep)
                 slot = int(point)
-                j = slot if point - slot < keep[slot] else alias[slot]
-                pair[0, end], pair[1, end], number[0, end] = i, j, 0
-                number[1, end] = 1 / (amount * (ptr[i + 1] - ptr[i]) * chance[j])
-                is_zero = column[_bisect(column, ptr[i], ptr[i + 1], j)] != j
-                end += is_zero and not (skip_diagonal and i == j)
+                trials[k] = alias[slot] + (slot - alias[slot]) * (point - slot < keep[slot])
+            _bisect_all(column, ptr[i], ptr[i + 1], trials, place)
+            for cell in range(first, last):
+                pair[0, end], pair[1, end] = i, column[cell]
+                number[0, end], number[1, end] = value[cell], 1
+                end += 1
+                for k in range((cell - first) * amount, (cell - first + 1) * amount):
+                    j = pair[1, end] = trials[k]
+                    pair[0, end], number[0, end] = i, 0
+                    number[1, end] = 1 / (amount * (ptr[i + 1] - ptr[i]) * chance[j])
+                    end += (column[place[k]] != j) & ((i != j) | (not skip_diagonal))
+            first = last
     return pair[0, :end], pair[1, :end], number[0, :end], number[1, :end]
 
 
@@ -113,9 +115,8 @@ def descend(
 def _link(eta: float, count: float, objective: Objective) -> tuple[float, float]:
     """A cell's loss, and its derivative in eta."""
     if objective.cap:
-        error, trust = eta - math.log(count), 1.0
-        if count < objective.cap:
-            trust = (count / objective.cap) ** objective.power
+        error = eta - math.log(count)
+        trust = math.exp(objective.power * min(math.log(count) - math.log(objective.cap), 0))
         return trust * error**2, 2 * trust * error
     mean, theta = math.exp(min(eta, MAX_ETA)), objective.theta
     fit = count * (math.log(count) - eta) if count else 0.0
@@ -135,11 +136,13 @@ def _adapt(side: Side, i: int, slope: float, pull: float, square: float, rate: f
 
 
 @inline
-def _bisect(values: ndarray, start: int, stop: int, value: int) -> int:
-    """The last position in ``start:stop`` that holds at most ``value``, or else the first."""
-    size = stop - start
+def _bisect_all(values: ndarray, start: int, stop: int, wanted: ndarray, place: ndarray) -> None:
+    """Where in ``start:stop`` each wanted value is, if anywhere. The cache misses overlap."""
+    for k in range(len(wanted)):
+        place[k] = start
+    size = (stop - start) * (len(wanted) > 0)
     while size > 1:
         half = size >> 1
-        start += half * (values[start + half] <= value)
+        for k in range(len(wanted)):
+            place[k] += half * (values[np.uint64(place[k] + half)] <= wanted[k])
         size -= half
-    return start

@@ -1,5 +1,6 @@
 """The ``pyg-csc`` command. Nothing here imports torch until a command runs."""
 
+import gc
 from typing import Any
 
 import click
@@ -34,6 +35,17 @@ class _Group(click.Group):
 @click.version_option(__version__, prog_name='pyg-csc')
 def main() -> None:
     """Word and node embeddings, and the Weisfeiler-Leman test."""
+
+
+def run() -> None:
+    """The entry point. Importing torch and PyG makes a million objects that never become garbage,
+    and looking through them again and again would add over a second to every command.
+    """
+    gc.set_threshold(500_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 for command in (audit, color, compare, embed, evaluate, graph, plot):

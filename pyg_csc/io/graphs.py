@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -6,13 +7,19 @@ from torch_geometric.data import Data
 from pyg_csc._checks import check_choice
 from pyg_csc._files import PathLike, format_suffix
 from pyg_csc.io.edge_list import read_edge_list
-from pyg_csc.io.networkx_formats import read_graph6, read_graphml
 from pyg_csc.io.tu import read_tu
+
+
+def _with_networkx(reader: str, path: PathLike, **options: Any) -> list[Data]:
+    from pyg_csc.io import networkx_formats  # Slow to import, and of no use for text.
+
+    return getattr(networkx_formats, reader)(path, **options)
+
 
 _READERS: dict[str, Any] = {
     'edgelist': lambda path, **options: [read_edge_list(path, **options)],
-    'graph6': read_graph6,
-    'graphml': read_graphml,
+    'graph6': partial(_with_networkx, 'read_graph6'),
+    'graphml': partial(_with_networkx, 'read_graphml'),
     'tu': read_tu,
 }
 _SUFFIXES = {

@@ -85,10 +85,9 @@ class CountModel(torch.nn.Module):
         raise NotImplementedError
 
     def embeddings(self) -> Embeddings:
-        """The mean of the two tables, with the keys. Where only distances count, it is centred."""
+        """The mean of the two tables, with the keys. It is centred: the biases absorb a shift."""
         vectors = (self.embedding.weight + self.target_embedding.weight).detach() / 2
-        vectors = vectors - vectors.mean(dim=0) if self._objective.closeness else vectors
-        return Embeddings(self.samples.keys, vectors.contiguous())
+        return Embeddings(self.samples.keys, (vectors - vectors.mean(dim=0)).contiguous())
 
     def extra_repr(self) -> str:
         return f'{self.samples}'

@@ -1,12 +1,17 @@
 """The Weisfeiler-Leman (WL) tests, and what is built on their colours."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from pyg_csc.wl.coloring import Coloring
 from pyg_csc.wl.equivalence import classes, distinguishes
 from pyg_csc.wl.hashes import fingerprint
-from pyg_csc.wl.kernel import WLKernel
 from pyg_csc.wl.predicates import is_equitable, is_weak
 from pyg_csc.wl.quotients import quotient
 from pyg_csc.wl.refinement import refine
+
+if TYPE_CHECKING:
+    from pyg_csc.wl.kernel import WLKernel
 
 __all__ = [
     'Coloring',
@@ -19,3 +24,10 @@ __all__ = [
     'quotient',
     'refine',
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The kernel needs scikit-learn, which takes most of a second to import."""
+    if name == 'WLKernel':
+        return importlib.import_module('pyg_csc.wl.kernel').WLKernel
+    raise AttributeError(f'module {__name__!r} has no attribute {name!r}')

@@ -184,6 +184,7 @@ def test_the_pmi_of_walks_is_that_of_their_expected_counts():
 def test_the_iterative_solvers_find_communities(dim, options, monkeypatch):
     monkeypatch.setattr(spectra, 'DENSE', 0)
     monkeypatch.setattr(factors, '_RANK', 24)
+    monkeypatch.setattr(factors, 'WHOLE', 0)
     monkeypatch.setattr(factors, 'LANDMARKS', 80)
     graph = communities()
     counts = (
