@@ -113,8 +113,8 @@ def compare(name: str, pecanpy: str | None, folder: Path) -> None:
             [name, 'PecanPy', f'{peer_seconds:.1f} s', peer_score, f'{peer_seconds / seconds:.1f}x']
         )
     if name == 'blogcatalog':
-        is_met = ratio >= 1 and float(score.split()[0]) >= 0.235
-        print_row([name, verdict('as fast as fastnode2vec, macro-F1 0.235', is_met), '', '', ''])
+        is_met = ratio >= 3 and float(score.split()[0]) >= 0.25
+        print_row([name, verdict('3x fastnode2vec, macro-F1 0.25', is_met), '', '', ''])
         is_met = peer_seconds >= 5 * pmi_seconds and float(pmi_score.split()[0]) >= 0.28
         print_row([name, verdict('pmi 5x fastnode2vec, macro-F1 0.28', is_met), '', '', ''])
 

@@ -28,8 +28,10 @@ def corpus_file(max_lines: int | None = None) -> Path:
     return path
 
 
-def train_gensim(model: str = 'cbow', dim: int = 100) -> tuple[float, KeyedVectors]:
-    """Five epochs. Building the vocabulary is not timed."""
+def train_gensim(
+    model: str = 'cbow', dim: int = 100, epochs: int = 5
+) -> tuple[float, KeyedVectors]:
+    """Building the vocabulary is not timed."""
     peer = Word2Vec(
         vector_size=dim,
         window=5,
@@ -42,5 +44,7 @@ def train_gensim(model: str = 'cbow', dim: int = 100) -> tuple[float, KeyedVecto
     )
     path = str(corpus_file())
     peer.build_vocab(corpus_file=path)
-    train = partial(peer.train, corpus_file=path, total_words=peer.corpus_total_words, epochs=5)
+    train = partial(
+        peer.train, corpus_file=path, total_words=peer.corpus_total_words, epochs=epochs
+    )
     return timed(train)[0], peer.wv

@@ -13,6 +13,7 @@ __all__ = [
     'datasets',
     'fit',
     'io',
+    'load',
     'loader',
     'manifold',
     'metrics',
@@ -21,6 +22,7 @@ __all__ = [
     'plot',
     'presets',
     'sampler',
+    'save',
     'transforms',
     'wl',
 ]
@@ -42,12 +44,12 @@ if TYPE_CHECKING:
         transforms,
         wl,
     )
-    from pyg_csc.train import fit
+    from pyg_csc.train import fit, load, save
 
 
 def __getattr__(name: str) -> Any:
-    if name == 'fit':
-        return importlib.import_module('pyg_csc.train').fit
+    if name in ('fit', 'load', 'save'):
+        return getattr(importlib.import_module('pyg_csc.train'), name)
     if name in __all__:
         return importlib.import_module(f'pyg_csc.{name}')
     raise AttributeError(f'module {__name__!r} has no attribute {name!r}')

@@ -8,7 +8,6 @@ import lzma
 import os
 import re
 import secrets
-import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -91,21 +90,31 @@ def write_atomically(path: PathLike) -> Iterator[IO[bytes]]:
         with Path(path).open('wb') as stream:
             yield stream
         return
-    target = Path(path).resolve()
-    temporary = _create_beside(path)
     compress = _COMPRESSORS.get(Path(path).suffix.lower())
+    with replacing(path) as temporary, temporary.open('wb') as file:
+        if compress is None:
+            yield file
+        else:
+            with compress(file, 'wb') as compressed:
+                yield compressed
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A new path to write to, whose file then takes the place of ``path``."""
+    if _is_stream(path):
+        raise ValueError(f'cannot write {path}: this format needs a file')
+    target, temporary = Path(path).resolve(), _create_beside(path)
     try:
-        with temporary.open('wb') as file:
-            if compress is None:
-                yield file
-            else:
-                with compress(file, 'wb') as compressed:
-                    yield compressed
-            file.flush()
+        mode = (target if target.exists() else temporary).stat().st_mode
+        yield temporary
+        with temporary.open('rb+') as file:
             os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, temporary)
+        temporary.chmod(mode)
         temporary.replace(target)
+    except OSError as error:
+        error.filename = error.filename or os.fspath(path)
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 

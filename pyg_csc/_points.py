@@ -12,6 +12,10 @@ def as_points(name: str, points: Any) -> ndarray:
         points = (
             (points if points.element_size() > 2 else points.float()).to_dense().numpy(force=True)
         )
+    if hasattr(points, 'toarray'):
+        raise TypeError(
+            f'{name} is a sparse matrix: reduce it first, as TruncatedSVD does, or call toarray()'
+        )
     rows = np.asarray(points)
     if rows.ndim != 2 or rows.size == 0 or rows.dtype.kind not in 'biuf':
         raise ValueError(

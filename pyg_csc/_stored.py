@@ -1,36 +1,41 @@
 """The container of everything that is stored: safetensors, with one JSON text in its metadata."""
 
+import errno
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 from torch import Tensor
 
-from pyg_csc._files import PathLike, read_bytes, write_atomically
+from pyg_csc._files import PathLike, replacing
 
 FORMAT = 1
 
 
 def store(path: PathLike, kind: str, tensors: Mapping[str, Tensor], **fields: Any) -> None:
+    """No two of the tensors may share memory."""
     text = json.dumps({'format': FORMAT, 'kind': kind, **fields})
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    with write_atomically(path) as file:
-        file.write(safetensors.torch.save(plain, {'pyg_csc': text}))
+    with replacing(path) as temporary:
+        try:
+            save_file(plain, temporary, {'pyg_csc': text})
+        except SafetensorError as error:
+            raise OSError(errno.EIO, f'cannot write it: {error}') from None
 
 
 def restore(path: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors and the fields of a file. Reading runs no code."""
-    with read_bytes(path) as file:
-        content = file.read()
+    """The tensors of a file, mapped from it, and its fields. Reading runs no code."""
+    Path(path).open('rb').close()  # For the usual errors.
     try:
-        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], 'little')])
-        fields = json.loads(header['__metadata__']['pyg_csc'])
-        is_newer, found = fields['format'] > FORMAT, fields['kind']
-        tensors = {} if is_newer else safetensors.torch.load(content)
-    except (ValueError, KeyError, TypeError, RecursionError, SafetensorError):
-        raise ValueError(f'{path} is not a {kind} of pyg_csc, or is cut short or damaged') from None
+        with safe_open(path, 'pt') as file:
+            fields = json.loads(file.metadata()['pyg_csc'])
+            is_newer, found = fields['format'] > FORMAT, fields['kind']
+            tensors = {name: file.get_tensor(name) for name in ([] if is_newer else file.keys())}
+    except (ValueError, KeyError, TypeError, RuntimeError, SafetensorError):
+        raise damaged(path, kind) from None
     if is_newer:
         raise ValueError(
             f'{path} has format {fields["format"]}, and this release reads up to format {FORMAT}: '
@@ -39,3 +44,7 @@ def restore(path: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str, Any
     if found != kind:
         raise ValueError(f'{path} holds a {found!r}, not a {kind}')
     return tensors, fields
+
+
+def damaged(path: PathLike, kind: str) -> ValueError:
+    return ValueError(f'{path} is not a {kind} of pyg_csc, or is cut short or damaged')

@@ -117,7 +117,7 @@ def bert(
     linear: bool = False,
     max_length: int = 64,
     mask_rate: float = 0.15,
-    tokenizer: Any = 'words',
+    tokenizer: Any = None,
     pretrained: Any = None,
     **kwargs: Any,
 ) -> LGAL:
@@ -133,7 +133,7 @@ def bert(
         linear: Whether it is the linear stack of Theorem 6.2.
         max_length: A longer line is cut into equal parts.
         mask_rate: The share of tokens that are masked.
-        tokenizer: The one that the corpus was read with.
+        tokenizer: The one that the corpus was read with, unless it is built in.
         pretrained: A Hugging Face masked language model, to train in place of a new transformer,
             whose four arguments are then not used. ``tokenizer`` must be its own.
         **kwargs: For ``LGAL``.

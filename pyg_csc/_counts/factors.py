@@ -4,14 +4,16 @@ import numpy as np
 import scipy.sparse
 import torch
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from pyg_csc._counts.matrices import positive_pmi
-from pyg_csc._counts.spectra import Operator, as_operator, centred, leading
+from pyg_csc._counts.spectra import DENSE, Operator, as_operator, centred, leading
 
 WHOLE = 12_000  # Up to so many nodes, the walks' PMI is formed in full: 576 MB.
 LANDMARKS = 4096  # Of more, only so many of its columns.
 _RANK = 256
+_MINOR = 100  # A component with less than 1/100 of the edges, unless it is the largest.
 _FEW = 8
 
 
@@ -66,7 +68,12 @@ def factor_walks(adjacency: csr_array, dim: int, window: int, shift: float) -> T
     then formed in full; or for a large graph at some landmark columns, a block of rows at a time.
     """
     size, (step, degree) = adjacency.shape[0], _symmetric_walk(adjacency)
-    rank, steps = max(_RANK, 2 * dim) if size > 1000 else size, 5 if size < 10**5 else 3
+    component = connected_components(adjacency, directed=False)[1]
+    volume = np.bincount(component, degree)
+    is_minor = volume[component] < min(volume.max(), volume.sum() / _MINOR)
+    if size > DENSE and (degree[is_minor] > 0).any():
+        return _apart(adjacency, component, is_minor, dim, window, shift)
+    rank, steps = max(_RANK, 2 * dim) if size > DENSE else size, 5 if size < 10**5 else 3
     values, basis = leading(step, size, rank, steps, lambda x: step(step(x).add_(x)))
     basis *= (
         torch.from_numpy(degree.sum() / shift / np.where(degree > 0, degree, np.inf))
@@ -96,6 +103,25 @@ def factor_walks(adjacency: csr_array, dim: int, window: int, shift: float) -> T
     return out
 
 
+def _apart(
+    adjacency: csr_array,
+    component: np.ndarray,
+    is_minor: np.ndarray,
+    dim: int,
+    window: int,
+    shift: float,
+) -> Tensor:
+    """Each component has the eigenvalue 1, so many small ones would use up the rank.
+
+    They are left out, and each gets a random direction: near itself, and near nothing else.
+    """
+    major = factor_walks(adjacency[~is_minor][:, ~is_minor], dim, window, shift)
+    directions = torch.randn(component.max() + 1, dim, generator=torch.Generator().manual_seed(0))
+    out = torch.nn.functional.normalize(directions)[component] * major.norm(dim=1).mean()
+    out[~is_minor] = major
+    return out
+
+
 def _symmetric_walk(adjacency: csr_array) -> tuple[Operator, np.ndarray]:
     """The product with D^-½ A D^-½, for the arcs in both directions; and the degrees."""
     matrix = (adjacency + adjacency.T).tocsr()
@@ -110,5 +136,8 @@ def _log(values: np.ndarray) -> Tensor:
 
 
 def _positive_part(matrix: csr_array, dim: int, steps: int) -> Tensor:
-    values, vectors = leading(centred(as_operator(matrix.tocsr())), matrix.shape[0], dim, steps)
+    product, size = centred(as_operator(matrix.tocsr())), matrix.shape[0]
+    values, vectors = leading(product, size, dim, steps)
+    if values[-1] <= 0 and size > DENSE:  # Negative eigenvalues took up part of the basis.
+        values, vectors = (each[..., :dim] for each in leading(product, size, 2 * dim + 16, steps))
     return vectors * values.clamp(min=0).sqrt()

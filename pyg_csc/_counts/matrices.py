@@ -1,6 +1,8 @@
 """What is done with a matrix of counts, wherever they came from."""
 
-from collections.abc import Mapping, Sequence
+import functools
+import itertools
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,11 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 from torch_geometric.data import Data
 
-from pyg_csc._resources import check_memory
+from pyg_csc._resources import available_memory, check_memory
+from pyg_csc._spill import SMALL, Spool, on_disk
 
 _BYTES_A_CELL = 28  # In the matrix, and then in an edge_index.
+_CELLS_AT_ONCE = 1 << 22
 
 
 def check_cells(cells: int, remedy: str) -> None:
@@ -23,11 +27,47 @@ def sum_pairs(source: ndarray, target: ndarray, size: int) -> csr_array:
     return csr_array((np.ones(len(source)), (source, target)), (size, size)).astype(np.float32)
 
 
-def stack_rows(parts: Sequence[tuple[ndarray, ndarray, ndarray]], size: int) -> csr_array:
-    """Joins runs of rows, each as their lengths, columns and values."""
-    length, column, value = (np.concatenate(each) for each in zip(*parts, strict=True))
-    ptr = np.r_[0, length.cumsum()].astype(np.int32 if len(column) < 2**31 else np.int64)
-    return csr_array((value, column, ptr), (len(length), size))
+def stack_rows(parts: Iterable[tuple[ndarray, ndarray, ndarray]], size: int) -> csr_array:
+    """Joins runs of rows, each as their lengths, columns and values. Many cells go to disk."""
+    spools = [Spool(dtype) for dtype in (np.int64, np.int32, np.float32)]
+    for part in parts:
+        for spool, values in zip(spools, part, strict=True):
+            spool.extend(values)
+    length, column, value = (spool.finish() for spool in spools)
+    matrix = csr_array((len(length), size), dtype=np.float32)  # Its constructor might copy them.
+    matrix.indptr = np.r_[0, length.cumsum()].astype(np.int32 if len(column) < 2**31 else np.int64)
+    matrix.indices, matrix.data = column, value
+    return matrix
+
+
+def add_up(matrices: Iterable[csr_array]) -> csr_array:
+    """Their sum. Two of a similar size are merged at a time, so a cell is seldom written again."""
+    stack: list[csr_array] = []
+    for matrix in matrices:
+        stack.append(matrix)
+        while len(stack) > 1 and stack[-2].nnz < 2 * stack[-1].nnz:
+            stack.append(_add(stack.pop(), stack.pop()))
+    return functools.reduce(_add, reversed(stack))
+
+
+def _add(a: csr_array, b: csr_array) -> csr_array:
+    rows = itertools.pairwise(_cuts(a.indptr.astype(np.int64) + b.indptr))
+    sums = (_rows(a, *own) + _rows(b, *own) for own in rows)
+    return stack_rows(
+        ((np.diff(part.indptr), part.indices, part.data) for part in sums), a.shape[1]
+    )
+
+
+def _cuts(ptr: ndarray) -> ndarray:
+    """The bounds of runs of rows that have few cells."""
+    return np.unique(np.r_[0, np.flatnonzero(np.diff(ptr // _CELLS_AT_ONCE)) + 1, len(ptr) - 1])
+
+
+def _rows(matrix: csr_array, start: int, stop: int) -> csr_array:
+    ptr = matrix.indptr[start : stop + 1]
+    own = slice(ptr[0], ptr[-1])
+    parts = (matrix.data[own], matrix.indices[own], (ptr - ptr[0]).astype(np.int32))
+    return csr_array(parts, (stop - start, matrix.shape[1]))
 
 
 def positive_pmi(counts: csr_array, shift: float = 1.0, power: float = 1.0) -> csr_array:
@@ -55,12 +95,21 @@ def to_graph(counts: csr_array | Mapping[Any, csr_array], **attributes: Any) -> 
     """An arc for each cell, from its row to its column. A mapping's keys become ``edge_attr``."""
     matrices = list(counts.values()) if isinstance(counts, Mapping) else [counts]
     size, cells = matrices[0].shape[0], [matrix.nnz for matrix in matrices]
-    edge_index, start = np.empty((2, sum(cells)), np.int64), 0
+    is_huge = sum(cells) > SMALL and sum(cells) * _BYTES_A_CELL > available_memory() / 4
+    allocate: Any = on_disk if is_huge else np.empty
+    edge_index, weight, end = (
+        allocate((2, sum(cells)), np.int64),
+        allocate((sum(cells),), np.float32),
+        0,
+    )
     for matrix in matrices:
-        own = edge_index[:, start : start + matrix.nnz]
-        own[0] = np.repeat(np.arange(size, dtype=np.int32), np.diff(matrix.indptr))
-        own[1], start = matrix.indices, start + matrix.nnz
-    weight = np.concatenate([matrix.data for matrix in matrices], dtype=np.float32)
+        ptr = matrix.indptr.astype(np.int64)
+        for start, stop in itertools.pairwise(_cuts(ptr)):
+            edge_index[0, end + ptr[start] : end + ptr[stop]] = np.repeat(
+                np.arange(start, stop), np.diff(ptr[start : stop + 1])
+            )
+        own, end = slice(end, end + matrix.nnz), end + matrix.nnz
+        edge_index[1, own], weight[own] = matrix.indices, matrix.data
     data = Data(
         edge_index=torch.from_numpy(edge_index),
         edge_weight=torch.from_numpy(weight),

@@ -7,11 +7,13 @@ import scipy.sparse
 from numpy import ndarray
 from scipy.sparse import csr_array
 
-from pyg_csc._counts.matrices import check_cells, stack_rows, sum_pairs
+from pyg_csc._counts.matrices import add_up, check_cells, stack_rows, sum_pairs
 from pyg_csc._numba.cooccurrence import count_rows, index_places
 from pyg_csc._resources import map_in_threads
 
-_STEPS_AT_ONCE = 1 << 22
+_TOKENS_AT_ONCE = 1 << 25  # Their index takes 8 bytes each.
+_STEPS_AT_ONCE = 1 << 20
+_PARTS_AT_ONCE = 32
 
 
 def count_windows(
@@ -25,17 +27,32 @@ def count_windows(
     if reach >= longest - 1 > 100 and not by_distance:
         return _count_lines(ids, offsets, size)
     weight = 1 / np.arange(1, reach + 1) if by_distance else np.ones(reach)
-    text, ptr, place = index_places(ids, offsets, size)
-    cuts = np.unique(np.r_[0, np.flatnonzero(np.diff(ptr * reach // _STEPS_AT_ONCE)) + 1, size])
-    cells = []
+    starts = range(0, len(ids), _TOKENS_AT_ONCE)
+    return add_up(_count_slice(ids, offsets, size, weight, start) for start in starts)
 
-    def count(rows: tuple[int, int]) -> tuple[ndarray, ndarray, ndarray]:
-        part = count_rows(text, ptr, place, weight, *rows)
-        cells.append(len(part[1]))
-        check_cells(sum(cells), 'use a smaller window or a higher min_count')
-        return part
 
-    return stack_rows(map_in_threads(count, itertools.pairwise(cuts), len(cuts) > 2), size)
+def _count_slice(
+    ids: ndarray, offsets: ndarray, size: int, weight: ndarray, start: int
+) -> csr_array:
+    """What the tokens of one slice see, past its ends too."""
+    stop = min(start + _TOKENS_AT_ONCE, len(ids))
+    low, high = max(start - len(weight), 0), min(stop + len(weight), len(ids))
+    inner = offsets[np.searchsorted(offsets, low, side='right') : np.searchsorted(offsets, high)]
+    text, ptr, place = index_places(
+        ids[low:high], np.r_[low, inner, high] - low, size, start - low, stop - low
+    )
+    cuts = np.unique(
+        np.r_[0, np.flatnonzero(np.diff(ptr * len(weight) // _STEPS_AT_ONCE)) + 1, size]
+    )
+    rows = list(itertools.pairwise(cuts))
+    groups = (rows[i : i + _PARTS_AT_ONCE] for i in range(0, len(rows), _PARTS_AT_ONCE))
+
+    def count(own: tuple[int, int]) -> tuple[ndarray, ndarray, ndarray]:
+        return count_rows(text, ptr, place, weight, *own)
+
+    return stack_rows(
+        (part for group in groups for part in map_in_threads(count, group, len(rows) > 1)), size
+    )
 
 
 def count_offsets(

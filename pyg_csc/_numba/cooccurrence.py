@@ -11,22 +11,26 @@ _AHEAD = 8
 
 
 @jit
-def index_places(ids: ndarray, offsets: ndarray, size: int) -> tuple[ndarray, ndarray, ndarray]:
+def index_places(
+    ids: ndarray, offsets: ndarray, size: int, first: int, last: int
+) -> tuple[ndarray, ndarray, ndarray]:
     """Returns ``text``, the ids with -1 around each line; and where in it each id stands.
 
-    Id u is at ``place[ptr[u] : ptr[u + 1]]``. ``offsets`` start at 0.
+    Id u is at ``place[ptr[u] : ptr[u + 1]]``. ``offsets`` start at 0. Only the places
+    ``first:last`` of ``ids`` are listed: the others are there to be seen from those.
     """
     ptr = np.zeros(size + 2, np.int64)
-    for u in ids:
+    for u in ids[first:last]:
         ptr[u + 2] += 1
     ptr = np.cumsum(ptr)
     text = np.full(len(ids) + len(offsets), -1, np.int32)
-    place = np.empty(len(ids), np.uint32)
+    place = np.empty(last - first, np.uint32)
     for line in range(len(offsets) - 1):
         for i in range(offsets[line], offsets[line + 1]):
             text[i + line + 1] = ids[i]
-            place[ptr[ids[i] + 1]] = i + line + 1
-            ptr[ids[i] + 1] += 1
+            if first <= i < last:
+                place[ptr[ids[i] + 1]] = i + line + 1
+                ptr[ids[i] + 1] += 1
     return text, ptr[:-1], place
 
 

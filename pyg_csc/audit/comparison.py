@@ -100,6 +100,13 @@ def assert_expressive(
     __tracebackhide__ = True  # For pytest.
     report = compare(encoder, graphs, test, num_rounds, level, **kwargs)
     if not report.is_invariant:
+        few = _sample(report._graphs, report)[:32]
+        kwargs.update(batch_size=1, paired=False)
+        if compare(encoder, few, '1-wl', 0, level, **kwargs).is_invariant:
+            raise AssertionError(
+                f"{report.name}'s output depends on the other graphs in the batch, as through a "
+                f'norm without the batch vector: mend that, or pass batch_size=1\n\n{report}'
+            )
         raise AssertionError(f'{report.name} is not permutation invariant\n\n{report}')
     if missed := report._verdicts.count('missed'):
         raise AssertionError(

@@ -26,7 +26,7 @@ class Encoder:
         self.module = owner if isinstance(owner, Module) else None
         self.name = getattr(function, '__name__', type(function).__name__)
         self._parameters = _parameters(function)
-        self._is_stock = self._parameters[1:2] in (['edge_index'], ['adj_t'])
+        self._is_stock = list(self._parameters)[1:2] in (['edge_index'], ['adj_t'])
 
     def __call__(self, batch: Batch) -> Any:
         weights = () if self.module is None else self.module.parameters()
@@ -38,12 +38,19 @@ class Encoder:
         if not self._is_stock:
             return self.function(batch)
         x = self._features(batch.x, torch.get_default_dtype() if weight is None else weight.dtype)
-        options = {'batch': batch.batch} if 'batch' in self._parameters else {}
-        # The model is given the edge labels that the test sees, if it has a place for them.
-        key = 'edge_weight' if self._edge_attr == 'edge_weight' else 'edge_attr'
-        if key in self._parameters and self._edge_attr in batch and self._takes(key):
-            labels = batch[self._edge_attr].to(x.dtype)
-            options[key] = labels if key == 'edge_weight' else labels.unsqueeze(-1).flatten(1)
+        # It gets what it cannot do without; and if it can take them, the test's edge labels.
+        options = {
+            key: batch[key]
+            for key, each in list(self._parameters.items())[2:]
+            if key in batch and (each or key == 'batch')
+        }
+        key = self._edge_attr if self._edge_attr in self._parameters else 'edge_attr'
+        if key in self._parameters and self._edge_attr in batch:
+            labels, sizes = batch[self._edge_attr], self._edge_dims()
+            if key == 'edge_attr' and any(sizes) and not self._has_table():
+                options[key] = labels.to(x.dtype).unsqueeze(-1).flatten(1)
+            elif key != 'edge_attr' or not sizes or any(sizes) or self._parameters[key]:
+                options[key] = labels
         return self.function(x, batch.adj_t if 'adj_t' in batch else batch.edge_index, **options)
 
     def rows(self, out: Any, batch: Batch, level: str, dtype: torch.dtype | None = None) -> Tensor:
@@ -69,7 +76,7 @@ class Encoder:
         width = getattr(self.module, 'in_channels', None)
         if not isinstance(x, Tensor):
             raise TypeError(f'x must be a tensor, for a model to take it, got {type(x).__name__}')
-        if width is None and not x.is_floating_point():
+        if not x.is_floating_point() and (width is None or self._has_table()):
             return x  # For an embedding table.
         x = x.unsqueeze(-1).flatten(1)
         if not isinstance(width, int) or width in (-1, x.size(1)):
@@ -80,11 +87,14 @@ class Encoder:
             return torch.nn.functional.one_hot(x[:, 0].long(), width).to(dtype)
         raise ValueError(f'the model has in_channels={width}, but x has shape {list(x.shape)}')
 
-    def _takes(self, key: str) -> bool:
+    def _edge_dims(self) -> list[Any]:
         """Some models list ``edge_attr``, but read it only if built with an ``edge_dim``."""
         layers = () if self.module is None else self.module.modules()
-        sizes = [layer.edge_dim for layer in layers if hasattr(layer, 'edge_dim')]
-        return key == 'edge_weight' or not sizes or any(sizes)
+        return [layer.edge_dim for layer in layers if hasattr(layer, 'edge_dim')]
+
+    def _has_table(self) -> bool:
+        layers = () if self.module is None else self.module.modules()
+        return any(isinstance(layer, torch.nn.Embedding) for layer in layers)
 
 
 class Watch:
@@ -142,14 +152,16 @@ def watching(encoder: Encoder) -> Iterator[Watch]:
             module.training = was_training
 
 
-def _parameters(function: Any) -> list[str]:
+def _parameters(function: Any) -> dict[str, bool]:
+    """The name of each, and whether it is required."""
     function = getattr(function, '_orig_mod', function)  # Under torch.compile.
     if hasattr(getattr(function, 'signature', None), 'param_dict'):  # PyG's Sequential.
-        return list(function.signature.param_dict)
+        return dict.fromkeys(function.signature.param_dict, True)
     try:
-        return list(inspect.signature(getattr(function, 'forward', function)).parameters)
+        found = inspect.signature(getattr(function, 'forward', function)).parameters
     except ValueError:  # A built-in.
-        return []
+        return {}
+    return {name: each.default is each.empty for name, each in found.items()}
 
 
 def _is_float(value: Any) -> bool:

@@ -104,8 +104,6 @@ class Report:
                 nodes = [node for _, node in places]
                 panels = map(Panel, graphs, colors, map(self._describe, pair), nodes)
                 rows.append((f'{kind}: {self._meaning(kind)}', list(panels)))
-        if not rows:
-            raise ValueError(f'{self.name} and {self.test.upper()} agree: there is no pair to draw')
         return draw_pairs(rows, printable(self._heading()))
 
     def to_dict(self) -> dict[str, Any]:
@@ -164,7 +162,8 @@ class Report:
             self._heading(),
             f'Of {counted(self.num_pairs, "pair")} of {self.level}s, the test tells apart '
             f'{self.num_separated_by_test:,} and the model {self.num_separated:,}.',
-            f'Relabelling moves an output by up to {self.noise:.1e} of its length: {invariance}.',
+            f'Relabelling and rebatching move an output by up to {self.noise:.1e} of its length: '
+            f'{invariance}.',
         ]
         rows = [
             (kind, self._verdicts.count(kind), self._meaning(kind), self._smallest(kind))

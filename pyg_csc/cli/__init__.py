@@ -13,6 +13,7 @@ from pyg_csc.cli.embed import embed
 from pyg_csc.cli.evaluate import evaluate
 from pyg_csc.cli.graph import graph
 from pyg_csc.cli.plot import plot
+from pyg_csc.cli.tokenize import tokenize
 
 
 class _Group(click.Group):
@@ -48,5 +49,5 @@ def run() -> None:
         gc.freeze()
 
 
-for command in (audit, color, compare, embed, evaluate, graph, plot):
+for command in (audit, color, compare, embed, evaluate, graph, plot, tokenize):
     main.add_command(command)

@@ -54,7 +54,7 @@ def graph(path: str, output: str, progress: bool, **options: Any) -> None:
         settings = given(options, *_BOTH, *_TEXT)
         if options['sentences']:
             settings['window'] = None
-        min_count = options['min_count'] or 5
+        min_count = options['min_count'] or int(content.count.min().clamp(1, 5))
         data = csc.transforms.TextToGraph(min_count=min_count, **settings)(content)
     else:
         data = _image_graph(content, options)

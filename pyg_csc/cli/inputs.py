@@ -39,6 +39,10 @@ def image_options(command: shared.Command) -> shared.Command:
     )
 
 
+def is_tokenized(path: str) -> bool:
+    return path.lower().endswith('.safetensors')
+
+
 def guess_kind(path: str, options: dict[str, Any]) -> str:
     from pyg_csc.io.edge_list import looks_like_edge_list
 
@@ -46,6 +50,8 @@ def guess_kind(path: str, options: dict[str, Any]) -> str:
         return 'counts'
     if Path(path).is_dir():
         return 'images'
+    if is_tokenized(path):
+        return 'text'
     if given(options, *EDGE_LIST):
         return 'graph'
     return 'graph' if looks_like_edge_list(path, **given(options, 'encoding')) else 'text'
@@ -62,7 +68,11 @@ def _read_text(path: str, options: dict[str, Any]) -> tuple[Any, str]:
     settings = given(options, *OPTIONS['text'])
     if settings.get('tokenizer', '').lower().endswith('.json'):
         settings['tokenizer'] = load_tokenizer(settings['tokenizer'])
-    corpus = csc.io.read_text(path, **settings)
+    if is_tokenized(path):
+        shared.refuse(options, settings, 'a text that is already tokenised')
+    corpus = (
+        csc.data.Corpus.load(path) if is_tokenized(path) else csc.io.read_text(path, **settings)
+    )
     return corpus, f'{corpus.num_tokens:,} tokens of {len(corpus.vocab):,} words'
 
 

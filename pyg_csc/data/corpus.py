@@ -1,4 +1,5 @@
 import itertools
+import json
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,9 @@ from numpy import ndarray
 from torch import Tensor
 
 from pyg_csc._checks import check_int
+from pyg_csc._files import PathLike
+from pyg_csc._spill import Spool
+from pyg_csc._stored import damaged, restore, store
 from pyg_csc.data.vocab import Vocab
 
 _SLICE = 1 << 20  # Tokens handled at once, so that temporary arrays stay small.
@@ -18,7 +22,8 @@ _SLICE = 1 << 20  # Tokens handled at once, so that temporary arrays stay small.
 class Corpus:
     """Sentences of token ids, stored end to end: four bytes a token.
 
-    :func:`pyg_csc.io.read_text` and :meth:`from_sentences` make one from text.
+    :func:`pyg_csc.io.read_text` and :meth:`from_sentences` make one from text. A large one lies
+    in a temporary file, from which it is streamed; :meth:`save` keeps it for another day.
 
     Args:
         ids: Every token's id, in order.
@@ -27,6 +32,7 @@ class Corpus:
 
     Attributes:
         count: How often each id occurs.
+        tokenizer: The name of the built-in one that ``read_text`` used, if it used one.
     """
 
     def __init__(self, ids: Any, offsets: Any, vocab: Iterable[str]) -> None:
@@ -35,6 +41,7 @@ class Corpus:
         check_corpus(ids, offsets, len(self.vocab))
         self.ids: Tensor = ids.int().contiguous()
         self.offsets: Tensor = offsets.contiguous()
+        self.tokenizer: str | None = None
         self.count: Tensor = self.ids.bincount(minlength=len(self.vocab))
 
     @classmethod
@@ -44,18 +51,31 @@ class Corpus:
         Tokens seen fewer than ``min_count`` times are dropped. Ids follow falling frequency.
         """
         check_int('min_count', min_count)
-        table: dict[str, int] = defaultdict(itertools.count().__next__)
-        ids, offsets = array('i'), array('q', [0])
-        for sentence in sentences:
-            if isinstance(sentence, str):
-                raise TypeError(
-                    f'each sentence must be a list of tokens, got the string {sentence[:40]!r}: '
-                    'split it first'
-                )
-            ids.extend(map(table.__getitem__, sentence))
-            offsets.append(len(ids))
-        return cls(
-            *prune(np.asarray(ids), np.asarray(offsets), list(table), min_count, 'sentences')
+        return cls(*prune(*number_tokens(sentences), min_count, 'sentences'))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Maps a file of :meth:`save` into memory, without reading it all in."""
+        tensors, fields = restore(path, 'corpus')
+        try:
+            corpus = cls(
+                tensors['ids'], tensors['offsets'], json.loads(tensors['vocab'].numpy().tobytes())
+            )
+        except (KeyError, ValueError, TypeError):
+            raise damaged(path, 'corpus') from None
+        corpus.tokenizer = fields.get('tokenizer')
+        return corpus
+
+    def save(self, path: PathLike) -> None:
+        """Writes a safetensors file."""
+        vocab = torch.frombuffer(
+            bytearray(json.dumps(list(self.vocab)).encode()), dtype=torch.uint8
+        )
+        store(
+            path,
+            'corpus',
+            {'ids': self.ids, 'offsets': self.offsets, 'vocab': vocab},
+            tokenizer=self.tokenizer,
         )
 
     @property
@@ -83,6 +103,26 @@ def check_corpus(ids: Tensor, offsets: Tensor, num_keys: int) -> None:
             raise ValueError(f'ids holds {extreme}, out of range for {num_keys} keys')
     if offsets[0] != 0 or offsets[-1] != len(ids) or (offsets.diff() < 0).any():
         raise ValueError(f'offsets must rise from 0 to the number of ids, {len(ids)}')
+
+
+def number_tokens(sentences: Iterable[Iterable[str]]) -> tuple[ndarray, ndarray, list[str]]:
+    """The ids of all tokens, in order of first appearance; each sentence's offset; and the keys."""
+    table: dict[str, int] = defaultdict(itertools.count().__next__)
+    ids, recent, offsets = Spool(np.int32), array('i'), array('q', [0])
+    for sentence in sentences:
+        if isinstance(sentence, str):
+            raise TypeError(
+                f'each sentence must be a list of tokens, got the string {sentence[:40]!r}: '
+                'split it first'
+            )
+        known = len(recent)
+        recent.extend(map(table.__getitem__, sentence))
+        offsets.append(offsets[-1] + len(recent) - known)
+        if len(recent) > _SLICE:
+            ids.extend(recent)
+            recent = array('i')
+    ids.extend(recent)
+    return ids.finish(), np.asarray(offsets), list(table)
 
 
 def prune(

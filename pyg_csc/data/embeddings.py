@@ -33,6 +33,7 @@ class Embeddings:
         self.vectors: Tensor = torch.as_tensor(vectors).detach().to('cpu', torch.float32)
         self.losses = list(losses)
         self.backend = backend
+        self._is_replica = False  # On the ranks after the first, under torchrun.
         self._check_shape()
 
     def most_similar(self, query: Any, topn: int = 10) -> list[tuple[str, float]]:
@@ -57,13 +58,16 @@ class Embeddings:
         """Writes word2vec's text format, or its binary one if the name ends in ``.bin``.
 
         Both give back every float exactly. A further ``.gz``, ``.bz2`` or ``.xz`` compresses. An
-        existing file is replaced only once the new one is whole.
+        existing file is replaced only once the new one is whole. Of the results of one ``fit``
+        under ``torchrun``, only the first process's is written.
 
         Raises:
             ValueError: A key is empty or holds a space, tab or line break, which neither format
                 can store; or a vector is not finite.
         """
         self._check_shape()
+        if self._is_replica:
+            return
         if binary is None:
             binary = format_suffix(path) == '.bin'
         write_word2vec(path, self.keys, self.vectors.float().numpy(force=True), binary)

@@ -28,10 +28,10 @@ def as_images(images: Any) -> list[Tensor]:
 
 
 def is_one_image(value: Any) -> bool:
-    """Three axes are one image if its channels fit: first in a tensor, last in an array."""
+    """Three axes are one image if the first or last could be its channels, else a grey stack."""
     if isinstance(value, Tensor | np.ndarray):
-        axis = 0 if isinstance(value, Tensor) else -1
-        return value.ndim < 3 or (value.ndim == 3 and value.shape[axis] in (1, 3, 4))
+        ends = (value.shape[0], value.shape[-1]) if value.ndim == 3 else ()
+        return value.ndim < 3 or any(n in (1, 3, 4) for n in ends)
     if isinstance(value, str | os.PathLike):
         return not Path(value).is_dir()
     return isinstance(value, Data) or hasattr(value, 'getbands')
@@ -67,6 +67,7 @@ def _to_image(value: Any, index: int) -> Tensor:
         value = _read(value)
     elif hasattr(value, 'getbands'):
         value = _from_pillow(value)
+    shape = list(getattr(value, 'shape', ()))
     if isinstance(value, np.ndarray):
         plain = value.astype(value.dtype.newbyteorder('='))
         value = torch.from_numpy(np.moveaxis(plain, -1, 0) if plain.ndim == 3 else plain)
@@ -77,8 +78,8 @@ def _to_image(value: Any, index: int) -> Tensor:
     image = image[None] if image.dim() == 2 else image
     if image.dim() != 3 or len(image) not in (1, 3, 4) or image.numel() == 0:
         raise ValueError(
-            f'image {index} has shape {list(value.shape)}: it must have a height, a width, and 1, '
-            '3 or 4 channels, first in a tensor and last in an array'
+            f'image {index} has shape {shape}: it must have a height, a width, and 1, '
+            '3 or 4 channels, first in a tensor and last in an array. Several go in a list'
         )
     if not image.is_floating_point():
         image = image.float() / {torch.bool: 1, torch.uint16: 65535}.get(image.dtype, 255)

@@ -11,6 +11,10 @@ class Vocab(Sequence[str]):
     """
 
     def __init__(self, keys: Iterable[Any]) -> None:
+        if isinstance(keys, range) and keys == range(len(keys)):  # Millions of ids cost nothing.
+            self._keys: Any = _Numerals(len(keys))
+            self._ids: Any = _Numbers(len(keys))
+            return
         self._keys = [str(key) for key in keys]
         self._ids = {key: i for i, key in enumerate(self._keys)}
         if len(self._ids) < len(self._keys):
@@ -38,8 +42,43 @@ class Vocab(Sequence[str]):
         return str(key) in self._ids
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Vocab | list | tuple) and self._keys == list(other)
+        return isinstance(other, Vocab | list | tuple) and list(self) == list(other)
 
     def __repr__(self) -> str:
         more = f', ... {len(self) - 5:,} more' if len(self) > 5 else ''
         return f'Vocab([{", ".join(map(repr, self._keys[:5]))}{more}])'
+
+
+class _Numerals:
+    """Stands for the list ['0', '1', ...]."""
+
+    def __init__(self, size: int) -> None:
+        self._range = range(size)
+
+    def __getitem__(self, index: Any) -> Any:
+        return (
+            list(map(str, self._range[index]))
+            if isinstance(index, slice)
+            else str(self._range[index])
+        )
+
+    def __len__(self) -> int:
+        return len(self._range)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str, self._range)
+
+
+class _Numbers:
+    """Stands for the dictionary {'0': 0, '1': 1, ...}."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def __contains__(self, key: str) -> bool:
+        return key.isdecimal() and len(key) < 20 and str(int(key)) == key and int(key) < self._size
+
+    def __getitem__(self, key: str) -> int:
+        if key not in self:
+            raise KeyError(key)
+        return int(key)

@@ -24,7 +24,7 @@ def check_keys(keys: Iterable[str], remedy: str = "rename it, for instance with 
 
 def write_word2vec(path: PathLike, keys: Sequence[str], vectors: ndarray, binary: bool) -> None:
     check_keys(keys)
-    finite = np.isfinite(vectors).all(axis=1)
+    finite = np.isfinite(vectors.min(axis=1)) & np.isfinite(vectors.max(axis=1))
     if not finite.all():
         raise ValueError(f'cannot save {keys[finite.argmin()]!r}: its vector holds NaN or infinity')
     count, dim = vectors.shape

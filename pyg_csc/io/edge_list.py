@@ -92,7 +92,7 @@ def read_edge_list(
 
 
 def looks_like_edge_list(path: PathLike, encoding: str = 'utf-8') -> bool:
-    """Whether a file has an edge list's extension, or starts with rows of two or three numbers."""
+    """Whether a file has an edge list's extension or header, or rows of two or three numbers."""
     if format_suffix(path) in (*_SUFFIXES, *_OTHER_GRAPHS):  # Those at least are not text.
         return True
     if not Path(path).is_file():  # A pipe can be read only once.
@@ -100,6 +100,8 @@ def looks_like_edge_list(path: PathLike, encoding: str = 'utf-8') -> bool:
     with read_chars(path, encoding) as file:
         lines = list(_plain_lines(file.read(1 << 16).splitlines()[:100], path))
     rows = [re.split(r'[\s,;]+', line.strip()) for line in lines if line.strip()[:1].isalnum()]
+    if rows and [name.lower() for name in rows[0][:2]] == ['source', 'target'] and len(rows[0]) < 6:
+        return True
     rows = rows[1:] or rows  # The first may be a header.
     return bool(rows) and all(len(row) in (2, 3) and all(map(is_number, row)) for row in rows)
 

@@ -9,7 +9,7 @@ from pyg_csc.io.edge_columns import is_number
 from pyg_csc.io.table import read_rows
 
 _KEY = re.compile(r'(node|vertex|word|key|id|name|node_?id|)', re.IGNORECASE)
-_LABEL = re.compile(r'(label|class|group|category|community|target|y)s?', re.IGNORECASE)
+_LABEL = re.compile(r'(label|class|group|category|community|target|y)(s|_?\d+)?', re.IGNORECASE)
 
 
 def read_questions(path: PathLike, encoding: str = 'utf-8') -> list[Question]:
@@ -63,13 +63,13 @@ def read_labels(path: PathLike, encoding: str = 'utf-8') -> dict[str, list[str]]
     """
     labels: dict[str, list[str]] = {}
     for index, (number, (key, *own)) in enumerate(_rows(path, encoding)):
-        if index == 0 and _KEY.fullmatch(key) and len(own) == 1 and _LABEL.fullmatch(own[0]):
+        if index == 0 and _KEY.fullmatch(key) and own and all(map(_LABEL.fullmatch, own)):
             continue
         if not key or not own:
             raise ValueError(
                 f'{path}, line {number}: expected a key and a label, got {[key, *own]}'
             )
-        labels[key] = list(dict.fromkeys([*labels.get(key, ()), *filter(None, own)]))
+        labels[key] = [*labels.get(key, ()), *filter(None, own)]
     return labels
 
 

@@ -11,7 +11,8 @@ from pyg_csc._checks import check_int
 from pyg_csc._files import PathLike, read_chars
 from pyg_csc._numba.pieces import expand, find_pieces
 from pyg_csc._numba.sequences import SequenceTable
-from pyg_csc.data.corpus import Corpus, prune
+from pyg_csc._spill import Spool
+from pyg_csc.data.corpus import Corpus, number_tokens, prune
 from pyg_csc.io.tokenizers import Tokenizer, resolve_tokenizer
 
 _CHUNK = 1 << 18  # Characters read at once.
@@ -36,18 +37,27 @@ def read_text(
     """
     check_int('min_count', min_count)
     tokenize = resolve_tokenizer(tokenizer)
-    table: dict[str, int] = defaultdict(itertools.count().__next__)
-    ids, offsets = array('i'), array('q', [0])
     with read_chars(path, encoding) as file:
-        if not isinstance(tokenizer, str):
-            for line in file:
-                ids.extend(map(table.__getitem__, tokenize(line.rstrip('\n'))))
-                offsets.append(len(ids))
+        if isinstance(tokenizer, str):
+            numbered = _number_chunks(_chunks(file), tokenize)
         else:
-            for part, ends in _encode(_chunks(file), tokenize, table):
-                offsets.frombytes((len(ids) + ends).tobytes())
-                ids.frombytes(part.tobytes())
-    return Corpus(*prune(np.asarray(ids), np.asarray(offsets), list(table), min_count, path))
+            numbered = number_tokens(tokenize(line.rstrip('\n')) for line in file)
+    corpus = Corpus(*prune(*numbered, min_count, path))
+    corpus.tokenizer = tokenizer if isinstance(tokenizer, str) else None
+    return corpus
+
+
+def _number_chunks(
+    chunks: Iterable[str], tokenizer: Tokenizer
+) -> tuple[ndarray, ndarray, list[str]]:
+    """As ``number_tokens``, for a tokenizer none of whose tokens spans white space."""
+    table: dict[str, int] = defaultdict(itertools.count().__next__)
+    ids, offsets = Spool(np.int32), Spool(np.int64)
+    offsets.extend([0])
+    for part, ends in _encode(chunks, tokenizer, table):
+        offsets.extend(len(ids) + ends)
+        ids.extend(part)
+    return ids.finish(), offsets.finish(), list(table)
 
 
 def _encode(

@@ -3,6 +3,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy import ndarray
+from torch import Tensor
 from torch_geometric.data import Data
 
 
@@ -34,17 +35,20 @@ class Contexts(NamedTuple):
         )
 
     def to_data(self) -> Data:
-        """A star for each example, with arcs from its context to its target; the targets first."""
-        size = len(self.target)
-        n_id = np.concatenate([self.target, self.context], dtype=np.int64)
-        arcs = np.stack([np.arange(size, len(n_id)), np.repeat(np.arange(size), np.diff(self.ptr))])
-        return Data(
-            n_id=torch.from_numpy(n_id),
-            edge_index=torch.from_numpy(arcs),
-            edge_weight=None if self.weight is None else torch.from_numpy(self.weight),
-            batch_size=size,
-            num_nodes=len(n_id),
-        )
+        owner = np.repeat(np.arange(self.size), np.diff(self.ptr))
+        ids = (torch.from_numpy(each).long() for each in (self.target, self.context, owner))
+        return star_batch(
+            *ids, weight=None if self.weight is None else torch.from_numpy(self.weight)
+        )  # type: ignore[misc]
+
+
+def star_batch(target: Tensor, context: Tensor, owner: Tensor, weight: Tensor | None) -> Data:
+    """A star for each example, with arcs from its context to its target; the targets first."""
+    n_id = torch.cat([target, context])
+    arcs = torch.stack([torch.arange(len(target), len(n_id), device=n_id.device), owner])
+    return Data(
+        n_id=n_id, edge_index=arcs, edge_weight=weight, batch_size=len(target), num_nodes=len(n_id)
+    )
 
 
 def elements_of(ptr: ndarray, index: ndarray) -> tuple[ndarray, ndarray]:

@@ -61,7 +61,8 @@ class Sentences(Masked):
         corpus: The text.
         max_length: A longer line is cut into equal parts.
         mask_rate: The share of each part's tokens that are targets.
-        tokenizer: How ``LGAL.encode`` splits new strings: as the corpus was read.
+        tokenizer: How ``LGAL.encode`` splits new strings. By default as the corpus was read, if by
+            a built-in one; or else at white space.
     """
 
     def __init__(
@@ -70,11 +71,13 @@ class Sentences(Masked):
         max_length: int = 64,
         *,
         mask_rate: float = 0.15,
-        tokenizer: Any = 'words',
+        tokenizer: Any = None,
     ) -> None:
         self.corpus = check_type('corpus', corpus, Corpus, 'a Corpus, as io.read_text gives')
         self.max_length = check_int('max_length', max_length, 2, 1 << 16)
-        self._tokenize = resolve_tokenizer(tokenizer)
+        self._tokenize = resolve_tokenizer(
+            (corpus.tokenizer or 'whitespace') if tokenizer is None else tokenizer
+        )
         self._ptr = _cut(corpus.offsets.numpy(), max_length)
         super().__init__(corpus.vocab, len(self._ptr) - 1, (max_length,), mask_rate)
 

@@ -71,13 +71,15 @@ class Samples(ABC):
         """Checks again whatever a user may have changed since, before a compiled loop reads it."""
 
     def _block(self, block: int, epoch_seed: int, shuffle: bool) -> Any:
+        units = self._units(block, epoch_seed, shuffle)
+        return self._draw(units, epoch_seed, derive_seed(epoch_seed, 1, block))
+
+    def _units(self, block: int, epoch_seed: int, shuffle: bool) -> ndarray:
         start = block * self._units_per_block
         stop = min(start + self._units_per_block, self._num_units)
         if shuffle:
-            units = permutation_slice(self._num_units, start, stop, derive_seed(epoch_seed, 0))
-        else:
-            units = np.arange(start, stop)
-        return self._draw(units, epoch_seed, derive_seed(epoch_seed, 1, block))
+            return permutation_slice(self._num_units, start, stop, derive_seed(epoch_seed, 0))
+        return np.arange(start, stop)
 
     @abstractmethod
     def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Any:

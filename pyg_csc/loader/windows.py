@@ -9,7 +9,7 @@ from pyg_csc.data.corpus import check_corpus
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.samples import Samples
 
-_SPAN = 256  # Consecutive tokens in a unit. Windows reach across spans, but not across lines.
+SPAN = 256  # Consecutive tokens in a unit. Windows reach across spans, but not across lines.
 
 
 class Windows(Samples):
@@ -45,8 +45,8 @@ class Windows(Samples):
         if self._longest < 2:
             raise ValueError('no line of the corpus has two words, so no word has a context')
         self._keep = keep_probability(corpus.count.numpy(), self.subsample)
-        unit_size = _SPAN * min(2 * self.window, self._longest)
-        super().__init__(corpus.vocab, -(-corpus.num_tokens // _SPAN), unit_size)
+        unit_size = SPAN * min(2 * self.window, self._longest)
+        super().__init__(corpus.vocab, -(-corpus.num_tokens // SPAN), unit_size)
 
     @property
     def count(self) -> Tensor:
@@ -57,7 +57,7 @@ class Windows(Samples):
 
     def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Contexts:
         ids, offsets = self.corpus.ids.numpy(), self.corpus.offsets.numpy()
-        spans = np.minimum(np.stack([units, units + 1], axis=1) * _SPAN, len(ids))
+        spans = np.minimum(np.stack([units, units + 1], axis=1) * SPAN, len(ids))
         margin = min(self.window, self._longest)
         kept, segments = subsample(ids, offsets, self._keep, spans, margin, epoch_seed)
         return Contexts(

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -14,7 +14,7 @@ from torch import Tensor
 from pyg_csc._checks import check_choice, check_int, check_positive
 from pyg_csc.data import Embeddings
 from pyg_csc.io.questions import read_labels
-from pyg_csc.metrics.lookup import as_embeddings
+from pyg_csc.metrics.lookup import as_embeddings, rows_by_id
 
 
 class Labelled(NamedTuple):
@@ -43,8 +43,9 @@ def purity(vectors: Any, labels: Any, k: int = 5, *, distance: str = 'euclidean'
 
     Args:
         vectors: ``Embeddings``, a file of vectors, gensim's ``KeyedVectors``, or a matrix.
-        labels: A label for each row; a matrix of 0 and 1 with a column for each label; a mapping
-            from keys to a label or a list; or a file with rows of a key and its labels.
+        labels: A label for each row, or each node if the keys are ids; a matrix of 0 and 1 with a
+            column for each label; a mapping from keys to a label or a list; or a file with rows of
+            a key and its labels.
         k: How many neighbours.
         distance: ``'euclidean'`` or ``'cosine'``.
     """
@@ -118,8 +119,15 @@ def match_labels(embeddings: Embeddings, labels: Any) -> Labelled:
                 if labels.shape[1] == 1
                 else [np.flatnonzero(r).tolist() for r in labels]
             )
-        own = {i: value for i, value in enumerate(labels) if not isinstance(value, list) or value}
+        own = {
+            i: value
+            for i, value in zip(rows_by_id(embeddings).tolist(), labels, strict=True)
+            if not isinstance(value, list) or value
+        }
         num_keys = len(own)
+    if _are_indicators(own.values()):
+        own = {i: np.flatnonzero(np.array(value, float)).tolist() for i, value in own.items()}
+        own = {i: value for i, value in own.items() if value}
     if not own:
         raise ValueError(
             f'no key with a label is among those of the vectors, such as {embeddings.keys[:3]}'
@@ -137,3 +145,15 @@ def match_labels(embeddings: Embeddings, labels: Any) -> Labelled:
     for i, each in enumerate(texts):
         has_label[i, [column[name] for name in each]] = True
     return Labelled(np.array(list(own)), has_label, names, num_keys)
+
+
+def _are_indicators(values: Collection[Any]) -> bool:
+    """Whether they are lists of one length, above 1, that hold nothing but 0 and 1."""
+    if not all(isinstance(value, list | tuple) for value in values):
+        return False
+    lengths = set(map(len, values))
+    return (
+        len(lengths) == 1
+        and min(lengths) > 1
+        and all(v in (0, 1, '0', '1') for value in values for v in value)
+    )

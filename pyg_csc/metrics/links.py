@@ -1,3 +1,4 @@
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from torch_geometric.data import Data
 from pyg_csc._checks import check_choice, check_int
 from pyg_csc._edges import edges_of, to_edges
 from pyg_csc.data import Embeddings
-from pyg_csc.metrics.lookup import as_embeddings
+from pyg_csc.metrics.lookup import as_embeddings, rows_by_id
 from pyg_csc.nn.names import resolve_similarity
 
 
@@ -30,11 +31,10 @@ def link_prediction(
 ) -> Ranking:
     """Scores edges that the vectors were not trained on. Directions and loops are ignored.
 
-    PyG's ``RandomLinkSplit(is_undirected=True)`` makes such a split.
-
     Args:
         vectors: ``Embeddings``, a file of vectors, gensim's ``KeyedVectors``, or a matrix.
-        held_out: An ``edge_index`` of rows, or a ``Data``, whose ``node_names`` are looked up.
+        held_out: An ``edge_index``; a ``Data``, whose ``node_names`` are looked up; or a test split
+            of PyG's ``RandomLinkSplit(is_undirected=True)``, which has the training graph too.
         train: The training graph, likewise. Its edges are then not drawn as non-edges, and a
             held-out edge among them is an error.
         distance: ``'cosine'``, ``'euclidean'`` or ``'dot'``.
@@ -46,6 +46,9 @@ def link_prediction(
     similarity = resolve_similarity(
         check_choice('distance', distance, ('cosine', 'euclidean', 'dot'))
     )
+    if isinstance(held_out, Data) and (positive := _positives(held_out)) is not None:
+        train = held_out if train is None else train
+        held_out = copy.copy(held_out).update({'edge_index': positive})
     size, (edges, total) = len(embeddings), _pairs(embeddings, held_out)
     known = edges[:0] if train is None else _pairs(embeddings, train)[0]
     if len(leaked := np.intersect1d(edges, known)):
@@ -73,6 +76,12 @@ def link_prediction(
     return Ranking(auc, precision, len(edges), total)
 
 
+def _positives(split: Data) -> torch.Tensor | None:
+    if 'edge_label_index' in split:
+        return split.edge_label_index[:, split.edge_label > 0]
+    return split.get('pos_edge_label_index')
+
+
 def _pairs(embeddings: Embeddings, graph: Any) -> tuple[ndarray, int]:
     """A number for each edge whose ends have vectors, and how many edges there are."""
     size, names = len(embeddings), getattr(graph, 'node_names', None)
@@ -82,7 +91,7 @@ def _pairs(embeddings: Embeddings, graph: Any) -> tuple[ndarray, int]:
     low, high = np.sort(torch.stack([source, target]).long().numpy(force=True), axis=0)
     ends = np.stack(np.divmod(np.unique((low * num_nodes + high)[low < high]), max(num_nodes, 1)))
     if names is None:
-        row = np.where(np.arange(num_nodes) < size, np.arange(num_nodes), -1)
+        row = np.r_[rows_by_id(embeddings), np.full(max(num_nodes - size, 0), -1)]
     else:
         row = np.array(
             [embeddings.keys.index(name) if name in embeddings else -1 for name in names]

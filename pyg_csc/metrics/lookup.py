@@ -24,6 +24,12 @@ def as_embeddings(vectors: Any) -> Embeddings:
     return Embeddings(range(len(rows)) if keys is None else keys, rows)
 
 
+def rows_by_id(embeddings: Embeddings) -> np.ndarray:
+    """The row of each node. Keys that are the ids in another order, as in a file, are followed."""
+    keys, ids = embeddings.keys, range(len(embeddings))
+    return np.array([keys.index(i) for i in ids] if all(i in keys for i in ids) else ids)
+
+
 class Lexicon:
     """The first keys of an embedding. Of those that differ only in case, a word means the first.
 

@@ -22,11 +22,23 @@ class Stars(NamedTuple):
 def to_stars(batch: Data, single: bool) -> Stars:
     """With ``single``, every arc is an example of its own."""
     source, target = batch.edge_index
-    wanted = (target < batch.batch_size) & (source != target)  # A loop would give the target away.
-    source, target = source[wanted], target[wanted]
+    weight, is_plain = batch.edge_weight, batch.get('is_stars', False)
+    if (
+        not is_plain
+    ):  # On a GPU, this filter and the search for distinct targets make the host wait.
+        wanted = (target < batch.batch_size) & (source != target)  # A loop gives the target away.
+        source, target, weight = (
+            source[wanted],
+            target[wanted],
+            None if weight is None else weight[wanted],
+        )
     arc = torch.arange(len(target), device=target.device)
-    owner, example = (target, arc) if single else target.unique(return_inverse=True)
-    weight = None if batch.edge_weight is None else batch.edge_weight[wanted]
+    if single:
+        owner, example = target, arc
+    elif is_plain:
+        owner, example = torch.arange(batch.batch_size, device=arc.device), target
+    else:
+        owner, example = target.unique(return_inverse=True)
     return Stars(batch.n_id[source], torch.stack([arc, example]), weight, owner)
 
 

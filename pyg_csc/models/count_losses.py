@@ -46,7 +46,7 @@ class MetricRegression(CountModel):
 
     def cell_loss(self, eta: Tensor, count: Tensor) -> Tensor:
         theta = self._objective.theta
-        excess = torch.logaddexp(eta, eta.new_tensor(math.log(theta))) - (count + theta).log()
+        excess = torch.logaddexp(eta, eta.new_full((), math.log(theta))) - (count + theta).log()
         return count.xlogy(count) - count * eta + (count + theta) * excess
 
 

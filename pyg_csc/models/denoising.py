@@ -33,7 +33,7 @@ def non_local_means(
     search_radius: int | None = 7,
     *,
     kernel: str = 'gaussian',
-    bandwidth: float = 0.1,
+    bandwidth: float | None = None,
     sigma: float = 0.0,
     boundary: str = 'reflect',
     with_center: bool = False,
@@ -55,7 +55,8 @@ def non_local_means(
         search_radius: How far :math:`j` may be from :math:`i`; ``None`` for anywhere.
         kernel: ``'delta'`` is 1 for equal patches. ``'gaussian'`` is
             exp(-max(d² - 2 sigma², 0) / bandwidth²), with d² their mean squared difference.
-        bandwidth: In the units of the signal. About 0.6 times the noise suits a photograph.
+        bandwidth: In the units of the signal. About 0.6 times the noise suits a photograph. By
+            default it is a tenth of the signal's range.
         sigma: The standard deviation of the noise, if it is known.
         boundary: Past the edge, a patch sees a ``'reflect'``-ed or ``'wrap'``-ped signal, or a
             ``'sentinel'`` that equals no value.
@@ -68,7 +69,6 @@ def non_local_means(
     search = None if search_radius is None else check_int('search_radius', search_radius)
     check_choice('kernel', kernel, ('gaussian', 'delta'))
     padding = _PADDING[check_choice('boundary', boundary, _PADDING)]
-    scale = (check_positive('bandwidth', bandwidth), check_positive('sigma', sigma, or_zero=True))
     check_positive('tol', tol, or_zero=True)
     given = signal if isinstance(signal, Tensor) else torch.from_numpy(np.array(signal))
     if not 1 <= given.dim() <= 3 or given.numel() == 0 or not given.isfinite().all():
@@ -81,6 +81,8 @@ def non_local_means(
         torch.promote_types(y.dtype, torch.float32) if y.is_floating_point() else torch.float64
     )
 
+    bandwidth = float(y.max() - y.min()) / 10 or 1.0 if bandwidth is None else bandwidth
+    scale = (check_positive('bandwidth', bandwidth), check_positive('sigma', sigma, or_zero=True))
     radii = (0 if given.dim() == 1 else radius, radius)
     pixel = np.pad(np.arange(y[0].numel()).reshape(y.shape[1:]), [(r, r) for r in radii], **padding)
     source = torch.from_numpy(pixel).to(y.device)

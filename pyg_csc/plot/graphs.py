@@ -46,6 +46,17 @@ def draw_coloring(
 
 def draw_pairs(rows: Sequence[tuple[str, list[Panel]]], title: str) -> Figure:
     """A row for each heading, with its two graphs side by side."""
+    if not rows:
+        figure = Figure(figsize=(6, 1))
+        figure.text(
+            0.5,
+            0.5,
+            f'{title}\nThey agree on every pair.',
+            ha='center',
+            va='center',
+            parse_math=False,
+        )
+        return figure
     size = max(panel.data.num_nodes for _, panels in rows for panel in panels)
     side = min(1.6 + 0.55 * size**0.5, 8)
     figure = Figure(figsize=(max(2 * side, 6), side * len(rows) + 0.4), layout='constrained')

@@ -3,21 +3,18 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
 from torch.nn import Module
-from torch.optim import Adam, Optimizer, SparseAdam
 
-from pyg_csc.loader.batches import Blocks, Examples
 from pyg_csc.loader.masked import Masked
 from pyg_csc.models import LGAL
 from pyg_csc.models.count_model import CountModel
 from pyg_csc.nn import MaskedLMAggregator
-from pyg_csc.sampler.seeds import derive_seed, seeded_torch
+from pyg_csc.sampler.seeds import derive_seed, seed_torch, seeded_torch
+from pyg_csc.train.adam import adam_step
+from pyg_csc.train.cluster import Cluster
+from pyg_csc.train.feed import Block, feed
 from pyg_csc.train.run import Run
 from pyg_csc.train.tables import model_tables
 
@@ -32,59 +29,53 @@ def default_lr(model: LGAL | CountModel) -> float:
     return 0.4 / max(model.embedding_dim, 100) if isinstance(model.samples, Masked) else 0.01
 
 
-def train_epoch(model: LGAL | CountModel, run: Run) -> Iterator[None]:
+def train_epoch(model: LGAL | CountModel, run: Run, cluster: Cluster) -> Iterator[None]:
     """Trains on the rest of the run's current epoch, and pauses after each block."""
-    blocks = Blocks(model.samples, shuffle=True, seed=run.seed)
-    while run.block < model.samples._num_blocks:
-        with seeded(model, derive_seed(run.seed, run.epoch, run.block, 0)), _sparse(model):
-            run.finish_block(*_train_block(model, blocks[run.epoch, run.block], run))
+    epoch_seed = derive_seed(run.seed, run.epoch)
+    blocks = feed(model.samples, model.embedding.weight.device, epoch_seed)
+    while run.block < run.num_blocks:
+        seed = derive_seed(epoch_seed, 5, run.block, cluster.rank)
+        with training(model, seed), _sparse(model, cluster):
+            _train_block(model, blocks(run.block), run, cluster, seed)
         yield
 
 
-def _train_block(model: LGAL | CountModel, contexts: Examples, run: Run) -> tuple[float, int]:
-    size = contexts.size
-    if size == 0:
-        return 0.0, 0
-    device = model.embedding.weight.device
-    parts = np.array_split(np.arange(size), math.ceil(size / run.batch_size))
-    rates = np.linspace(*run.lr_between(run.block), len(parts), endpoint=False)
-    if isinstance(model.samples, Masked):
-        ends = (run.position(run.block), run.position(run.block + 1))
-        rates *= np.minimum(np.linspace(*ends, len(parts) + 1)[1:] / run.epochs / _WARM_UP, 1)
-    losses, sizes = [], []
-    for index, lr in zip(parts, rates.tolist(), strict=True):
-        batch = contexts.take(index).to_data().to(device)
-        losses.append(take_step(model, model(batch), run, lr))
-        sizes.append(
-            batch.num_edges if getattr(model, 'context', None) == 'single' else batch.batch_size
+def _train_block(
+    model: LGAL | CountModel, block: Block, run: Run, cluster: Cluster, seed: int
+) -> None:
+    """Every rank draws the same block, and takes its own batch of each step: so none waits."""
+    forward, steps = (
+        cluster.parallel(model),
+        math.ceil(block.size / (run.batch_size * cluster.size)),
+    )
+    (first, last), parts = run.lr_between(run.block), steps * cluster.size
+    begin, end = (run.position(run.block + i) / run.epochs for i in (0, 1))
+    total, count = model.embedding.weight.new_zeros((), dtype=torch.float64), 0
+    while run.step < steps and not run.is_stopped:
+        part = run.step * cluster.size + cluster.rank
+        start, stop = part * block.size // parts, (part + 1) * block.size // parts
+        batch = (
+            block.batch(start, stop) if start < stop else block.batch(0, 1)
+        )  # Only to take part.
+        lr = first + (last - first) * run.step / steps
+        if isinstance(model.samples, Masked):
+            lr *= min((begin + (end - begin) * (run.step + 1) / steps) / _WARM_UP, 1)
+        seed_torch(seed + run.step)
+        loss = forward(batch) * (start < stop)
+        loss.backward()
+        adam_step(model.named_parameters(), run.state, lr)
+        size = batch.num_edges if getattr(model, 'context', None) == 'single' else batch.batch_size
+        total, count, run.step = (
+            total + loss.detach() * size,
+            count + size * (start < stop),
+            run.step + 1,
         )
-    return float(torch.stack(losses).cpu().double().numpy() @ sizes), sum(sizes)
-
-
-def take_step(model: Module, loss: Tensor, run: Run, lr: float) -> Tensor:
-    loss.backward()
-    run.optimizers = run.optimizers or _optimizers(model)
-    for optimizer in run.optimizers:
-        optimizer.param_groups[0]['lr'] = lr
-        optimizer.step()
-    model.zero_grad()
-    return loss.detach()
-
-
-def _optimizers(model: Module) -> list[Optimizer]:
-    """Made after the first backward pass, which shows whose gradients are sparse."""
-    sparse, dense = [], []
-    for parameter in model.parameters():
-        if parameter.grad is not None and parameter.grad.is_sparse:
-            sparse.append(parameter)
-        else:
-            dense.append(parameter)
-    kinds: Any = ((SparseAdam, sparse), (partial(Adam, fused=True), dense))
-    return [kind(group) for kind, group in kinds if group]
+    loss_sum, examples = cluster.total(float(total), count)
+    run.finish_block(loss_sum, round(examples), blocks=int(run.step == steps))
 
 
 @contextmanager
-def seeded(model: Module, seed: int) -> Iterator[None]:
+def training(model: Module, seed: int) -> Iterator[None]:
     """Training mode with a seed. The mode and torch's generator are put back afterwards."""
     was_training = model.training
     model.train().zero_grad()
@@ -96,13 +87,14 @@ def seeded(model: Module, seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def _sparse(model: LGAL | CountModel) -> Iterator[None]:
+def _sparse(model: LGAL | CountModel, cluster: Cluster) -> Iterator[None]:
     """Sparse gradients, so that a step's cost does not grow with the tables."""
-    is_dense = isinstance(model.samples, Masked)  # Its softmax moves every row anyway.
-    tables = {} if is_dense else {table: table.sparse for table in model_tables(model)}
+    # A softmax over sequences moves every row anyway, and NCCL sums no sparse tensors.
+    is_dense = isinstance(model.samples, Masked) or cluster.device.type != 'cpu'
+    tables = {table: table.sparse for table in model_tables(model)}
     try:
         for table in tables:
-            table.sparse = True
+            table.sparse = not is_dense
         yield
     finally:
         for table, sparse in tables.items():

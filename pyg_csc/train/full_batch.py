@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from pyg_csc.models import GGAL
 from pyg_csc.sampler.seeds import derive_seed
-from pyg_csc.train.autograd import seeded, take_step
+from pyg_csc.train.adam import adam_step
+from pyg_csc.train.autograd import training
+from pyg_csc.train.cluster import Cluster
 from pyg_csc.train.run import Run
 
 
@@ -12,9 +14,12 @@ def default_lr(model: GGAL) -> float:
     return 0.1
 
 
-def train_epoch(model: GGAL, run: Run) -> Iterator[None]:
+def train_epoch(model: GGAL, run: Run, cluster: Cluster) -> Iterator[None]:
+    """There is nothing to share out, so every rank takes the same step."""
     if run.block == 0:
-        with seeded(model, derive_seed(run.seed, run.epoch)):
-            loss = take_step(model, model(), run, run.lr_between(0)[0])
+        with training(model, derive_seed(run.seed, run.epoch)):
+            loss = model()
+            loss.backward()
+        adam_step(model.named_parameters(), run.state, run.lr_between(0)[0])
         run.finish_block(loss.item(), 1)
         yield

@@ -17,9 +17,10 @@ from pyg_csc.loader.contexts import Contexts
 from pyg_csc.models import LGAL
 from pyg_csc.sampler import UniformNegatives, UnigramNegatives
 from pyg_csc.sampler.seeds import derive_seed
+from pyg_csc.train.cluster import Cluster, Replica
 from pyg_csc.train.run import Run
-from pyg_csc.train.tables import model_tables, padded, table_obstacle
-from pyg_csc.train.threads import train_blocks
+from pyg_csc.train.tables import model_tables, padded, table_obstacle, weights_of
+from pyg_csc.train.threads import Trained, train_blocks
 
 _MAX_NEGATIVES = 1000  # The loop is unrolled over their scores.
 
@@ -59,23 +60,23 @@ def _is_mean(model: LGAL) -> bool:
     return model.context == 'whole' and type(model.aggr.aggr_module) is MeanAggregation
 
 
-def train_epoch(model: LGAL, run: Run) -> Iterator[None]:
+def train_epoch(model: LGAL, run: Run, cluster: Cluster) -> Iterator[None]:
     """Trains on the rest of the run's current epoch, and pauses after each block."""
     epoch_seed = derive_seed(run.seed, run.epoch)
     keep, other = _alias_table(model)
+    constrained = [] if model.cannot_link is None else [model.cannot_link.numpy()]
 
-    def train_block(block: int) -> tuple[float, int]:
+    def train_block(block: int) -> Trained:
         contexts = model.samples._block(block, epoch_seed, shuffle=True)
         shape = (len(contexts.target), model.negatives.amount)
         negative = alias.draw(keep, other, shape[0] * shape[1], derive_seed(epoch_seed, 2, block))
         lr = run.lr_between(block)
         loss, count = step(model, tables, contexts, negative.reshape(shape), lr)
-        return loss + repel(
-            model, tables[0], count, sum(lr) / 2, derive_seed(epoch_seed, 3, block)
-        ), count
+        loss += repel(model, tables[0], count, sum(lr) / 2, derive_seed(epoch_seed, 3, block))
+        return Trained(loss, count, [contexts.target, contexts.context, negative, *constrained])
 
     with padded(model_tables(model)) as tables:
-        yield from train_blocks(run, model.samples._num_blocks, train_block)
+        yield from train_blocks(run, cluster, train_block, lambda: Replica(weights_of(model)))
 
 
 def step(

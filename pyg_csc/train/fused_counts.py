@@ -11,9 +11,10 @@ from pyg_csc.loader.cells import Pairs
 from pyg_csc.models import SNE, GloVe, MetricRegression
 from pyg_csc.models.count_model import CountModel
 from pyg_csc.sampler.seeds import derive_seed
+from pyg_csc.train.cluster import Cluster, Replica
 from pyg_csc.train.run import Run
-from pyg_csc.train.tables import model_tables, padded, table_obstacle
-from pyg_csc.train.threads import train_blocks
+from pyg_csc.train.tables import model_tables, padded, table_obstacle, weights_of
+from pyg_csc.train.threads import Trained, train_blocks
 
 FIRST_SQUARES = 1.0
 
@@ -29,17 +30,23 @@ def default_lr(model: CountModel) -> float:
     return model.embedding_dim**-0.5
 
 
-def train_epoch(model: CountModel, run: Run) -> Iterator[None]:
+def train_epoch(model: CountModel, run: Run, cluster: Cluster) -> Iterator[None]:
+    shape = (2, model.samples.num_nodes, 2)
     if 'squares' not in run.state:
-        run.state['squares'] = torch.full((2, model.samples.num_nodes, 2), FIRST_SQUARES)
-    epoch_seed, squares = derive_seed(run.seed, run.epoch), run.state['squares'].numpy()
+        run.state['squares'] = torch.full(shape, FIRST_SQUARES)
+    epoch_seed, squares = derive_seed(run.seed, run.epoch), run.state['squares']
+    if squares.shape != shape or squares.dtype != torch.float32:
+        raise ValueError("the checkpoint's optimiser does not fit this model: delete the file")
 
-    def train_block(block: int) -> tuple[float, int]:
+    def train_block(block: int) -> Trained:
         pairs = model.samples._block(block, epoch_seed, shuffle=True)
-        return step(model, tables, squares, pairs, run.lr_between(block)), pairs.size
+        loss = step(model, tables, squares.numpy(), pairs, run.lr_between(block))
+        return Trained(loss, pairs.size, pairs[:2])
 
     with padded(model_tables(model)[:2]) as tables:
-        yield from train_blocks(run, model.samples._num_blocks, train_block)
+        yield from train_blocks(
+            run, cluster, train_block, lambda: Replica(weights_of(model), list(squares))
+        )
 
 
 def step(

@@ -1,18 +1,26 @@
 import math
+import time
+import zlib
 from collections.abc import Callable
 from contextlib import closing
-from weakref import WeakKeyDictionary
+from pathlib import Path
+
+import torch
 
 from pyg_csc._checks import check_choice, check_int, check_positive, check_type
+from pyg_csc._files import PathLike, check_writable
 from pyg_csc.data import Embeddings
 from pyg_csc.models import GGAL, LGAL, PMI
 from pyg_csc.models.count_model import CountModel
 from pyg_csc.sampler.seeds import resolve_seed
+from pyg_csc.train.checkpoint import LAST_RUN, nodes_code, put, read, save
+from pyg_csc.train.cluster import Cluster
+from pyg_csc.train.interrupts import stopping_gently
 from pyg_csc.train.progress import Progress
 from pyg_csc.train.recipes import Model, choose_recipe
 from pyg_csc.train.run import Run
 
-_LAST_RUN: WeakKeyDictionary[Model, Run] = WeakKeyDictionary()
+_SETTINGS = ('backend', 'epochs', 'seed', 'lr', 'batch_size', 'num_blocks')
 
 
 def fit(
@@ -26,8 +34,14 @@ def fit(
     progress: bool | None = None,
     callback: Callable[[int, float], bool | None] | None = None,
     resume: bool = False,
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float = 600.0,
+    sync_every: int = 16,
 ) -> Embeddings:
     """Trains a model in place, on the device where it is, and returns its vectors.
+
+    Under ``torchrun`` the processes share the work, and all end with the same model. Only the
+    first shows progress and writes: the checkpoint, and the vectors when they are saved.
 
     Args:
         model: An ``LGAL``, such as a preset gives; a ``GGAL``; or a model of counts. ``PMI`` is
@@ -46,8 +60,14 @@ def fit(
         progress: Whether to show a bar on stderr; by default in a terminal or a notebook.
         callback: Called with each finished epoch's number, from 1, and mean loss. If it returns
             true, training stops.
-        resume: Go on where a callback or Ctrl-C stopped this model's last run, with that run's
-            seed and optimiser. Give the same arguments as then.
+        resume: Go on where the ``checkpoint`` stands, or start if there is none yet. Without one,
+            go on where a callback or Ctrl-C stopped this model's last run. Give the same
+            arguments as then.
+        checkpoint: A file for :func:`pyg_csc.save`, written from time to time, on Ctrl-C and at
+            the end. Unless resuming, it must not exist.
+        checkpoint_every: The seconds between two checkpoints.
+        sync_every: Under ``torchrun``, the most blocks that a process of the Numba backend trains
+            between two exchanges. A block is about 20 ms of one thread's work.
 
     Returns:
         The vectors, with the mean loss of each epoch as ``losses``, and the ``backend`` that ran.
@@ -57,55 +77,112 @@ def fit(
     """
     kinds = (LGAL, GGAL, CountModel, PMI)
     check_type('model', model, kinds, 'an LGAL, such as a preset gives, a GGAL or a count model')
+    device = torch.device('cpu') if isinstance(model, PMI) else next(model.parameters()).device
+    cluster = Cluster(device, check_int('sync_every', sync_every))
     if isinstance(model, PMI):
         check_choice('backend', backend, ('auto', 'torch'))
-        return model.embeddings()
-    recipe = choose_recipe(model, backend)
-    if resume and seed is None and model in _LAST_RUN:
-        seed = _LAST_RUN[model].seed
+        return _of_rank(model.embeddings(), cluster)
+    recipe, interval = (
+        choose_recipe(model, backend),
+        check_positive('checkpoint_every', checkpoint_every, or_zero=True),
+    )
     run = Run(
         backend=recipe.backend,
         epochs=recipe.epochs if epochs is None else check_int('epochs', epochs),
-        seed=resolve_seed(seed),
+        seed=cluster.first(resolve_seed(seed)),
         lr=recipe.trainer.default_lr(model) if lr is None else check_positive('lr', lr),
         batch_size=recipe.batch_size if batch_size is None else check_int('batch_size', batch_size),
+        num_blocks=recipe.num_blocks,
         block_share=recipe.block_share,
     )
-    run = _LAST_RUN[model] = _resumed(model, run) if resume else run
+    run = LAST_RUN[model] = _starting_point(model, run, resume, checkpoint, any_seed=seed is None)
+    if cluster.size > 1:
+        facts = [
+            nodes_code(model),
+            run.epoch,
+            run.block,
+            run.step,
+            sync_every,
+            *(getattr(run, key) for key in _SETTINGS),
+        ]
+        remedy = 'give each the same input and arguments, and let each see the checkpoint'
+        cluster.check_same(zlib.crc32(repr(facts).encode()), 'their data or their run', remedy)
+        cluster.share(model)
+    if cluster.rank:
+        progress, checkpoint = False, None
+    if checkpoint is not None:
+        check_writable(checkpoint)
 
-    with closing(Progress(run, progress)) as bar:
-        while run.epoch < run.epochs:
-            with closing(recipe.trainer.train_epoch(model, run)) as blocks:
+    due, is_ended = time.monotonic() + interval, False
+    with stopping_gently(run, cluster.size == 1), closing(Progress(run, progress)) as bar:
+        while run.epoch < run.epochs and not is_ended and not run.is_stopped:
+            with closing(recipe.trainer.train_epoch(model, run, cluster)) as blocks:
                 for _ in blocks:
                     _check_finite(math.isfinite(run.loss_sum), run)
                     bar.after_block()
-            run.finish_epoch()
-            bar.after_epoch()
-            if callback is not None and callback(run.epoch, run.losses[-1]):
-                break
+                    if run.is_stopped or (checkpoint and time.monotonic() >= due):
+                        break
+            if run.block == run.num_blocks:
+                run.finish_epoch()
+                bar.after_epoch()
+                is_ended = bool(
+                    cluster.total(bool(callback and callback(run.epoch, run.losses[-1])))[0]
+                )
+            is_last = is_ended or run.is_stopped or run.epoch == run.epochs
+            if checkpoint and (is_last or time.monotonic() >= due):
+                _check_parameters(model, run)
+                save(model, checkpoint)
+                due = time.monotonic() + interval
 
     if all(map(math.isnan, run.losses)):
         raise ValueError(
             f'{model.samples} gave no target with a context, so nothing was learned. For a small '
             'text, keep every word (subsample=0, --subsample 0)'
         )
+    _check_parameters(model, run)
     result = model.embeddings()
-    _check_finite(bool(result.vectors.isfinite().all()), run)
     result.losses, result.backend = list(run.losses), run.backend
+    return _of_rank(result, cluster)
+
+
+def _starting_point(
+    model: Model, asked: Run, resume: bool, checkpoint: PathLike | None, any_seed: bool
+) -> Run:
+    """The run to go on with. The model is changed only once a checkpoint is known to fit."""
+    weights = None
+    if checkpoint is not None and Path(checkpoint).exists():
+        if not resume:
+            raise FileExistsError(
+                f'the checkpoint {checkpoint} exists: pass resume=True, or delete it'
+            )
+        weights, run = read(model, checkpoint)
+    elif checkpoint is not None or not resume:
+        return asked
+    else:
+        run = LAST_RUN.get(model)
+    if run is None:
+        raise ValueError('resume=True, but this model has not been trained: leave it out')
+    for name in _SETTINGS:
+        if getattr(asked, name) != getattr(run, name) and not (name == 'seed' and any_seed):
+            raise ValueError(
+                f'cannot resume {checkpoint or "the run"} with {name}={getattr(asked, name)!r}: '
+                'it began with '
+                f'{name}={getattr(run, name)!r}. Give that, '
+                'or start anew without the checkpoint'
+            )
+    if weights is not None:
+        put(model, weights, run)
+    return run
+
+
+def _of_rank(result: Embeddings, cluster: Cluster) -> Embeddings:
+    result._is_replica = cluster.rank > 0
     return result
 
 
-def _resumed(model: Model, asked: Run) -> Run:
-    if model not in _LAST_RUN:
-        raise ValueError('resume=True, but this model has not been trained: leave it out')
-    run = _LAST_RUN[model]
-    for name in ('backend', 'epochs', 'seed', 'lr', 'batch_size'):
-        if getattr(asked, name) != getattr(run, name):
-            raise ValueError(
-                f'cannot resume with {name}={getattr(asked, name)!r}: the run began with '
-                f'{name}={getattr(run, name)!r}'
-            )
-    return run
+def _check_parameters(model: Model, run: Run) -> None:
+    extremes = (each.detach().aminmax() for each in model.parameters() if each.numel())
+    _check_finite(all(math.isfinite(end) for ends in extremes for end in ends), run)
 
 
 def _check_finite(is_finite: bool, run: Run) -> None:

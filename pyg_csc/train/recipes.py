@@ -18,6 +18,7 @@ class Recipe(NamedTuple):
     backend: str
     epochs: int
     batch_size: int
+    num_blocks: int
     block_share: float
 
 
@@ -25,7 +26,7 @@ def choose_recipe(model: Model, backend: str) -> Recipe:
     check_choice('backend', backend, ('auto', 'numba', 'torch'))
     if isinstance(model, GGAL):
         _refuse('a GGAL', backend)
-        return Recipe(full_batch, 'torch', 400, 1, 1.0)
+        return Recipe(full_batch, 'torch', 400, 1, 1, 1.0)
     _check_tables(model)
     compiled: Any
     if isinstance(model, CountModel):  # A small matrix needs more passes, for enough steps.
@@ -38,7 +39,9 @@ def choose_recipe(model: Model, backend: str) -> Recipe:
     trainer, backend = (
         (autograd, 'torch') if obstacle or backend == 'torch' else (compiled, 'numba')
     )
-    return Recipe(trainer, backend, epochs, batch_size, model.samples._block_share)
+    return Recipe(
+        trainer, backend, epochs, batch_size, model.samples._num_blocks, model.samples._block_share
+    )
 
 
 def _refuse(obstacle: str | None, backend: str) -> None:

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+
+from torch import Tensor
 
 _FINAL_LR = 1e-4  # As a share of the first.
 
@@ -14,13 +15,16 @@ class Run:
     seed: int
     lr: float
     batch_size: int
+    num_blocks: int  # In an epoch.
     block_share: float  # The part of an epoch that a full block is.
     block: int = 0  # The next one of the current epoch.
+    step: int = 0  # The next one of that block, on the torch backend.
     loss_sum: float = 0.0  # Over the current epoch so far, in double precision.
     num_examples: int = 0
     losses: list[float] = field(default_factory=list)
-    state: dict[str, Any] = field(default_factory=dict)  # The tensors of a compiled optimiser.
-    optimizers: list[Any] = field(default_factory=list)
+    bytes_exchanged: int = 0  # By the compiled backend, between processes.
+    state: dict[str, Tensor] = field(default_factory=dict)  # The optimiser's.
+    is_stopped: bool = False  # By Ctrl-C.
 
     @property
     def epoch(self) -> int:
@@ -35,8 +39,9 @@ class Run:
         start, end = self.position(block) / self.epochs, self.position(block + 1) / self.epochs
         return self.lr * max(1 - start, _FINAL_LR), self.lr * max(1 - end, _FINAL_LR)
 
-    def finish_block(self, loss_sum: float, num_examples: int) -> None:
-        self.block += 1
+    def finish_block(self, loss_sum: float, num_examples: int, blocks: int = 1) -> None:
+        """With no blocks, only a part of one is counted."""
+        self.block, self.step = self.block + blocks, 0 if blocks else self.step
         self.loss_sum += loss_sum
         self.num_examples += num_examples
 

@@ -24,6 +24,11 @@ def model_tables(model: LGAL | CountModel) -> list[Embedding]:
     )
 
 
+def weights_of(model: LGAL | CountModel) -> list[torch.Tensor]:
+    """The matrices of the tables, each once."""
+    return [weight.data for weight in dict.fromkeys(table.weight for table in model_tables(model))]
+
+
 def table_obstacle(model: LGAL | CountModel) -> str | None:
     """What a compiled loop would pass over, if anything."""
     for table in model_tables(model):
@@ -47,6 +52,10 @@ def padded(tables: Sequence[Embedding]) -> Iterator[tuple[ndarray, ...]]:
     arrays = {}
     try:
         for weight in dict.fromkeys(table.weight for table in tables):
+            tiles = zero_rows(1, weight.size(1))
+            if tiles.nbytes == weight[0].nbytes and weight.is_contiguous():  # No copy is needed.
+                arrays[weight] = weight.detach().numpy().view(tiles.dtype)
+                continue
             arrays[weight] = zero_rows(*weight.shape)
             matrix = torch.from_numpy(arrays[weight].view(np.float32))
             weight.data = matrix[:, : weight.size(1)].copy_(weight.data)

@@ -1,30 +1,73 @@
+"""An epoch's blocks, dealt to the threads of each process."""
+
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 import torch
+from numpy import ndarray
 
+from pyg_csc._resources import map_in_threads
+from pyg_csc.train.cluster import Cluster, Replica
 from pyg_csc.train.run import Run
+
+_MIN_MERGES = 8  # In an epoch, if it has enough blocks.
+
+
+class Trained(NamedTuple):
+    """What came of a block."""
+
+    loss: float
+    num_examples: int
+    ids: Sequence[ndarray]  # Of the rows that it changed.
 
 
 def train_blocks(
-    run: Run, num_blocks: int, train: Callable[[int], tuple[float, int]]
+    run: Run, cluster: Cluster, train: Callable[[int], Trained], replica: Callable[[], Replica]
 ) -> Iterator[None]:
-    """Runs the rest of an epoch's blocks on all of torch's threads, and pauses after each."""
+    """Runs the rest of an epoch, and pauses often. Once closed, no block is under way."""
+    return _alone(run, train) if cluster.size == 1 else _together(run, cluster, train, replica())
+
+
+def _alone(run: Run, train: Callable[[int], Trained]) -> Iterator[None]:
     threads = torch.get_num_threads()
-    queued: deque[Future[tuple[float, int]]] = deque()
+    queued: deque[Future[tuple]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         try:
-            while run.block < num_blocks:
+            while run.block < run.num_blocks:
                 for block in range(
-                    run.block + len(queued), min(run.block + 4 * threads, num_blocks)
+                    run.block + len(queued), min(run.block + 4 * threads, run.num_blocks)
                 ):
-                    queued.append(pool.submit(train, block))
+                    queued.append(pool.submit(lambda block: train(block)[:2], block))
                 run.finish_block(*queued[0].result())
                 queued.popleft()
                 yield
-        finally:  # On Ctrl-C, count the blocks that have begun, so that none is trained twice.
+        finally:  # Count the blocks that have begun, so that none is trained twice.
             pool.shutdown(cancel_futures=True)
             for future in queued:
                 if not future.cancelled() and future.exception() is None:
                     run.finish_block(*future.result())
+
+
+def _together(
+    run: Run, cluster: Cluster, train: Callable[[int], Trained], replica: Replica
+) -> Iterator[None]:
+    """Rank r takes every block whose number leaves r. One with none left still joins each merge."""
+    each = min(cluster.sync_every, max(run.num_blocks // (_MIN_MERGES * cluster.size), 1))
+
+    def train_and_mark(block: int) -> tuple[float, int]:
+        loss, count, changed = train(block)
+        for ids in changed:
+            replica.is_changed.numpy()[ids] = 1
+        return loss, count
+
+    while run.block < run.num_blocks:
+        blocks = range(run.block, min(run.block + each * cluster.size, run.num_blocks))
+        own = map_in_threads(
+            train_and_mark, [b for b in blocks if b % cluster.size == cluster.rank]
+        )
+        loss, count = cluster.total(sum(loss for loss, _ in own), sum(count for _, count in own))
+        run.bytes_exchanged += replica.merge()
+        run.finish_block(loss, round(count), len(blocks))
+        yield

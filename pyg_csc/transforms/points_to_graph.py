@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
 from pyg_csc._checks import check_int, check_positive
@@ -46,6 +46,8 @@ class PointsToGraph(BaseTransform):
     def forward(self, points: Any) -> Data:
         from sklearn.neighbors import NearestNeighbors
 
+        if isinstance(points, Batch):
+            return Batch.from_data_list([self(cloud) for cloud in points.to_data_list()])
         if isinstance(points, Data):
             result, rows = copy.copy(points), as_points('pos or x', points.get('pos', points.x))
         else:

@@ -1,8 +1,7 @@
 import copy
 import itertools
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,9 @@ from pyg_csc._checks import check_int, check_positive
 from pyg_csc._counts.grams import count_grams
 from pyg_csc._counts.matrices import to_graph, weighed
 from pyg_csc._counts.windows import count_offsets, count_windows
+from pyg_csc._files import format_suffix
 from pyg_csc.data import Corpus, Vocab
-from pyg_csc.data.corpus import check_corpus
+from pyg_csc.data.corpus import check_corpus, number_tokens
 from pyg_csc.io.tokenizers import resolve_tokenizer
 
 
@@ -29,6 +29,7 @@ class TextToGraph(BaseTransform):
 
     It takes a ``Corpus``; a string; or documents, each a string or a list of tokens. As a data
     set's ``pre_transform`` it takes a ``Data`` with a ``text``, and keeps the other attributes.
+    ``Compose`` hands over the items of a list one by one, so give it a ``Corpus`` for one graph.
 
     Args:
         window: How far a word reaches on each side; ``None`` for its whole line.
@@ -43,7 +44,7 @@ class TextToGraph(BaseTransform):
         per_document: Whether to return a list, with a graph for each document or sentence of a
             ``Corpus``. Their ``x`` is each word's id among all the documents.
         tokenizer: For strings, as in :func:`pyg_csc.io.read_text`.
-        vocab: The only words to keep. It fixes the ids, and so ``x``, across calls.
+        vocab: The words to keep, however rare. It fixes the ids, and so ``x``, across calls.
     """
 
     def __init__(
@@ -85,6 +86,10 @@ class TextToGraph(BaseTransform):
             result = copy.copy(text)
             del result.text
             return result.update(graph.to_dict())
+        if isinstance(text, str) and format_suffix(text) and os.path.isfile(text):  # noqa: PTH113
+            raise ValueError(
+                f'{text!r} names a file, and a string is taken as the text: call io.read_text'
+            )
         ids, offsets, starts, keys = self._encode([text] if isinstance(text, str) else text)
         if self.per_document:
             graphs = self._documents(
@@ -93,6 +98,10 @@ class TextToGraph(BaseTransform):
             return graphs[0] if isinstance(text, str) else graphs
         if len(ids) == 0:
             raise ValueError(f'the text has no word that occurs min_count={self.min_count} times')
+        if len(starts) > 2 and np.diff(offsets).max() < 2:
+            raise ValueError(
+                'no line has two words: each item is a document, so put tokens in a list'
+            )
         return self._graph(ids, offsets, keys)
 
     def _encode(self, text: Any) -> tuple[ndarray, ndarray, ndarray, Sequence[str]]:
@@ -105,9 +114,9 @@ class TextToGraph(BaseTransform):
             order = np.arange(len(keys))
         else:
             ids, offsets, starts, keys = self._number(text)
-            count = np.bincount(ids, minlength=len(keys))
+            count = torch.from_numpy(ids).bincount(minlength=len(keys)).numpy()
             order = np.argsort(-count, kind='stable')
-        if self.min_count > 1:
+        if self.min_count > 1 and self.vocab is None:
             order = order[count[order] >= self.min_count]
         new = np.full(len(keys), -1, np.int32)
         if self.vocab is None:
@@ -129,22 +138,23 @@ class TextToGraph(BaseTransform):
                 f'text must be a Corpus or strings, got {type(documents).__name__}: for a file, '
                 'call io.read_text first'
             )
-        table: dict[str, int] = defaultdict(itertools.count().__next__)
-        ids, offsets, starts = array('i'), array('q', [0]), array('q', [0])
-        for index, document in enumerate(documents):
-            if isinstance(document, str):
-                lines: Any = map(self._tokenize, document.splitlines())
-            elif isinstance(document, list | tuple):
-                lines = [map(str, document)]
-            else:
-                raise TypeError(
-                    f'document {index} must be a string or a list of tokens, got {document!r:.40}'
-                )
-            for tokens in lines:
-                ids.extend(map(table.__getitem__, tokens))
-                offsets.append(len(ids))
-            starts.append(len(offsets) - 1)
-        return np.asarray(ids), np.asarray(offsets), np.asarray(starts), list(table)
+        starts = [0]
+
+        def lines() -> Iterator[Iterable[str]]:
+            for index, document in enumerate(documents):
+                if isinstance(document, str):
+                    own = list(map(self._tokenize, document.splitlines()))
+                elif isinstance(document, list | tuple):
+                    own = [map(str, document)]
+                else:
+                    raise TypeError(
+                        f'document {index} must be a string or tokens, got {document!r:.40}'
+                    )
+                starts.append(starts[-1] + len(own))
+                yield from own
+
+        ids, offsets, keys = number_tokens(lines())
+        return ids, offsets, np.array(starts), keys
 
     def _documents(
         self, ids: ndarray, offsets: ndarray, starts: ndarray, keys: Sequence[str], with_x: bool

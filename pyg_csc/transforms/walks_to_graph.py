@@ -6,7 +6,7 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
 from pyg_csc._checks import check_int, check_positive
-from pyg_csc._counts.matrices import check_cells, to_graph, weighed
+from pyg_csc._counts.matrices import add_up, to_graph, weighed
 from pyg_csc._counts.walks import expected_counts
 from pyg_csc._counts.windows import count_windows
 from pyg_csc.sampler import RandomWalk
@@ -81,17 +81,14 @@ class WalksToGraph(BaseTransform):
 
     def _sample(self, walk: RandomWalk) -> csr_array:
         size, total = walk.num_nodes, walk.num_nodes * self.walks_per_node
-        counts, step = (
-            csr_array((size, size), dtype=np.float32),
-            max(_NODES_AT_ONCE // self.walk_length, 1),
-        )
-        for start in range(0, total, step):
+        step = max(_NODES_AT_ONCE // self.walk_length, 1)
+
+        def count(start: int) -> csr_array:
             starts = np.arange(start, min(start + step, total)) // self.walks_per_node
             nodes, offsets = walk(starts, derive_seed(self.seed, start))
-            part = count_windows(nodes.int().numpy(), offsets.numpy(), size, self.window)
-            check_cells(counts.nnz + part.nnz, 'use fewer or shorter walks, or a smaller window')
-            counts = counts + part
-        return counts
+            return count_windows(nodes.int().numpy(), offsets.numpy(), size, self.window)
+
+        return add_up(map(count, range(0, total, step)))
 
     def __repr__(self) -> str:
         return f'WalksToGraph({", ".join(f"{key}={value!r}" for key, value in vars(self).items())})'

@@ -9,7 +9,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch_geometric.data import Batch, Data
-from torch_geometric.nn import GAT, GCN, GIN, GCNConv, GraphSAGE, Sequential, global_add_pool
+from torch_geometric.nn import (
+    GAT,
+    GCN,
+    GIN,
+    GCNConv,
+    GINEConv,
+    GraphSAGE,
+    RGCNConv,
+    Sequential,
+    global_add_pool,
+)
 from torch_geometric.transforms import AddRandomWalkPE, ToSparseTensor
 from torch_geometric.utils import degree, scatter, to_dense_adj, to_networkx
 
@@ -249,3 +259,25 @@ def test_graph8c(data_path):
     report = compare(csc.models.CSCNet(1, 32, 5), csc.datasets.Graph8c(data_path('graph8c')))
     assert (report.num_pairs, report.num_separated) == (61_788_286, 61_788_286 - 312)
     assert (report.num_merged, report.num_split, report.num_undecided) == (0, 0, 0)
+
+
+class Molecular(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.atom, self.bond = torch.nn.Embedding(3, 4), torch.nn.Embedding(3, 4)
+        self.conv = GINEConv(torch.nn.Tanh())
+
+    def forward(self, x, edge_index, edge_attr, batch):
+        return global_add_pool(self.conv(self.atom(x), edge_index, 3 + self.bond(edge_attr)), batch)
+
+
+def test_integer_labels_reach_a_models_own_tables():
+    graphs = [path(2, x=torch.tensor([0, 2]), edge_attr=torch.tensor([v, v])) for v in (1, 2)]
+    assert compare(Molecular(), graphs).num_separated == 1
+    graphs = [path(2, edge_type=torch.tensor([v, v])) for v in (0, 1)]
+    assert compare(RGCNConv(1, 4, 2), graphs, edge_attr='edge_type').num_separated == 1
+
+
+def test_a_leak_between_graphs_is_named():
+    with pytest.raises(AssertionError, match='other graphs in the batch'):
+        assert_expressive(lambda b: triangles(b) + b.num_edges, ATLAS)

@@ -1,4 +1,6 @@
 import gzip
+import os
+import signal
 import subprocess
 import sys
 
@@ -6,6 +8,7 @@ import pytest
 import torch
 
 import pyg_csc as csc
+from pyg_csc.train.progress import Progress
 from tests.helpers import topic_purity, topic_sentences
 
 TEXT = '\n'.join(map(' '.join, topic_sentences()))
@@ -83,3 +86,29 @@ def test_help_does_not_import_torch():
     assert '--walks-per-node' in result.stdout
     assert 'torch' not in result.stderr
     assert 'numba' not in result.stderr
+
+
+def test_a_text_that_is_tokenised_once(run, write, tmp_path):
+    write(TEXT)
+    assert run('tokenize input.txt -o text.safetensors').exit_code == 0
+    for name in ('input.txt', 'text.safetensors'):
+        assert run(f'embed {name} -o {name}.bin --dim 16 --threads 1').exit_code == 0
+    assert (tmp_path / 'input.txt.bin').read_bytes() == (
+        tmp_path / 'text.safetensors.bin'
+    ).read_bytes()
+    assert 'already tokenised' in run('embed text.safetensors -o v.txt --min-count 9').stderr
+
+
+def test_the_same_command_goes_on_after_ctrl_c(run, write, tmp_path, monkeypatch):
+    write(TEXT)
+    run('embed input.txt -o whole.bin --dim 16')
+    with monkeypatch.context() as patch:
+        patch.setattr(Progress, 'after_epoch', lambda _: os.kill(os.getpid(), signal.SIGINT))
+        result = run('embed input.txt -o v.bin --dim 16')
+    assert (result.exit_code, result.stderr) == (
+        130,
+        'stopped: the same command goes on from v.bin.checkpoint\n',
+    )
+    assert 'going on from' in run('embed input.txt -o v.bin --dim 16 --progress').stderr
+    assert (tmp_path / 'v.bin').read_bytes() == (tmp_path / 'whole.bin').read_bytes()
+    assert not (tmp_path / 'v.bin.checkpoint').exists()

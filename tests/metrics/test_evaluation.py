@@ -172,3 +172,37 @@ def test_the_public_files_are_read(data_path):
 def test_mistakes(task, content, message, write):
     with pytest.raises(ValueError, match=message):
         task(GRID, write(content))
+
+
+@pytest.mark.parametrize('split_labels', [False, True])
+def test_a_split_of_pyg_is_scored_on_its_held_out_edges(split_labels):
+    train, _, test = RandomLinkSplit(0, 0.2, is_undirected=True, split_labels=split_labels)(
+        communities()
+    )
+    held_out = (
+        test.pos_edge_label_index
+        if split_labels
+        else test.edge_label_index[:, test.edge_label == 1]
+    )
+    vectors = torch.randn(200, 4)
+    assert metrics.link_prediction(vectors, test) == metrics.link_prediction(
+        vectors, held_out, train
+    )
+
+
+def test_keys_that_are_ids_in_another_order_are_followed():
+    graph, order = communities(), torch.randperm(200)
+    shuffled = Embeddings(order.tolist(), torch.eye(4)[graph.y[order]])
+    assert metrics.purity(shuffled, graph.y) == 1
+    assert metrics.link_prediction(shuffled, graph).auc > 0.75
+
+
+def test_indicator_rows_are_not_the_labels_0_and_1(write):
+    vectors, rows = torch.randn(40, 4), torch.eye(4).long().repeat(10, 1)
+    path = write(''.join(f'{i},{a},{b},{c},{d}\n' for i, (a, b, c, d) in enumerate(rows.tolist())))
+    assert (
+        metrics.purity(vectors, rows.tolist())
+        == metrics.purity(vectors, path)
+        == metrics.purity(vectors, rows)
+        < 0.5
+    )

@@ -224,3 +224,13 @@ def test_mistakes():
         SNE(Data(edge_index=arcs((0, 1)), edge_weight=torch.tensor([-1.0])))
     with pytest.raises(ValueError, match='lower the shift'):
         csc.fit(PMI(NOISY, shift=1e6))
+
+
+def test_many_small_components_do_not_use_up_the_rank():
+    graph = communities()
+    pairs = torch.arange(200, 1100).view(-1, 2).T
+    whole = Data(edge_index=torch.cat([graph.edge_index, pairs], dim=1), num_nodes=1101)
+    vectors = csc.fit(PMI(whole, 8, walk_window=5)).vectors
+    assert purity(vectors[:200], graph.y) > 0.9
+    assert torch.equal(vectors[200], vectors[201])
+    assert not torch.equal(vectors[201], vectors[202])

@@ -45,7 +45,15 @@ def test_every_form_of_an_image_is_the_same(shape, tmp_path):
     (tmp_path / 'cats').mkdir()
     Image.fromarray(array).save(tmp_path / 'cats/a.PNG')
     (tmp_path / 'cats/._a.png').write_bytes(b'not a picture')
-    forms = [array, array[None], array / 255, tensor, tensor[None], [(tensor, 7)], tmp_path]
+    forms = [
+        array,
+        np.atleast_3d(array)[None],
+        array / 255,
+        tensor,
+        tensor[None],
+        [(tensor, 7)],
+        tmp_path,
+    ]
     forms += [Image.fromarray(array), Image.fromarray(array).convert('RGBA' if shape[2:] else 'LA')]
     if not shape[2:]:
         forms.append(Image.fromarray(array.astype(np.uint16) * 257))

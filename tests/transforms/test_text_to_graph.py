@@ -13,7 +13,9 @@ import pyg_csc as csc
 from pyg_csc.transforms import TextToGraph
 from tests.helpers import corpus_of, numbered, topic_purity, topic_sentences
 
-TEXTS = st.lists(st.lists(st.sampled_from('abcde'), max_size=8), min_size=1, max_size=4).filter(any)
+TEXTS = st.lists(st.lists(st.sampled_from('abcde'), max_size=8), min_size=1, max_size=4).filter(
+    lambda lines: max(map(len, lines)) > 1
+)
 
 
 def cells(graph):

@@ -1,0 +1,106 @@
+"""The processes that train one model together under ``torchrun``."""
+
+import atexit
+import os
+from collections.abc import Sequence
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch.nn import Embedding, Module
+from torch.nn.parallel import DistributedDataParallel
+
+_ROWS_AT_ONCE = 1 << 14
+
+
+class Cluster:
+    """Joins the processes that ``torchrun`` started, if it did. Alone, it changes nothing."""
+
+    def __init__(self, device: torch.device, sync_every: int) -> None:
+        self.rank, self.size, self.sync_every, self.device = 0, 1, sync_every, torch.device('cpu')
+        self._parallel: Module | None = None
+        if not dist.is_available():
+            return
+        if not dist.is_initialized() and int(os.environ.get('WORLD_SIZE', 1)) > 1:
+            dist.init_process_group('nccl' if device.type == 'cuda' else 'gloo')
+            atexit.register(_leave)
+        if dist.is_initialized():
+            self.rank, self.size, self.device = dist.get_rank(), dist.get_world_size(), device
+
+    def first(self, value: int) -> int:
+        """The value that rank 0 has."""
+        if self.size == 1:
+            return value
+        tensor = torch.tensor([value], device=self.device)
+        dist.broadcast(tensor, 0)
+        return int(tensor)
+
+    def total(self, *values: float) -> list[float]:
+        """The sums over all ranks."""
+        if self.size == 1:
+            return list(values)
+        tensor = torch.tensor(values, dtype=torch.float64, device=self.device)
+        dist.all_reduce(tensor)
+        return tensor.tolist()
+
+    def check_same(self, code: int, what: str, remedy: str) -> None:
+        """Raises on every rank, so that none is left waiting."""
+        if self.total(self.first(code) != code)[0]:
+            raise ValueError(f'the ranks differ in {what}: {remedy}')
+
+    def share(self, model: Module) -> None:
+        """Gives every rank the parameters of rank 0."""
+        for parameter in model.parameters() if self.size > 1 else ():
+            dist.broadcast(parameter.data, 0)
+
+    def parallel(self, model: Module) -> Module:
+        """The model, with its gradients averaged over the ranks."""
+        if self.size > 1 and self._parallel is None:
+            is_sparse = any(isinstance(each, Embedding) and each.sparse for each in model.modules())
+            self._parallel = DistributedDataParallel(
+                model, broadcast_buffers=False, find_unused_parameters=not is_sparse
+            )
+        return self._parallel or model
+
+
+class Replica:
+    """Matrices that each rank changes on its own, and that are merged from time to time."""
+
+    def __init__(self, matrices: Sequence[Tensor], sums: Sequence[Tensor] = ()) -> None:
+        """All have a row for each node. Changes to the ``sums`` are simply added up."""
+        self._parts = [(each, each.clone(), True) for each in matrices]
+        self._parts += [(each, each.clone(), False) for each in sums]
+        self.is_changed = torch.zeros(len(matrices[0]), dtype=torch.uint8)
+
+    def merge(self) -> int:
+        """Exchanges the rows that any rank has marked as changed. Returns the bytes summed.
+
+        Adding the ranks' changes overshoots where each found the same step, as for a frequent
+        word; averaging wastes them where each found another. So a row's sum is scaled by
+        Σ‖d‖² / ‖Σd‖², if that is below 1: parallel changes are averaged, and orthogonal ones added.
+        """
+        dist.all_reduce(self.is_changed, dist.ReduceOp.MAX)
+        sent = self.is_changed.nbytes
+        for rows in self.is_changed.nonzero().flatten().split(_ROWS_AT_ONCE):
+            for matrix, agreed, is_scaled in self._parts:
+                before = agreed.index_select(0, rows)
+                change = matrix.index_select(0, rows).sub_(before)
+                message = torch.cat([change, change.square().sum(dim=1, keepdim=True)], dim=1)
+                dist.all_reduce(message)
+                change, squares = message[:, :-1], message[:, -1:]
+                if is_scaled:
+                    change *= (
+                        (squares / change.square().sum(dim=1, keepdim=True))
+                        .nan_to_num(1)
+                        .clamp(max=1)
+                    )
+                matrix.index_copy_(0, rows, before.add_(change))
+                agreed.index_copy_(0, rows, before)
+                sent += message.nbytes
+        self.is_changed.zero_()
+        return sent
+
+
+def _leave() -> None:
+    if dist.is_initialized():
+        dist.destroy_process_group()

@@ -1,0 +1,64 @@
+"""Two real processes under torchrun, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import pyg_csc as csc
+from tests.helpers import topic_purity, topic_sentences
+
+pytestmark = pytest.mark.processes
+
+
+def torchrun(*arguments):
+    with socket.socket() as free:
+        free.bind(('127.0.0.1', 0))
+        port = free.getsockname()[1]
+    flags = ['--nproc-per-node=2', '--master-addr=127.0.0.1', f'--master-port={port}']
+    command = [sys.executable, '-m', 'torch.distributed.run', *flags, '-m', *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=280
+    )
+
+
+def reports(mode, folder):
+    result = torchrun('tests.train.worker', mode, folder)
+    assert result.returncode == 0, result.stderr
+    return [json.loads((folder / f'{rank}.json').read_text()) for rank in range(2)]
+
+
+def test_ranks_share_the_work_and_one_writes(tmp_path):
+    first, second = reports('shards', tmp_path)
+    assert first['numba']['num_blocks'] % 2 == 1
+    for name in ('numba', 'counts'):
+        epochs, blocks = range(len(first[name]['losses'])), range(first[name]['num_blocks'])
+        assert sorted(first[name]['blocks'] + second[name]['blocks']) == [
+            [e, b] for e in epochs for b in blocks
+        ]
+    assert second['numba']['blocks']
+    assert first['torch']['examples'] + second['torch']['examples'] == 2 * 560 * 12
+    for name in ('numba', 'torch', 'counts', 'bert'):
+        assert first[name]['vectors'] == second[name]['vectors']
+        assert first[name]['losses'] == second[name]['losses']
+        assert first[name]['purity'] > 0.9
+        assert [path.name for path in tmp_path.glob(f'{name}-*')] == [f'{name}-0.txt']
+    assert 'the ranks differ' in first['mismatch'] == second['mismatch']
+
+
+def test_a_killed_rank_ends_the_job_and_it_resumes(tmp_path):
+    assert torchrun('tests.train.worker', 'killed', tmp_path).returncode != 0
+    assert reports('resumed', tmp_path) == [{'epochs': [3, 4], 'is_same': True}] * 2
+
+
+def test_the_command(write, tmp_path):
+    text, output = write('\n'.join(map(' '.join, topic_sentences()))), tmp_path / 'v.txt'
+    result = torchrun(
+        'pyg_csc', 'embed', text, '-o', output, *['--dim', '16', '--subsample', '0', '--progress']
+    )
+    assert result.stderr.count('wrote 40 vectors') == 1, result.stderr
+    assert topic_purity(csc.io.read_vectors(output)) > 0.95
+    assert set(tmp_path.iterdir()) == {text, output}

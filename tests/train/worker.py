@@ -1,0 +1,95 @@
+"""A user's script, run alone or under torchrun. Each process reports to a file of its own."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import torch
+
+import pyg_csc as csc
+from pyg_csc.loader import samples
+from pyg_csc.train import threads
+from pyg_csc.train.progress import Progress
+from tests.helpers import topic_purity, topic_sentences
+
+samples._BLOCK = 9000  # So that an epoch has an odd number of blocks.
+RANK, FOLDER = int(os.environ.get('RANK', 0)), Path(sys.argv[2])
+CORPUS = csc.data.Corpus.from_sentences(topic_sentences(560))
+
+
+def word2vec():
+    return csc.presets.word2vec(CORPUS, 16, subsample=0)
+
+
+def report(content):
+    (FOLDER / f'{RANK}.json').write_text(json.dumps(content))
+
+
+def shards():
+    found, original = {}, threads._together
+    runs = {
+        'numba': (word2vec(), {}),
+        'torch': (word2vec(), {'backend': 'torch', 'batch_size': 100}),
+        'counts': (csc.models.GloVe(csc.transforms.TextToGraph()(CORPUS), 12), {'epochs': 20}),
+        'bert': (csc.presets.bert(CORPUS, 16), {'batch_size': 1, 'epochs': 1}),
+    }
+    for name, (model, options) in runs.items():
+        blocks, sizes = [], []
+
+        def spy(run, cluster, train, replica, blocks=blocks):
+            return original(
+                run, cluster, lambda b: blocks.append([run.epoch, b]) or train(b), replica
+            )
+
+        threads._together = spy
+        if name == 'torch':
+            model.register_forward_pre_hook(
+                lambda _, given, sizes=sizes: sizes.append(given[0].batch_size)
+            )
+        torch.manual_seed(RANK)  # Without a seed, the ranks must still agree on one.
+        emb = csc.fit(model, **{'epochs': 2, **options})
+        emb.save(FOLDER / f'{name}-{RANK}.txt')
+        facts = {'blocks': blocks, 'examples': sum(sizes), 'num_blocks': model.samples._num_blocks}
+        found[name] = facts | {
+            'purity': topic_purity(emb),
+            'vectors': emb.vectors.tolist(),
+            'losses': emb.losses,
+        }
+    try:
+        csc.fit(word2vec(), 1 + RANK)
+    except ValueError as error:
+        found['mismatch'] = str(error)
+    report(found)
+
+
+def killed():
+    def die(progress):
+        if RANK == 1 and progress.run.epoch == 2 and progress.run.block > 2:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    Progress.after_block = die
+    csc.fit(word2vec(), 4, seed=0, checkpoint=FOLDER / 'run', checkpoint_every=0, resume=True)
+
+
+def resumed():
+    epochs = []
+    rest = csc.fit(
+        word2vec(),
+        4,
+        seed=0,
+        checkpoint=FOLDER / 'run',
+        resume=True,
+        callback=lambda epoch, _: epochs.append(epoch),
+    )
+    report(
+        {
+            'epochs': epochs,
+            'is_same': torch.equal(rest.vectors, csc.fit(word2vec(), 4, seed=0).vectors),
+        }
+    )
+
+
+torch.set_num_threads(1)
+{'shards': shards, 'killed': killed, 'resumed': resumed}[sys.argv[1]]()
