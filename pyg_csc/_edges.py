@@ -7,6 +7,9 @@ import torch
 from torch import Tensor
 
 from pyg_csc._checks import MAX_NODES, check_int, check_type
+from pyg_csc._resources import check_memory
+
+_BYTES_A_NODE = 64  # The least that any work on a graph takes.
 
 
 class Edges(NamedTuple):
@@ -39,6 +42,12 @@ def to_edges(edge_index: Any, num_nodes: int | None = None, bipartite: bool = Fa
     if num_nodes is None:
         num_nodes = high + 1
     num_nodes = check_int('num_nodes', num_nodes, 0, MAX_NODES)
+    if num_nodes > 1 << 24 and not torch.compiler.is_compiling() and source.is_cpu:
+        check_memory(
+            _BYTES_A_NODE * num_nodes,
+            f'a graph of {num_nodes:,} nodes',
+            'if its ids have gaps, renumber them from 0',
+        )
     if high >= num_nodes:
         raise ValueError(
             f'edge_index holds the node id {high}, out of range for {num_nodes} nodes: '

@@ -8,6 +8,8 @@ import lzma
 import os
 import re
 import secrets
+import threading
+import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -23,6 +25,13 @@ _COMPRESSORS: dict[str, Callable[..., Any]] = {
     '.xz': lzma.open,
 }
 _SIGNATURES = {'.gz': rb'\x1f\x8b', '.bz2': rb'BZh[1-9](1AY&SY|\x17rE8P)', '.xz': rb'\xfd7zXZ\x00'}
+_MARKS = [
+    (codecs.BOM_UTF32_LE, 'utf-32'),
+    (codecs.BOM_UTF32_BE, 'utf-32'),
+    (codecs.BOM_UTF16_LE, 'utf-16'),
+    (codecs.BOM_UTF16_BE, 'utf-16'),
+]
+_strays = threading.local()  # How many bytes this thread has read as Windows-1252.
 _DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
@@ -60,21 +69,50 @@ def _only_member(archive: zipfile.ZipFile, path: PathLike) -> IO[bytes]:
 
 
 @contextmanager
-def read_chars(path: PathLike, encoding: str) -> Iterator[IO[str]]:
+def read_chars(path: PathLike, encoding: str | None = None) -> Iterator[IO[str]]:
     """Opens a text file, compressed or not. Every kind of line end arrives as a line feed."""
-    try:
-        ''.encode(encoding)
-        is_utf8 = codecs.lookup(encoding).name == 'utf-8'
-    except LookupError:
-        raise ValueError(f"encoding {encoding!r} is unknown: try 'utf-16' or 'cp1252'") from None
-    with read_bytes(path) as file:
+    with read_bytes(path) as file, decoding(file, path, encoding) as text:
+        yield text
+
+
+@contextmanager
+def decoding(file: Any, path: PathLike, encoding: str | None) -> Iterator[IO[str]]:
+    """Without an encoding: what a byte-order mark says, or UTF-8; and for stray bytes, with a
+    warning, Windows-1252.
+    """
+    if encoding is None:
+        head = file.peek(4)
+        codec = next((name for mark, name in _MARKS if head.startswith(mark)), 'utf-8-sig')
+    else:
         try:
-            yield io.TextIOWrapper(file, 'utf-8-sig' if is_utf8 else encoding)
-        except UnicodeError as error:
+            ''.encode(encoding)
+            codec = 'utf-8-sig' if codecs.lookup(encoding).name == 'utf-8' else encoding
+        except LookupError:
             raise ValueError(
-                f'{path} is not {encoding} text: name its encoding, such as utf-16 or cp1252 '
-                '(encoding=, --encoding)'
-            ) from error
+                f"encoding {encoding!r} is unknown: try 'utf-16' or 'cp1252'"
+            ) from None
+    is_lenient, before = encoding is None and codec == 'utf-8-sig', getattr(_strays, 'count', 0)
+    try:
+        yield io.TextIOWrapper(file, codec, 'pyg_csc.cp1252' if is_lenient else 'strict')
+    except UnicodeError as error:
+        raise ValueError(
+            f'{path} is not {encoding or "plain"} text: name its encoding, such as utf-16-le '
+            '(encoding=, --encoding)'
+        ) from error
+    if getattr(_strays, 'count', 0) > before:
+        warnings.warn(
+            f'{path} is not UTF-8, and is read as Windows-1252: if it is neither, name its '
+            'encoding (encoding=, --encoding)',
+            stacklevel=1,
+        )
+
+
+def _as_cp1252(error: Any) -> tuple[str, int]:
+    _strays.count = getattr(_strays, 'count', 0) + 1
+    return error.object[error.start : error.end].decode('cp1252'), error.end
+
+
+codecs.register_error('pyg_csc.cp1252', _as_cp1252)
 
 
 def check_writable(path: PathLike) -> None:

@@ -1,7 +1,7 @@
 """The threads and the memory that a call may use."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -18,14 +18,36 @@ _CGROUP_LIMITS = ('/sys/fs/cgroup/memory.max', '/sys/fs/cgroup/memory/memory.lim
 def map_in_threads(
     function: Callable[[A], B], items: Iterable[A], worth_it: bool = True
 ) -> list[B]:
-    """``map`` on as many threads as torch has. Ctrl-C waits only for the items under way."""
+    """``map`` on as many threads as torch has. After Ctrl-C, items under way end unseen."""
     if not worth_it or torch.get_num_threads() == 1:
         return list(map(function, items))
-    pool = ThreadPoolExecutor(torch.get_num_threads())
-    try:
+    with _pool(torch.get_num_threads()) as pool:
         return list(pool.map(function, items))
+
+
+def interruptibly(work: Callable[[], B], is_long: bool) -> B:
+    """Runs a compiled call aside, so that Ctrl-C need not wait for it. It must change no input."""
+    if not is_long:
+        return work()
+    with _pool(1) as pool:
+        return pool.submit(work).result()
+
+
+@contextlib.contextmanager
+def _pool(size: int) -> Iterator[ThreadPoolExecutor]:
+    pool = ThreadPoolExecutor(size)
+    try:
+        yield pool
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def check_tables(count: int, num_nodes: int, dim: int) -> None:
+    check_memory(
+        4 * count * num_nodes * dim,
+        f'a model of {num_nodes:,} vectors of length {dim:,}',
+        'use fewer dimensions or nodes',
+    )
 
 
 def check_memory(needed: int, work: str, remedy: str) -> None:

@@ -1,4 +1,5 @@
 import os
+import signal
 import tarfile
 from pathlib import Path
 
@@ -21,6 +22,7 @@ settings.load_profile('seeded')
 def _one_thread_and_a_seed():
     torch.set_num_threads(1)
     torch.manual_seed(0)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C.
 
 
 @pytest.fixture(scope='session')

@@ -22,7 +22,10 @@ from pyg_csc._numba.contrast import (
 from pyg_csc._numba.jit import inline, jit_in_place
 from pyg_csc._numba.simd import load, store, where_positive
 
-MAX_EXPONENT = 3.0
+MAX_EXPONENT = 1.5
+# The learning rate of keys and queries, as a share of the words'. At the full rate they learn to
+# predict by themselves, by muting a context, and the word vectors learn next to nothing.
+ATTENTION_RATE = 0.1
 _MAX_WEIGHT = math.exp(MAX_EXPONENT)
 
 
@@ -71,5 +74,5 @@ def _set_slopes(product: Any, exponent: Any, size: int, sign: Any, rate: float) 
     loss, slope = logistic(total, sign)
     for c in range(size):
         store(product, c, 0, rate * slope * load(product, c, 0))
-        store(exponent, c, 0, rate * slope * load(exponent, c, 0))
+        store(exponent, c, 0, ATTENTION_RATE * rate * slope * load(exponent, c, 0))
     return loss

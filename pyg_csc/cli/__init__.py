@@ -1,6 +1,9 @@
 """The ``pyg-csc`` command. Nothing here imports torch until a command runs."""
 
 import gc
+import os
+import sys
+import warnings
 from typing import Any
 
 import click
@@ -15,14 +18,22 @@ from pyg_csc.cli.graph import graph
 from pyg_csc.cli.plot import plot
 from pyg_csc.cli.tokenize import tokenize
 
+INTERRUPTED = 130
+
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Turns a user's mistake into one line on stderr and a non-zero exit status."""
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: click.echo(
+                    f'Warning: {message}', err=True
+                )
+                return super().invoke(ctx)
         except click.UsageError as error:
             raise click.UsageError(error.format_message()) from None  # Without the usage lines.
+        except KeyboardInterrupt:
+            raise click.exceptions.Exit(INTERRUPTED) from None
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -45,6 +56,11 @@ def run() -> None:
     gc.set_threshold(500_000)
     try:
         main()
+    except SystemExit as end:
+        if end.code == INTERRUPTED:  # Without waiting for a compiled loop in another thread.
+            sys.stderr.flush()
+            os._exit(INTERRUPTED)
+        raise
     finally:
         gc.freeze()
 

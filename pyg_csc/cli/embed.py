@@ -40,6 +40,7 @@ _TRAINING = ('epochs', 'lr', 'losses', 'checkpoint', 'checkpoint_every', 'sync_e
 @count('--walk-length', help='Graph: nodes in a walk.  [default: 80]')
 @count('--walks-per-node', help='Graph: walks from each node in an epoch.  [default: 10]')
 @shared.edge_list
+@shared.variable
 @shared.flag('--underscores', help='Graph: write spaces in names as _.')
 @inputs.image_options
 @count('--layers', 'num_layers', help='bert, vit: attention layers.  [default: 2, 3]')
@@ -75,7 +76,8 @@ def embed(path: str, output: str, model: str | None, progress: bool, **options: 
     """Learn vectors from INPUT, and write them in word2vec's format.
 
     INPUT is text with a sentence or paragraph a line; an edge list with rows of "source target" or
-    "source target weight"; or a folder of images. A file may be compressed.
+    "source target weight"; a GraphML, Matrix Market or MATLAB file; or a folder of images. A file
+    may be compressed.
     """
     shared.check_output(output, path)
     if options['losses']:
@@ -133,7 +135,6 @@ def _fit(
     except KeyboardInterrupt:
         if checkpoint and Path(checkpoint).exists():
             click.echo(f'stopped: the same command goes on from {checkpoint}', err=True)
-            raise click.exceptions.Exit(130) from None
         raise
 
 

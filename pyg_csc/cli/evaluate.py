@@ -58,7 +58,7 @@ def evaluate(path: str, as_json: bool, **options: Any) -> None:
         raise click.UsageError(f'name what to score: {", ".join("--" + task for task in _TASKS)}')
     if not options['links']:
         shared.refuse(options, ['graph'], 'a run without --links')
-    vectors = csc.io.read_vectors(path)
+    vectors = csc.io.read_vectors(path, **given(options, 'encoding'))
     options['sections'] |= as_json
     rows = [*_word_rows(vectors, options), *_node_rows(vectors, options)]
     header = ('task', 'source', 'measure', 'score', 'used', 'of')

@@ -8,7 +8,11 @@ import click
 import pyg_csc as csc
 from pyg_csc.cli import options as shared
 
-_APPLIES = {'edgelist': (*shared.EDGE_LIST, 'encoding'), 'graphml': ('node_attr', 'edge_attr')}
+_APPLIES = {
+    'edgelist': (*shared.EDGE_LIST, 'encoding'),
+    'graphml': ('node_attr', 'edge_attr'),
+    'mat': ('variable',),
+}
 
 
 def graph_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -17,7 +21,7 @@ def graph_options(command: Callable[..., None]) -> Callable[..., None]:
         command,
         click.option(
             '--format',
-            type=click.Choice(['edgelist', 'graph6', 'graphml', 'tu']),
+            type=click.Choice(['edgelist', 'graph6', 'graphml', 'mat', 'mtx', 'tu']),
             help='graph6 reads sparse6 too.  [default: by extension; a folder is tu]',
         ),
         click.option(
@@ -32,9 +36,21 @@ def graph_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             '--edge-attr', metavar='NAME', help='GraphML: the attribute that labels edges.'
         ),
+        shared.variable,
         shared.edge_list,
         shared.encoding,
     )
+
+
+def read_graphs(path: str, format: str, options: dict[str, Any]) -> list[Any]:
+    given = {key: options[key] for key in _APPLIES.get(format, ()) if options.get(key) is not None}
+    return csc.io.read_graphs(path, format, **given)
+
+
+def refuse_others(formats: list[str], options: dict[str, Any]) -> None:
+    for format, names in _APPLIES.items():
+        if format not in formats:
+            shared.refuse(options, options.keys() & names, f'the format {formats[0]}')
 
 
 def load_graphs(paths: tuple[str, ...], options: dict[str, Any]) -> list[list[Any]]:
@@ -42,17 +58,14 @@ def load_graphs(paths: tuple[str, ...], options: dict[str, Any]) -> list[list[An
     from pyg_csc.io.graphs import choose_format
 
     formats = [choose_format(path, options['format']) for path in paths]
-    for format, names in _APPLIES.items():
-        if format not in formats:
-            shared.refuse(options, names, f'the format {formats[0]}')
+    refuse_others(formats, options)
     if options['labels'] in ('nodes', 'none'):
         options = options | {'weighted': False}
     loaded = [
-        csc.io.read_graphs(path, format, **shared.given(options, *_APPLIES.get(format, ())))
-        for path, format in zip(paths, formats, strict=True)
+        read_graphs(path, format, options) for path, format in zip(paths, formats, strict=True)
     ]
     for graph in (graph for graphs in loaded for graph in graphs):
-        if graph.edge_weight is not None:
+        if graph.edge_weight is not None and graph.edge_attr is None:
             graph.edge_attr = graph.edge_weight
         if options['labels'] in ('edges', 'none'):
             graph.x = None

@@ -6,14 +6,15 @@ from typing import Any
 import click
 
 import pyg_csc as csc
+from pyg_csc.cli import graphs
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.options import EDGE_LIST, given
 
 # The options that each kind of input takes.
 OPTIONS = {
     'text': ('min_count', 'tokenizer', 'encoding'),
-    'graph': (*EDGE_LIST, 'underscores', 'encoding'),
-    'counts': (*EDGE_LIST, 'underscores', 'encoding', 'counts'),
+    'graph': (*EDGE_LIST, 'variable', 'underscores', 'encoding'),
+    'counts': (*EDGE_LIST, 'variable', 'underscores', 'encoding', 'counts'),
     'images': ('patch_size', 'num_codes'),
 }
 
@@ -78,11 +79,18 @@ def _read_text(path: str, options: dict[str, Any]) -> tuple[Any, str]:
 
 def _read_graph(path: str, options: dict[str, Any]) -> tuple[Any, str]:
     from pyg_csc.data.word2vec_format import SEPARATORS, check_keys
+    from pyg_csc.io.graphs import choose_format
 
-    data = csc.io.read_edge_list(path, **given(options, *EDGE_LIST, 'encoding'))
-    if options['underscores']:
+    format = choose_format(path, None)
+    graphs.refuse_others([format], options)
+    data, *others = graphs.read_graphs(path, format, options)
+    if others:
+        raise ValueError(
+            f'{path} holds {len(others) + 1:,} graphs, and vectors are learned for one'
+        )
+    if options['underscores'] and 'node_names' in data:
         data.node_names = [SEPARATORS.sub('_', name) for name in data.node_names]
-    check_keys(data.node_names, remedy='--underscores writes them as _')
+    check_keys(data.get('node_names', ()), remedy='--underscores writes them as _')
     kind = 'arcs' if data.edge_weight is None else 'weighted arcs'
     return data, f'{data.num_nodes:,} nodes and {data.num_edges:,} {kind}'
 

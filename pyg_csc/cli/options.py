@@ -11,9 +11,14 @@ from pyg_csc._files import check_writable
 
 Command = Callable[..., None]
 
-EDGE_LIST = ('directed', 'weighted', 'header', 'delimiter')
+EDGE_LIST = ('directed', 'weighted', 'header', 'delimiter', 'decimal')
 
-encoding = click.option('--encoding', metavar='NAME', help='Of the input.  [default: utf-8]')
+encoding = click.option(
+    '--encoding', metavar='NAME', help='Of the input.  [default: UTF-8 or -16, else Windows-1252]'
+)
+variable = click.option(
+    '--variable', metavar='NAME', help='MATLAB: which matrix, if there are several.'
+)
 as_json = click.option('--json', 'as_json', is_flag=True, help='Print the whole report as JSON.')
 rounds = click.option(
     '--rounds', type=click.IntRange(min=0), metavar='N', help='[default: until stable]'
@@ -84,6 +89,11 @@ def edge_list(command: Command) -> Command:
         ),
         click.option(
             '--delimiter', metavar='CHAR', help='Edge list: its separator.  [default: detect]'
+        ),
+        click.option(
+            '--decimal',
+            metavar='CHAR',
+            help='Edge list: . or , where a weight such as 1,234 leaves it open.',
         ),
     )
 

@@ -37,7 +37,7 @@ def plot(path: str, output: str, labels: str | None, keys: str | None, **options
 
     settings: dict[str, Any] = {'title': Path(path).name}
     figure = csc.plot.draw_embedding(
-        csc.io.read_vectors(path),
+        csc.io.read_vectors(path, **given(options, 'encoding')),
         labels and read_labels(labels, **given(options, 'encoding')),
         keys=[key.strip() for key in keys.split(',')] if keys else None,
         **settings | given(options, 'max_points', 'max_names', 'method', 'title'),

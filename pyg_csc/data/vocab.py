@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from unicodedata import normalize
 
 
 class Vocab(Sequence[str]):
@@ -23,11 +24,17 @@ class Vocab(Sequence[str]):
 
     def index(self, key: Any) -> int:  # type: ignore[override]
         """The id of ``key``, in constant time. Raises ``KeyError`` for an unknown one."""
-        try:
-            return self._ids[str(key)]
-        except KeyError:
+        if (found := self._find(key)) is None:
             hint = f', but {str(key).lower()!r} is' if str(key).lower() in self else ''
-            raise KeyError(f'{key!r} is not among the {len(self):,} keys{hint}') from None
+            raise KeyError(f'{key!r} is not among the {len(self):,} keys{hint}')
+        return self._ids[found]
+
+    def _find(self, key: Any) -> str | None:
+        """An accent may be its own character or part of the letter."""
+        if (text := str(key)) in self._ids:
+            return text
+        forms = () if text.isascii() else (normalize('NFC', text), normalize('NFD', text))
+        return next((form for form in forms if form in self._ids), None)
 
     def __getitem__(self, index: Any) -> Any:
         return self._keys[index]
@@ -39,7 +46,7 @@ class Vocab(Sequence[str]):
         return iter(self._keys)
 
     def __contains__(self, key: object) -> bool:
-        return str(key) in self._ids
+        return self._find(key) is not None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Vocab | list | tuple) and list(self) == list(other)

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from pyg_csc._files import PathLike
+from pyg_csc.io.table import is_number
 
 _NOUN = r'(node|vertex)?(id|name)?'
 _SOURCE = re.compile(rf'(source|src|from|start){_NOUN}')
@@ -36,7 +37,7 @@ def has_header(rows: list[list[str]], path: PathLike) -> bool:
         return False  # Those are nodes.
     if not first[0] and len(first) > 2:  # The row numbers of pandas and R.
         return True
-    if _find(_SOURCE, names) is not None and _find(_TARGET, names) is not None:
+    if names_ends(first):
         return True
     if not rest:
         return False
@@ -82,12 +83,9 @@ def find_columns(
     return Columns(source, target, others[0] if weight is None else weight, count)
 
 
-def is_number(text: str) -> bool:
-    try:
-        float(text.replace(',', '.'))
-    except ValueError:
-        return False
-    return True
+def names_ends(row: list[str]) -> bool:
+    """Whether a row surely is a header."""
+    return all(_find(pattern, _plain(row)) is not None for pattern in (_SOURCE, _TARGET))
 
 
 def _plain(names: list[str]) -> list[str]:

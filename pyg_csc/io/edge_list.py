@@ -1,6 +1,7 @@
 import itertools
 import math
 import re
+import warnings
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,12 +13,13 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
+from pyg_csc._checks import check_choice
 from pyg_csc._files import PathLike, format_suffix, read_chars
-from pyg_csc.io.edge_columns import find_columns, has_header, is_number
-from pyg_csc.io.table import read_rows
+from pyg_csc.io.edge_columns import find_columns, has_header, names_ends
+from pyg_csc.io.table import is_number, read_rows, to_number
 
 _SUFFIXES = ('.csv', '.edgelist', '.edges', '.edg', '.el', '.tsv')
-_OTHER_GRAPHS = ('.g6', '.gexf', '.gml', '.graphml', '.mtx', '.s6')
+_OTHER_GRAPHS = ('.g6', '.gexf', '.gml', '.graphml', '.mat', '.mtx', '.s6')
 _NETWORKX = re.compile(r"([ \t,;])\{('.*)?\}\s*$")  # What networkx.write_edgelist appends.
 _NETWORKX_WEIGHT = re.compile(r"'weight': (?:np\.\w+\()?([^,)]*)")
 _FLOAT32 = np.finfo(np.float32)
@@ -30,7 +32,8 @@ def read_edge_list(
     weighted: bool | None = None,
     header: bool | None = None,
     delimiter: str | None = None,
-    encoding: str = 'utf-8',
+    decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Data:
     """Reads rows of ``source target`` or ``source target weight``.
 
@@ -44,19 +47,23 @@ def read_edge_list(
         header: Whether the first row names the columns. By default it does if it has names
             such as ``source`` and ``target``, or a word above numeric weights.
         delimiter: By default a tab, semicolon, comma or spaces, as the first lines show.
-        encoding: The file's text encoding.
+        decimal: The weights' decimal mark, ``'.'`` or ``','``. Only one such as 1,234 needs it.
+        encoding: By default UTF-8, or what a byte-order mark says, or else Windows-1252.
 
     Returns:
         A ``Data`` with ``edge_index``, ``edge_weight`` if there are weights, and ``node_names``:
         each node's name as typed, in order of first appearance.
     """
+    if decimal is not None:
+        check_choice('decimal', decimal, ('.', ','))
     table: dict[str, int] = defaultdict(itertools.count().__next__)
     ends, weights = array('q'), array('f')
     with read_chars(path, encoding) as file:
-        rows = read_rows(_plain_lines(file, path), path, delimiter)
+        rows = read_rows(_plain_lines(file, path), path, delimiter, names_ends)
         top = list(itertools.islice(rows, 100))
         if any('\0' in field for _, fields in top for field in fields):
             raise UnicodeError('a binary file, or UTF-16 without a byte-order mark')
+        is_guessed = header is None
         if header is None and top:
             header = has_header([fields for _, fields in top], path)
         names = top.pop(0)[1] if header and top else None
@@ -70,7 +77,7 @@ def read_edge_list(
                 if not (fields[source] and fields[target]):
                     raise IndexError
                 if weight is not None:
-                    weights.append(_weight(fields[weight], f'{path}, line {number}'))
+                    weights.append(_weight(fields[weight], decimal, path, number))
             except IndexError:
                 wanted = 'two node names' + ('' if weight is None else ' and a weight')
                 raise ValueError(
@@ -78,9 +85,22 @@ def read_edge_list(
                 ) from None
             ends.append(table[fields[source]])
             ends.append(table[fields[target]])
-    node_names, node = _merge_spellings(table)
-    edge_index = node[np.asarray(ends)].reshape(-1, 2).T
-    edge_weight = None if weight is None else np.asarray(weights)
+    codes = np.asarray(ends)
+    if is_guessed and not header and weight is None and _starts_apart(codes):
+        warnings.warn(
+            f'{path}: the first row, {top[0][1][:2]}, is read as an edge, though no other has its '
+            'nodes. If it is a header, say so (header=True, --header)',
+            stacklevel=2,
+        )
+    return named_graph(table, codes, None if weight is None else np.asarray(weights), directed)
+
+
+def named_graph(
+    names: Iterable[str], ends: ndarray, edge_weight: ndarray | None, directed: bool
+) -> Data:
+    """``ends`` has the numbers of the two names of each edge in turn."""
+    node_names, node = _merge_spellings(names)
+    edge_index = node[ends].reshape(-1, 2).T
     if not directed:
         edge_index, edge_weight = _both_ways(edge_index, edge_weight, len(node_names))
     return Data(
@@ -91,7 +111,7 @@ def read_edge_list(
     )
 
 
-def looks_like_edge_list(path: PathLike, encoding: str = 'utf-8') -> bool:
+def looks_like_edge_list(path: PathLike, encoding: str | None = None) -> bool:
     """Whether a file has an edge list's extension or header, or rows of two or three numbers."""
     if format_suffix(path) in (*_SUFFIXES, *_OTHER_GRAPHS):  # Those at least are not text.
         return True
@@ -119,16 +139,26 @@ def _plain_lines(lines: Iterable[str], path: PathLike) -> Iterator[str]:
         yield line
 
 
-def _weight(text: str, place: str) -> float:
-    if re.fullmatch(r'[1-9]\d{0,2},\d{3}', text):
+def _starts_apart(ends: ndarray) -> bool:
+    """Whether the first edge, and no other, is a component by itself."""
+    is_lone = (np.bincount(ends) == 1)[ends].reshape(-1, 2).all(axis=1)
+    return len(is_lone) > 2 and bool(is_lone[0]) and not is_lone[1:].any()
+
+
+def _weight(text: str, decimal: str | None, path: PathLike, line: int) -> float:
+    try:
+        value = float(text) if text.isdecimal() else to_number(text, decimal)
+    except ValueError:
+        value = math.nan
+    except ArithmeticError:
         raise ValueError(
-            f'{place}: the comma in {text!r} may mark decimals or thousands: use a point'
-        )
-    value = float(text.replace(',', '.')) if is_number(text) else math.nan
+            f'{path}, line {line}: the comma in {text!r} may mark decimals or thousands: name the '
+            'decimal mark (decimal=, --decimal)'
+        ) from None
     if value != 0 and not float(_FLOAT32.tiny) <= value <= float(_FLOAT32.max):
         raise ValueError(
-            f'{place}: the weight {text!r} is not 0 or a positive number that fits float32. '
-            'Correct it, or ignore the column (weighted=False, --unweighted)'
+            f'{path}, line {line}: the weight {text!r} is not 0 or a positive number that fits '
+            'float32. Correct it, or ignore the column (weighted=False, --unweighted)'
         )
     return value
 

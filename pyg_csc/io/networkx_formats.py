@@ -10,18 +10,18 @@ from networkx.readwrite.graph6 import data_to_n
 from networkx.readwrite.graphml import GraphMLReader
 from torch_geometric.data import Data
 
-from pyg_csc._files import PathLike, read_bytes
+from pyg_csc._files import PathLike, read_bytes, read_chars
 from pyg_csc._resources import check_memory
 
-_GRAPH6 = re.compile(rb'(?:\xef\xbb\xbf)?(?:>>(?:graph|sparse)6<<)?(:?)([?-~]*)')
+_GRAPH6 = re.compile(rb'(?:>>(?:graph|sparse)6<<)?(:?)([?-~]*)')
 _BYTES_A_NODE = 500  # In networkx.
 
 
 def read_graph6(path: PathLike) -> list[Data]:
     graphs = []
-    with read_bytes(path) as file:
-        for number, line in enumerate(file.read().splitlines(), 1):
-            match = _GRAPH6.fullmatch(line.strip())
+    with read_chars(path) as file:
+        for number, line in enumerate(file, 1):
+            match = _GRAPH6.fullmatch(line.strip().encode())
             if match and not any(match.groups()):
                 continue
             place = f'{path}, line {number}'
@@ -72,7 +72,15 @@ def read_graphml(
             raise ValueError(
                 f'{path} has no {items} attribute {attribute!r}: it has {sorted(found)}'
             )
-    return [to_data(g, node_attr, edge_attr).update({'node_names': list(g)}) for g in graphs]
+    return [_named(graph, node_attr, edge_attr) for graph in graphs]
+
+
+def _named(graph: nx.Graph, node_attr: str | None, edge_attr: str | None) -> Data:
+    """With its names; and with its ``weight``, if every edge has a number for one."""
+    data, weights = to_data(graph, node_attr, edge_attr), to_data(graph, None, 'weight').edge_attr
+    if weights and all(isinstance(weight, int | float) for weight in weights):
+        data.edge_weight = torch.tensor(weights, dtype=torch.float32)
+    return data.update({'node_names': list(graph)})
 
 
 def _attributes(graph: nx.Graph, items: str) -> list[dict[str, Any]]:

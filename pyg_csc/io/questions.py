@@ -2,17 +2,17 @@
 
 import math
 import re
+from collections.abc import Callable
 
 from pyg_csc._files import PathLike, read_chars
 from pyg_csc.data import Question
-from pyg_csc.io.edge_columns import is_number
-from pyg_csc.io.table import read_rows
+from pyg_csc.io.table import is_number, read_rows, to_number
 
 _KEY = re.compile(r'(node|vertex|word|key|id|name|node_?id|)', re.IGNORECASE)
 _LABEL = re.compile(r'(label|class|group|category|community|target|y)(s|_?\d+)?', re.IGNORECASE)
 
 
-def read_questions(path: PathLike, encoding: str = 'utf-8') -> list[Question]:
+def read_questions(path: PathLike, encoding: str | None = None) -> list[Question]:
     """Reads a question a line: its words with the answer last, or ``given | right | wrong | ...``.
 
     A line ``: name`` starts a section, as in Google's analogies, and one with ``#`` is a comment.
@@ -22,7 +22,7 @@ def read_questions(path: PathLike, encoding: str = 'utf-8') -> list[Question]:
     with read_chars(path, encoding) as file:
         for number, line in enumerate(file, 1):
             parts = [re.findall(r'[^\s,;"]+', part) for part in line.split('|')]
-            if not any(parts) or line.lstrip(' "').startswith('#'):
+            if not any(parts) or line.lstrip(' "').startswith(('#', 'sep=')):
                 continue
             if line.lstrip(' "').startswith(':'):
                 section = line.strip(' \t\n:,;"')
@@ -42,12 +42,16 @@ def read_questions(path: PathLike, encoding: str = 'utf-8') -> list[Question]:
     return questions
 
 
-def read_scored_pairs(path: PathLike, encoding: str = 'utf-8') -> list[tuple[str, str, float]]:
+def read_scored_pairs(path: PathLike, encoding: str | None = None) -> list[tuple[str, str, float]]:
     """Rows of ``word word score``, below any header."""
     pairs = []
-    for index, (number, fields) in enumerate(_rows(path, encoding)):
+    for index, (number, fields) in enumerate(_rows(path, encoding, lambda _: False)):
         is_scored = len(fields) == 3 and is_number(fields[2])
-        if is_scored and math.isfinite(score := float(fields[2].replace(',', '.'))):
+        if is_scored and math.isfinite(
+            score := to_number(
+                fields[2], ',' if fields[2].count(',') == 1 and '.' not in fields[2] else None
+            )
+        ):
             pairs.append((fields[0], fields[1], score))
         elif index or is_scored or len(fields) != 3:
             raise ValueError(
@@ -56,14 +60,14 @@ def read_scored_pairs(path: PathLike, encoding: str = 'utf-8') -> list[tuple[str
     return pairs
 
 
-def read_labels(path: PathLike, encoding: str = 'utf-8') -> dict[str, list[str]]:
+def read_labels(path: PathLike, encoding: str | None = None) -> dict[str, list[str]]:
     """Rows of a key and one or more labels, below any header such as ``node label``.
 
     A key may also have several rows.
     """
     labels: dict[str, list[str]] = {}
-    for index, (number, (key, *own)) in enumerate(_rows(path, encoding)):
-        if index == 0 and _KEY.fullmatch(key) and own and all(map(_LABEL.fullmatch, own)):
+    for index, (number, (key, *own)) in enumerate(_rows(path, encoding, _names_labels)):
+        if index == 0 and _names_labels([key, *own]):
             continue
         if not key or not own:
             raise ValueError(
@@ -73,9 +77,16 @@ def read_labels(path: PathLike, encoding: str = 'utf-8') -> dict[str, list[str]]
     return labels
 
 
-def _rows(path: PathLike, encoding: str) -> list[tuple[int, list[str]]]:
+def _names_labels(row: list[str]) -> bool:
+    key, *own = (re.sub(r'\W', '', field) for field in row)
+    return bool(_KEY.fullmatch(key) and own and all(map(_LABEL.fullmatch, own)))
+
+
+def _rows(
+    path: PathLike, encoding: str | None, is_header: Callable[[list[str]], bool]
+) -> list[tuple[int, list[str]]]:
     with read_chars(path, encoding) as file:
-        rows = list(read_rows(file, path))
+        rows = list(read_rows(file, path, None, is_header))
     if not rows:
         raise ValueError(f'{path} is empty')
     return rows

@@ -23,7 +23,7 @@ def read_text(
     min_count: int = 5,
     *,
     tokenizer: Any = 'words',
-    encoding: str = 'utf-8',
+    encoding: str | None = None,
 ) -> Corpus:
     """Reads a text file. A line is a sentence, however long: no window crosses its end.
 
@@ -33,7 +33,7 @@ def read_text(
         tokenizer: ``'words'`` lower-cases and drops punctuation; ``'whitespace'`` only splits,
             and so keeps tokens as typed; or a function from a line to its tokens, or a
             Hugging Face tokenizer.
-        encoding: The file's text encoding.
+        encoding: By default UTF-8, or what a byte-order mark says, or else Windows-1252.
     """
     check_int('min_count', min_count)
     tokenize = resolve_tokenizer(tokenizer)

@@ -50,7 +50,7 @@ def resolve_tokenizer(tokenizer: Any) -> Tokenizer:
 
 def load_tokenizer(path: PathLike) -> Any:
     """Reads a Hugging Face ``tokenizer.json``."""
-    with read_chars(path, 'utf-8') as file:
+    with read_chars(path) as file:
         text = file.read()
     tokenizers = need('tokenizers', 'tokenizers', 'a tokenizer.json')
     try:

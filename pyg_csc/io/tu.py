@@ -61,7 +61,7 @@ def _groups(owner: ndarray, count: int) -> list[ndarray]:
 
 
 def _read(path: PathLike, columns: int | None = None) -> ndarray:
-    with read_chars(path, 'utf-8') as file:
+    with read_chars(path) as file:
         lines = file.read().replace(',', ' ').splitlines()
     try:
         with warnings.catch_warnings(action='ignore'):  # About an empty file.

@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 import scipy.sparse
@@ -103,9 +102,9 @@ def node_classification(
 def match_labels(embeddings: Embeddings, labels: Any) -> Labelled:
     labels = read_labels(labels) if isinstance(labels, str | os.PathLike) else labels
     if isinstance(labels, Mapping):
-        row = {normalize('NFC', key): i for i, key in enumerate(embeddings.keys)}
-        own = {row.get(normalize('NFC', str(key)), -1): value for key, value in labels.items()}
-        own, num_keys = {i: own[i] for i in sorted(own) if i >= 0}, len(labels)
+        keys = embeddings.keys
+        own = {keys.index(key): value for key, value in labels.items() if key in keys}
+        own, num_keys = {i: own[i] for i in sorted(own)}, len(labels)
     else:
         labels = labels.toarray() if scipy.sparse.issparse(labels) else labels
         labels = labels.numpy(force=True) if isinstance(labels, Tensor) else labels

@@ -9,6 +9,7 @@ from torch_geometric.data import Data
 from pyg_csc._checks import check_int
 from pyg_csc._counts.factors import spectral_start
 from pyg_csc._numba.cells import Objective
+from pyg_csc._resources import check_tables
 from pyg_csc.data import Embeddings
 from pyg_csc.loader.cells import Cells
 
@@ -32,6 +33,7 @@ class CountModel(torch.nn.Module):
         super().__init__()
         self.embedding_dim, self._objective = check_int('embedding_dim', embedding_dim), objective
         self.samples = Cells(data, num_zeros)
+        check_tables(6, self.samples.num_nodes, embedding_dim)  # Most are for the start.
 
         def table(width: int) -> Embedding:
             return Embedding.from_pretrained(

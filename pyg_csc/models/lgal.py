@@ -8,6 +8,7 @@ from torch.nn import Embedding
 from torch_geometric.data import Data
 
 from pyg_csc._checks import check_choice, check_int, check_positive, check_type
+from pyg_csc._resources import check_tables
 from pyg_csc.data import Embeddings
 from pyg_csc.loader import Samples
 from pyg_csc.loader.masked import Masked
@@ -101,6 +102,8 @@ class LGAL(torch.nn.Module):
         self.cannot_link_weight = check_positive(
             'cannot_link_weight', cannot_link_weight, or_zero=True
         )
+
+        check_tables(3 - tied, samples.num_nodes, self.embedding_dim)  # The result is a copy.
 
         def table() -> Embedding:
             weight = torch.empty(samples.num_nodes, self.embedding_dim)

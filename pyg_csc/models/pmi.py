@@ -2,6 +2,7 @@ from torch_geometric.data import Data
 
 from pyg_csc._checks import check_int, check_positive
 from pyg_csc._counts.factors import factor_centred, factor_positive, factor_walks
+from pyg_csc._resources import check_tables
 from pyg_csc.data import Embeddings
 from pyg_csc.loader.samples import node_keys
 from pyg_csc.sampler.adjacency import count_matrix
@@ -45,6 +46,7 @@ class PMI:
                 'centered=True takes no shift, power or walk_window, and walk_window no power'
             )
         self._counts = count_matrix(data)
+        check_tables(9 if walk_window else 5, self._counts.shape[0], embedding_dim)
         self.keys = node_keys(data, self._counts.shape[0])
 
     def embeddings(self) -> Embeddings:

@@ -19,7 +19,7 @@ class AWEAggregator(MessagePassing):
 
     Each id has a key :math:`k` and a query :math:`q`. In ``LGAL`` every candidate :math:`c`, the
     target or a negative, is scored against the context under its own key. The exponent is capped
-    at 3.
+    at 1.5.
 
     Args:
         num_nodes: How many ids there are.

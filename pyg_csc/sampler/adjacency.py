@@ -13,7 +13,7 @@ from pyg_csc._numba.walks import Graph, cumulate
 
 def weighted_adjacency(data: Data, dtype: type | None = None) -> scipy.sparse.csr_array:
     """The matrix with a row for each source. Parallel arcs add up; those of weight 0 are gone."""
-    check_type('data', data, Data, 'a torch_geometric.data.Data with an edge_index')
+    check_type('data', data, Data, 'a Data with an edge_index, such as io.as_graph makes')
     source, target, value, num_nodes = edges_of(data)
     given = data.edge_weight if value is None else value
     if given is None:

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch.nn import Module
 
+from pyg_csc._numba.attention import ATTENTION_RATE
 from pyg_csc.loader.masked import Masked
 from pyg_csc.models import LGAL
 from pyg_csc.models.count_model import CountModel
-from pyg_csc.nn import MaskedLMAggregator
+from pyg_csc.nn import AWEAggregator, MaskedLMAggregator
 from pyg_csc.sampler.seeds import derive_seed, seed_torch, seeded_torch
 from pyg_csc.train.adam import adam_step
 from pyg_csc.train.cluster import Cluster
@@ -50,6 +52,7 @@ def _train_block(
     )
     (first, last), parts = run.lr_between(run.block), steps * cluster.size
     begin, end = (run.position(run.block + i) / run.epochs for i in (0, 1))
+    groups = _groups(model)
     total, count = model.embedding.weight.new_zeros((), dtype=torch.float64), 0
     while run.step < steps and not run.is_stopped:
         part = run.step * cluster.size + cluster.rank
@@ -63,7 +66,8 @@ def _train_block(
         seed_torch(seed + run.step)
         loss = forward(batch) * (start < stop)
         loss.backward()
-        adam_step(model.named_parameters(), run.state, lr)
+        for parameters, share in groups:
+            adam_step(parameters, run.state, share * lr)
         size = batch.num_edges if getattr(model, 'context', None) == 'single' else batch.batch_size
         total, count, run.step = (
             total + loss.detach() * size,
@@ -72,6 +76,18 @@ def _train_block(
         )
     loss_sum, examples = cluster.total(float(total), count)
     run.finish_block(loss_sum, round(examples), blocks=int(run.step == steps))
+
+
+def _groups(model: LGAL | CountModel) -> list[tuple[list[Any], float]]:
+    """The named parameters, in groups with their share of the learning rate."""
+    named, aggr = list(model.named_parameters()), getattr(model, 'aggr', None)
+    if not isinstance(aggr, AWEAggregator) or aggr.literal:
+        return [(named, 1.0)]
+    slow = [each for each in named if each[0].startswith('aggr.')]
+    return [
+        ([each for each in named if not each[0].startswith('aggr.')], 1.0),
+        (slow, ATTENTION_RATE),
+    ]
 
 
 @contextmanager

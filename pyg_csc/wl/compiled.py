@@ -7,16 +7,20 @@ import torch
 
 from pyg_csc._numba.csr import compress, same_rows
 from pyg_csc._numba.refine import Arcs, refine
-from pyg_csc._resources import map_in_threads
+from pyg_csc._resources import interruptibly, map_in_threads
 from pyg_csc.wl.coloring import Lineage
 from pyg_csc.wl.graph import Graph
 
 _WORTH_A_THREAD = 100_000  # Arcs.
+_LONG = 4_000_000  # Arcs and nodes, for about a quarter of a second.
 
 
 def refine_compiled(graph: Graph, direction: str, max_rounds: int, hash_mask: int = -1) -> Lineage:
     start = graph.color.numpy(force=True)
-    color, parent, counts = refine(_arcs(graph, direction), start, max_rounds, hash_mask)
+    color, parent, counts = interruptibly(
+        lambda: refine(_arcs(graph, direction), start, max_rounds, hash_mask),
+        len(graph.source) + len(start) > _LONG,
+    )
     device = graph.color.device
     return Lineage(
         torch.from_numpy(color).to(device), torch.from_numpy(parent).to(device), counts.tolist()

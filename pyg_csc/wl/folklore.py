@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy import ndarray
 from torch import Tensor
 
 from pyg_csc._numba import fwl
-from pyg_csc._resources import available_memory, check_memory, map_in_threads
+from pyg_csc._resources import available_memory, check_memory, interruptibly, map_in_threads
 from pyg_csc.wl.collection import Collection
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import label_ids
@@ -107,13 +108,14 @@ def _rounds(
     equal in every later round.
     """
     n, color = len(pair), pair
+    aside = partial(interruptibly, is_long=n ** (order + 1) > _LARGE)
     if order == 3:
         color = np.empty((n, n, n), np.uint64)
-        fwl.triple_colors(pair, color)
+        aside(partial(fwl.triple_colors, pair, color))
     number = np.zeros((order, *color.shape[:-1], 2, _padded(n)), np.uint32)
     count = 0
     for index in itertools.count():
-        ordered = np.sort(color, axis=None)
+        ordered = aside(partial(np.sort, color, axis=None))
         before, count = count, 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
         is_final = n == 0 or count <= before or index == last
         yield color, hashlib.sha256(ordered.data).digest() if is_final else None

@@ -93,7 +93,7 @@ def test_what_networkx_writes(tmp_path, graph):
         ('a b 1\nc d -2', "line 2: the weight '-2'"),
         ('a b nan\nc d 1', "line 1: the weight 'nan'"),
         ('a b 1\nc d 1e99', "line 2: the weight '1e99'"),
-        ('a;b;1,234', 'decimals or thousands'),
+        ('a;b;1,234', 'decimals or thousands.*--decimal'),
         ('a,b,NA\nc,d,1', "line 1: the weight 'NA'"),
         ('source,target,timestamp\na,b,1', "none is headed 'weight'"),
         ('%%MatrixMarket matrix\n2 2 1\n1 2 1', 'neither text nor an edge list'),

@@ -43,7 +43,7 @@ def test_forms_of_one_text(write, content):
     assert list(read_text(write(content), min_count=1)) == SENTENCES
 
 
-@pytest.mark.parametrize('encoding', ['utf-16', 'utf-16-le', 'cp1252'])
+@pytest.mark.parametrize('encoding', ['utf-16-le', 'utf-16-be'])
 def test_other_encodings_must_be_named(write, encoding):
     path = write(TEXT.encode(encoding))
     with pytest.raises(ValueError, match='--encoding'):

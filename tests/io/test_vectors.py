@@ -47,7 +47,7 @@ def test_binary_floats_may_look_like_spaces_and_line_ends(write, content):
         ('a 1 2\nb 1 nan\n', "'b' holds NaN"),
         ('a 1 2\na 1 2\n', "'a' occurs 2 times"),
         (b'1 2\na ' + floats(1, 2)[:-1], 'cut short'),
-        (b'caf\xe9 1 2\n', 'not UTF-8'),
+        (b'1 2\ncaf\xe9 ' + floats(1, 2), '--encoding'),
     ],
 )
 def test_bad_files(write, content, message):

@@ -44,7 +44,7 @@ def test_ranks_share_the_work_and_one_writes(tmp_path):
     for name in ('numba', 'torch', 'counts', 'bert'):
         assert first[name]['vectors'] == second[name]['vectors']
         assert first[name]['losses'] == second[name]['losses']
-        assert first[name]['purity'] > 0.9
+        assert first[name]['purity'] > 0.9, name
         assert [path.name for path in tmp_path.glob(f'{name}-*')] == [f'{name}-0.txt']
     assert 'the ranks differ' in first['mismatch'] == second['mismatch']
 

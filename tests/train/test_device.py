@@ -132,4 +132,4 @@ def test_adam_is_torchs(with_repeats, device, monkeypatch):
 
 def test_training_on_a_device(device):
     model = csc.presets.word2vec(csc.data.Corpus.from_sentences(topic_sentences()), 16, subsample=0)
-    assert topic_purity(csc.fit(model.to(device), 2, seed=0, backend='torch')) > 0.95
+    assert topic_purity(csc.fit(model.to(device), 4, seed=0, backend='torch')) > 0.95

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import pyg_csc as csc
+from pyg_csc._numba.attention import ATTENTION_RATE
 from pyg_csc.loader import Neighbors
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.models import LGAL
@@ -28,7 +29,11 @@ def fused_steps(model, contexts, negative, lr):
 
 
 def torch_steps(model, contexts, negative, lr):
-    optimizer, total = torch.optim.SGD(model.parameters(), lr), 0
+    rates = [
+        {'params': p, 'lr': lr * ATTENTION_RATE ** ('aggr' in n)}
+        for n, p in model.named_parameters()
+    ]
+    optimizer, total = torch.optim.SGD(rates), 0
     for i in range(len(contexts.target)):
         batch = contexts.take(np.array([i])).to_data()
         count = batch.num_edges if model.context == 'single' else 1
@@ -101,4 +106,4 @@ def test_steps_with_attention_agree(tied):
     twin = copy.deepcopy(model)
     loss = fused_steps(model, contexts, negative, 0.005)
     assert loss == pytest.approx(torch_steps(twin, contexts, negative, 0.005), rel=1e-4)
-    torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=5e-5, rtol=0)
+    torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=1e-5, rtol=0)

@@ -31,9 +31,9 @@ def shards():
     found, original = {}, threads._together
     runs = {
         'numba': (word2vec(), {}),
-        'torch': (word2vec(), {'backend': 'torch', 'batch_size': 100}),
+        'torch': (word2vec(), {'backend': 'torch', 'batch_size': 100, 'lr': 0.05}),
         'counts': (csc.models.GloVe(csc.transforms.TextToGraph()(CORPUS), 12), {'epochs': 20}),
-        'bert': (csc.presets.bert(CORPUS, 16), {'batch_size': 1, 'epochs': 1}),
+        'bert': (csc.presets.bert(CORPUS, 16), {'batch_size': 2, 'epochs': 1, 'lr': 0.03}),
     }
     for name, (model, options) in runs.items():
         blocks, sizes = [], []
