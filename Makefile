@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint api bench
 .PRECIOUS: $(VENV)/%.installed
 
 install: $(VENV)/plot.installed
@@ -20,10 +20,14 @@ lint: $(VENV)/lint.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+api: $(VENV)/plot.installed
+	$(BIN)/python docs/make_api.py
+
 bench: $(VENV)/bench.installed .venv-pecanpy/bin/pecanpy
 	$(BIN)/python -m benchmarks.word2vec
 	$(BIN)/python -m benchmarks.node2vec --pecanpy .venv-pecanpy/bin/python
-	set -e; for name in refine nci1 brec graph8c graph_classification cora airports antonyms ggal; \
+	set -e; for name in counts recovery bert images scale roofline refine nci1 brec graph8c csc_net \
+		cora airports antonyms ggal audit expressiveness faults; \
 		do $(BIN)/python -m benchmarks.$$name; done
 
 $(BIN)/python:

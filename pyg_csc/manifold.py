@@ -69,7 +69,9 @@ class WalkEmbedding(BaseEstimator):
         walks = WalksToGraph(
             self.window, _WALK_LENGTH, _WALKS_PER_NODE, expected=None, min_weight=1
         )
-        model = MetricRegression(walks(graph), self.n_components, kernel=self.kernel, num_zeros=3)
+        model = MetricRegression(
+            walks(graph), self.n_components, theta=50, kernel=self.kernel, num_zeros=3
+        )
         self.embedding_ = fit(
             model, self.epochs, seed=self.random_state, progress=False
         ).vectors.numpy()

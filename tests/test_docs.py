@@ -12,7 +12,7 @@ from pyg_csc.cli import main
 from tests.helpers import topic_sentences
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / 'README.md', *sorted((ROOT / 'docs').glob('*.md'))]
+PAGES = [*sorted(ROOT.glob('*.md')), *sorted((ROOT / 'docs').glob('*.md'))]
 COMMAND = re.compile(r'^(?:\.venv/bin/)?pyg-csc (.*)', re.MULTILINE)
 
 
@@ -23,6 +23,7 @@ def test_code_blocks(page, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write('\n'.join(map(' '.join, topic_sentences())), 'text.txt')
     write(b''.join(map(nx.to_graph6_bytes, nx.graph_atlas_g()[1:21])), 'graphs.g6')
+    write(''.join(f't{t}w{w},{t}\n' for t in range(4) for w in range(10)), 'labels.csv')
     nx.write_weighted_edgelist(nx.les_miserables_graph(), 'graph.csv', delimiter=',')
     text, names = page.read_text('utf-8'), {}
     for block in re.findall(r'```python\n(.*?)```', text, re.DOTALL):

@@ -46,7 +46,7 @@ _TRAINING = ('epochs', 'lr', 'losses', 'checkpoint', 'checkpoint_every', 'sync_e
 @count('--layers', 'num_layers', help='bert, vit: attention layers.  [default: 2, 3]')
 @number('--mask-rate', help='bert, vit: share of tokens masked.  [default: 0.15, 0.4]')
 @shared.flag('--counts', help='regression, glove, sne, pmi: INPUT is an edge list of counts.')
-@number('--theta', help='regression: the count from which cells weigh alike.  [default: 50]')
+@number('--theta', help='regression: the count from which cells weigh alike.  [default: 10]')
 @number('--cap', help='glove: likewise.  [default: 10]')
 @click.option('--form', type=click.Choice(['dot', 'distance']), help='glove.  [default: dot]')
 @number('--shift', help='pmi: take away its log.  [default: 1]')

@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from pyg_csc._checks import check_int
 from pyg_csc._files import PathLike, format_suffix
@@ -36,22 +37,32 @@ class Embeddings:
         self._is_replica = False  # On the ranks after the first, under torchrun.
         self._check_shape()
 
-    def most_similar(self, query: Any, topn: int = 10) -> list[tuple[str, float]]:
-        """The ``topn`` keys nearest to a key or to a vector, each with its cosine similarity.
+    def most_similar(
+        self, query: Any, topn: int = 10, *, negative: Iterable[Any] = ()
+    ) -> list[tuple[str, float]]:
+        """The ``topn`` keys nearest to a vector, a key or a list of keys, each with its cosine.
 
-        A key is not listed as its own neighbour.
+        Keys are scaled to length 1 and added, and those in ``negative`` taken away, as in gensim.
+        None of them is listed.
         """
         check_int('topn', topn)
         is_vector = isinstance(query, Tensor | np.ndarray) and query.ndim > 0
-        vector = torch.as_tensor(query).to(self.vectors) if is_vector else self[query]
+        plus = [] if is_vector else list(query) if isinstance(query, list | tuple) else [query]
+        minus = [negative] if isinstance(negative, str) else list(negative)
+        vector = (
+            torch.as_tensor(query).to(self.vectors)
+            if is_vector
+            else normalize(self[plus]).sum(dim=0)
+        )
         if vector.shape != self.vectors.shape[1:]:
             raise ValueError(
                 f'query must have shape [{self.vectors.size(1)}], got {list(vector.shape)}'
             )
+        vector = vector - normalize(self[minus]).sum(dim=0)
         cosine = self.vectors @ vector / (self.vectors.norm(dim=1) * vector.norm()).clamp(min=1e-30)
-        if not is_vector:
-            cosine[self.keys.index(query)] = -torch.inf
-        best = cosine.topk(min(topn, len(self) - (not is_vector)))
+        asked = list({self.keys.index(key) for key in plus + minus})
+        cosine[asked] = -torch.inf
+        best = cosine.topk(min(topn, len(self) - len(asked)))
         return [(self.keys[i], float(value)) for value, i in zip(*best, strict=True)]
 
     def save(self, path: PathLike, *, binary: bool | None = None) -> None:

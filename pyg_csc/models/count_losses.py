@@ -33,7 +33,7 @@ class MetricRegression(CountModel):
         data: Data,
         embedding_dim: int = 100,
         *,
-        theta: float = 50.0,
+        theta: float = 10.0,
         kernel: str = 'gaussian',
         tied: bool = True,
         num_zeros: int = 1,

@@ -28,6 +28,8 @@ def test_analogies_and_similarity_are_gensims(write, monkeypatch):
     for i, (a, b, c) in enumerate(random.choice(keys, (400, 3)).tolist()):
         lines += [f': part {i}'] * (i % 100 == 0)
         lines.append(f'{a} {b} {c} {peer.most_similar([b, c], [a])[i % 2][0]}')
+    nearest = Embeddings(keys, peer.vectors).most_similar([b, c], negative=[a])
+    assert dict(nearest) == pytest.approx(dict(peer.most_similar([b, c], [a])), abs=1e-5)
     path = write('\n'.join(lines))
     ours, (score, sections) = (
         metrics.analogies(peer, path, restrict_vocab=600),

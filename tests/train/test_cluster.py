@@ -6,12 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import pyg_csc as csc
 from tests.helpers import topic_purity, topic_sentences
-
-pytestmark = pytest.mark.processes
 
 
 def torchrun(*arguments):

@@ -1,0 +1,90 @@
+"""Writes api.md from the docstrings: python docs/make_api.py"""
+
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyg_csc as csc
+
+PAGE = Path(__file__).with_name('api.md')
+
+
+def public() -> Iterator[tuple[str, Any]]:
+    """Each public name with its object; after a class, its methods and properties."""
+    for name in sorted(csc.__all__, key=lambda name: inspect.ismodule(getattr(csc, name))):
+        found = getattr(csc, name)
+        yield name, found
+        for member in getattr(found, '__all__', ()):
+            yield f'{name}.{member}', (item := getattr(found, member))
+            yield from _members(f'{name}.{member}', item)
+
+
+def _members(name: str, item: Any) -> Iterator[tuple[str, Any]]:
+    ours = [kind for kind in getattr(item, '__mro__', ()) if kind.__module__.startswith('pyg_csc')]
+    for key in dict.fromkeys(key for kind in ours for key in vars(kind)):
+        value = getattr(item, key)
+        is_code = inspect.isroutine(value) or isinstance(value, property)
+        is_ours = (
+            getattr(getattr(value, 'fget', value), '__module__', '').startswith('pyg_csc')
+            if is_code
+            else False
+        )
+        is_hook = key in ('extra_repr', 'message', 'message_and_aggregate', 'init_conv')
+        if is_ours and not is_hook and (key == '__call__' or not key.startswith('_')):
+            yield f'{name}.{key}', value
+
+
+def signature(item: Any) -> str:
+    """Without annotations, whose spelling depends on the libraries' versions."""
+    if not callable(item) or (inspect.isclass(item) and issubclass(item, Warning)):
+        return ''
+    if inspect.isclass(item) and not issubclass(item, tuple):
+        item = item.__init__
+        if not item.__module__.startswith('pyg_csc'):
+            return '()'
+    parameters = inspect.signature(item).parameters.values()
+    return str(
+        inspect.Signature([p.replace(annotation=p.empty) for p in parameters if p.name != 'self'])
+    )
+
+
+def markdown(doc: str) -> str:
+    doc = re.sub(r':math:`([^`]*)`', lambda m: f'$`{" ".join(m[1].split())}`$', doc)
+    doc = re.sub(r':\w+:`~?([^`]*)`', r'`\1`', doc).replace('``', '`').replace('::\n', ':\n')
+    doc = re.sub(r'^\.\. math:: (.*)', r'```math\n\1\n```', doc, flags=re.MULTILINE)
+
+    def section(match: re.Match[str]) -> str:
+        entries = [' '.join(each.split()) for each in re.split(r'\n(?= {4}\S)', match[2])]
+        if match[1] in ('Returns', 'Shapes'):
+            return f'**{match[1]}.** {" ".join(entries)}\n'
+        rows = (re.sub(r'^(\S+):', r'- `\1`:', entry) for entry in entries)
+        return '\n'.join([f'**{match[1]}**', '', *rows, ''])
+
+    return re.sub(
+        r'^(Args|Attributes|Raises|Returns|Shapes):\n((?: {4}.*\n?)+)',
+        section,
+        doc,
+        flags=re.MULTILINE,
+    ).strip()
+
+
+def page() -> str:
+    parts = [
+        '# API reference',
+        'Every public name, after `import pyg_csc as csc`. `make api` writes this page.',
+    ]
+    for name, item in public():
+        doc = markdown(inspect.cleandoc(item.__doc__ or ''))
+        if inspect.ismodule(item) or '.' not in name:
+            parts += [f'## {name}', *([f'`csc.{name}{signature(item)}`'] * callable(item)), doc]
+        elif name.count('.') == 1:
+            parts += [f'### {name}', f'`csc.{name}{signature(item)}`', doc]
+        elif doc:
+            parts += [f'`.{name.rpartition(".")[2]}{signature(item)}`: {doc}']
+    return '\n\n'.join(filter(None, parts)) + '\n'
+
+
+if __name__ == '__main__':
+    PAGE.write_text(page(), 'utf-8')
