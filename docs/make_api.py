@@ -3,12 +3,34 @@
 import inspect
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pyg_csc as csc
 
 PAGE = Path(__file__).with_name('api.md')
+
+# What torch and PyG call, or add to a layer once it is built.
+HOOKS = {
+    'collect',
+    'extra_repr',
+    'get_extra_state',
+    'init_conv',
+    'message',
+    'message_and_aggregate',
+    'propagate',
+}
+# Users get these from the library, so their constructors are not public.
+MADE_HERE = {
+    'BRECResult',
+    'Bounds',
+    'Coloring',
+    'CollapseWarning',
+    'Report',
+    'Samples',
+    'Stability',
+}
 
 
 def public() -> Iterator[tuple[str, Any]]:
@@ -23,22 +45,19 @@ def public() -> Iterator[tuple[str, Any]]:
 
 def _members(name: str, item: Any) -> Iterator[tuple[str, Any]]:
     ours = [kind for kind in getattr(item, '__mro__', ()) if kind.__module__.startswith('pyg_csc')]
-    for key in dict.fromkeys(key for kind in ours for key in vars(kind)):
+    for key in dict.fromkeys(
+        key for kind in ours for key in vars(kind) if not key.startswith('set_')
+    ):
         value = getattr(item, key)
-        is_code = inspect.isroutine(value) or isinstance(value, property)
-        is_ours = (
-            getattr(getattr(value, 'fget', value), '__module__', '').startswith('pyg_csc')
-            if is_code
-            else False
-        )
-        is_hook = key in ('extra_repr', 'message', 'message_and_aggregate', 'init_conv')
-        if is_ours and not is_hook and (key == '__call__' or not key.startswith('_')):
+        is_code = inspect.isfunction(value) or inspect.ismethod(value)
+        is_ours = is_code or isinstance(value, property | cached_property)
+        if is_ours and key not in HOOKS and (key == '__call__' or not key.startswith('_')):
             yield f'{name}.{key}', value
 
 
 def signature(item: Any) -> str:
     """Without annotations, whose spelling depends on the libraries' versions."""
-    if not callable(item) or (inspect.isclass(item) and issubclass(item, Warning)):
+    if not callable(item) or item.__name__ in MADE_HERE:
         return ''
     if inspect.isclass(item) and not issubclass(item, tuple):
         item = item.__init__

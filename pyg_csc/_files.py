@@ -117,15 +117,15 @@ codecs.register_error('pyg_csc.cp1252', _as_cp1252)
 
 def check_writable(path: PathLike) -> None:
     """Raises now what :func:`write_atomically` would raise after the work is done."""
-    if not _is_stream(path):
+    if not is_stream(path):
         _create_beside(path).unlink()
 
 
 @contextmanager
 def write_atomically(path: PathLike) -> Iterator[IO[bytes]]:
     """Opens a file that takes the place of ``path`` once it is whole. ``.gz`` and such compress."""
-    if _is_stream(path):
-        with Path(path).open('wb') as stream:
+    if is_stream(path):
+        with Path(path).open('ab') as stream:
             yield stream
         return
     compress = _COMPRESSORS.get(Path(path).suffix.lower())
@@ -140,7 +140,7 @@ def write_atomically(path: PathLike) -> Iterator[IO[bytes]]:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A new path to write to, whose file then takes the place of ``path``."""
-    if _is_stream(path):
+    if is_stream(path):
         raise ValueError(f'cannot write {path}: this format needs a file')
     target, temporary = Path(path).resolve(), _create_beside(path)
     try:
@@ -157,9 +157,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def _is_stream(path: PathLike) -> bool:
+def is_stream(path: PathLike) -> bool:
     """Pipes and devices, such as /dev/stdout, are written to and never replaced."""
-    return Path(path).is_fifo() or Path(path).is_char_device()
+    is_named = os.fspath(path).startswith(('/dev/stdout', '/dev/stderr', '/dev/fd/'))
+    return is_named or Path(path).is_fifo() or Path(path).is_char_device()
 
 
 def _create_beside(path: PathLike) -> Path:

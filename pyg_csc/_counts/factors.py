@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from pyg_csc._counts.matrices import positive_pmi
+from pyg_csc._counts.matrices import positive_pmi, totals
 from pyg_csc._counts.spectra import DENSE, Operator, as_operator, centred, leading
 
 WHOLE = 12_000  # Up to so many nodes, the walks' PMI is formed in full: 576 MB.
@@ -50,8 +50,9 @@ def spectral_start(counts: csr_array, dim: int) -> tuple[Tensor, Tensor, Tensor]
     if dim > _FEW:
         matrix = positive_pmi(counts)
         x = _positive_part((matrix + matrix.T) / 2, dim, 3)
-        totals = (counts.sum(axis=axis, dtype=np.float64) for axis in (1, 0))
-        a, b = (_log(each / each.sum() ** 0.5) + x.square().sum(dim=1) / 2 for each in totals)
+        a, b = (
+            _log(each / each.sum() ** 0.5) + x.square().sum(dim=1) / 2 for each in totals(counts)
+        )
         return x, a, b
     step, degree = _symmetric_walk(counts)
     root = torch.from_numpy(degree / degree.sum()).float().sqrt()[:, None]

@@ -70,9 +70,18 @@ def _rows(matrix: csr_array, start: int, stop: int) -> csr_array:
     return csr_array(parts, (stop - start, matrix.shape[1]))
 
 
+def totals(counts: csr_array) -> tuple[ndarray, ndarray]:
+    """Of each row and each column. SciPy would add in float32, which stops counting at 2²⁴."""
+    rows, columns = np.zeros(counts.shape[0]), np.zeros(counts.shape[1])
+    for start, stop in itertools.pairwise(_cuts(counts.indptr)):
+        part = _rows(counts, start, stop).astype(np.float64)
+        rows[start:stop], columns = part.sum(axis=1), columns + part.sum(axis=0)
+    return rows, columns
+
+
 def positive_pmi(counts: csr_array, shift: float = 1.0, power: float = 1.0) -> csr_array:
     """max(0, PMI - ln shift), with the columns' frequencies raised to ``power``."""
-    rows, columns = (counts.sum(axis=axis, dtype=np.float64) for axis in (1, 0))
+    rows, columns = totals(counts)
     columns = columns**power
     with np.errstate(divide='ignore', invalid='ignore'):
         by_row, by_column = np.log(rows * shift), np.log(columns / columns.sum())

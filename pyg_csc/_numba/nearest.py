@@ -3,12 +3,12 @@
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._numba.jit import jit
+from pyg_csc._numba.jit import inline, jit_in_place
 
-_SPAN = 256
+SPAN = 512
 
 
-@jit
+@jit_in_place
 def improve(
     product: ndarray,
     offset: ndarray,
@@ -17,26 +17,39 @@ def improve(
     questions: tuple[ndarray, ndarray, ndarray],
     best: ndarray,
     winner: ndarray,
+    score: ndarray,
 ) -> None:
     """Lets the candidates from ``start`` on beat each question's ``best`` score and ``winner``.
 
     A candidate scores its ``offset`` plus a weighted sum of its ``product`` with some words. The
-    questions are those words' rows, their weights, and the kinds of candidate that they bar.
+    questions are those words' rows, their weights, and the kinds of candidate that they bar. The
+    words come in threes, filled up with weights of 0. ``score`` is room for ``SPAN`` numbers.
     """
-    (rows, weights, barred), score = questions, np.empty(_SPAN, np.float32)
-    for first in range(0, len(offset), _SPAN):
-        size = min(_SPAN, len(offset) - first)
+    rows, weights, barred = questions
+    for first in range(0, len(offset), SPAN):
+        size = min(SPAN, len(offset) - first)
         for q in range(len(rows)):
-            base = offset[first:]
-            for j in range(size):
-                score[j] = base[j]
-            for g in range(rows.shape[1]):
-                row, weight = product[rows[q, g], first:], weights[q, g]
+            better, bar, base = np.int32(0), best[q], offset[first:]
+            for g in range(0, rows.shape[1], 3):
+                a, b, c = (
+                    product[rows[q, g], first:],
+                    product[rows[q, g + 1], first:],
+                    product[rows[q, g + 2], first:],
+                )
+                u, v, w = weights[q, g], weights[q, g + 1], weights[q, g + 2]
                 for j in range(size):
-                    score[j] += weight * row[j]
-            better, bar = 0, best[q]
+                    score[j] = base[j] + u * a[j] + v * b[j] + w * c[j]
+                base = score
             for j in range(size):
-                better += score[j] > bar
+                better = np.int32(better | (score[j] > bar))
             for j in range(size if better else 0):
-                if score[j] > best[q] and kind[start + first + j] not in barred[q]:
+                if score[j] > best[q] and not _holds(barred[q], kind[start + first + j]):
                     best[q], winner[q] = score[j], start + first + j
+
+
+@inline
+def _holds(values: ndarray, wanted: int) -> bool:
+    found = False
+    for i in range(len(values)):
+        found |= values[i] == wanted
+    return found

@@ -1,5 +1,3 @@
-import os
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,6 +7,7 @@ from pyg_csc.cli import inputs
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.learners import DEFAULTS, LEARNERS
 from pyg_csc.cli.options import count, given, number
+from pyg_csc.cli.training import Training
 
 _TRAINING = ('epochs', 'lr', 'losses', 'checkpoint', 'checkpoint_every', 'sync_every', 'device')
 
@@ -91,74 +90,16 @@ def embed(path: str, output: str, model: str | None, progress: bool, **options: 
         options, set(options) - used, f'--model {model}' + f' on {kind}' * (len(kinds) > 1)
     )
 
-    is_first = os.environ.get('RANK', '0') == '0'  # Under torchrun, the others write nothing.
-    progress, device = progress and is_first, _device(options['device'])
-    # A pipe or a device has no place beside it.
-    spare = f'{output}.checkpoint' if Path(output).is_file() or not Path(output).exists() else None
-    checkpoint = (options['checkpoint'] or spare) if learner.is_trained else None
+    training = Training(options, output, progress)
     if options['checkpoint']:
         shared.check_output(options['checkpoint'], path, output)
 
     content, summary = inputs.read(path, kind, options)
-    if progress:
-        click.echo(f'{model} on {summary}', err=True)
+    training.tell(f'{model} on {summary}')
+    if kind == 'graph' and len(kinds) > 1:
+        training.tell('on its random walks; if the weights are the counts, pass --counts')
     result = learner.build(content, **given(options, *learner.options))
     del content  # The model keeps what it needs of it.
-    if progress and kind == 'graph' and len(kinds) > 1:
-        click.echo('on its random walks; if the weights are the counts, pass --counts', err=True)
     if not isinstance(result, csc.data.Embeddings):
-        result = _fit(
-            result.to(device) if device else result, learner.epochs, checkpoint, progress, options
-        )
-    if is_first:
-        _write(result, output, model, progress, options)
-        if checkpoint and not options['checkpoint']:
-            Path(checkpoint).unlink(missing_ok=True)
-
-
-def _fit(
-    model: Any, epochs: int | None, checkpoint: str | None, progress: bool, options: dict[str, Any]
-) -> Any:
-    settings = given(options, 'seed', 'lr', 'checkpoint_every', 'sync_every')
-    is_resumed = bool(checkpoint and Path(checkpoint).exists())
-    if is_resumed and progress:
-        click.echo(f'going on from {checkpoint}', err=True)
-    try:
-        return csc.fit(
-            model,
-            options['epochs'] or epochs,
-            progress=progress,
-            checkpoint=checkpoint,
-            resume=bool(checkpoint),
-            **settings,
-        )
-    except KeyboardInterrupt:
-        if checkpoint and Path(checkpoint).exists():
-            click.echo(f'stopped: the same command goes on from {checkpoint}', err=True)
-        raise
-
-
-def _device(name: str | None) -> Any:
-    """Under torchrun, plain cuda means a GPU for each process."""
-    if name is None:
-        return None
-
-    import torch
-
-    if name == 'cuda' and 'LOCAL_RANK' in os.environ:
-        name = f'cuda:{os.environ["LOCAL_RANK"]}'
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f'--device {name} cannot be used: {str(error).splitlines()[0]}') from None
-
-
-def _write(result: Any, output: str, model: str, progress: bool, options: dict[str, Any]) -> None:
-    result.save(output)
-    if options['losses']:
-        from pyg_csc.plot.files import save_figure
-
-        save_figure(csc.plot.draw_losses(result, title=model), options['losses'])
-    if progress:
-        backend = f' (backend: {result.backend})' if result.backend else ''
-        click.echo(f'wrote {len(result):,} vectors to {output}{backend}', err=True)
+        result = training.fit(result, learner.epochs)
+    training.write(result, model)

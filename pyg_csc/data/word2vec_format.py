@@ -8,9 +8,11 @@ from numpy import ndarray
 
 from pyg_csc._files import PathLike, write_atomically
 from pyg_csc._numba.decimal import format_rows
+from pyg_csc._resources import map_in_threads
 
 SEPARATORS = re.compile(r'\s+', re.ASCII)
-_VALUES_AT_ONCE = 1 << 18
+_VALUES_AT_ONCE = 1 << 17
+_PARTS_AT_ONCE = 16
 
 
 def check_keys(keys: Iterable[str], remedy: str = "rename it, for instance with '_'") -> None:
@@ -29,13 +31,20 @@ def write_word2vec(path: PathLike, keys: Sequence[str], vectors: ndarray, binary
         raise ValueError(f'cannot save {keys[finite.argmin()]!r}: its vector holds NaN or infinity')
     count, dim = vectors.shape
     step = max(1, _VALUES_AT_ONCE // dim)
+
+    def lines(start: int) -> bytes:
+        part = np.ascontiguousarray(vectors[start : start + step], '<f4')
+        if binary:
+            rows = [b' ' + row.tobytes() + b'\n' for row in part]
+        else:
+            rows = format_rows(part).tobytes().splitlines(keepends=True)
+        names = keys[start : start + step]
+        return b''.join(key.encode() + row for key, row in zip(names, rows, strict=True))
+
+    starts = range(0, count, step)
     with write_atomically(path) as file:
         file.write(f'{count} {dim}\n'.encode())
-        for start in range(0, count, step):
-            part = np.ascontiguousarray(vectors[start : start + step], '<f4')
-            if binary:
-                rows = [b' ' + row.tobytes() + b'\n' for row in part]
-            else:
-                rows = format_rows(part).tobytes().splitlines(keepends=True)
-            names = keys[start : start + step]
-            file.write(b''.join(key.encode() + row for key, row in zip(names, rows, strict=True)))
+        for first in range(0, len(starts), _PARTS_AT_ONCE):
+            file.writelines(
+                map_in_threads(lines, starts[first : first + _PARTS_AT_ONCE], len(starts) > 1)
+            )

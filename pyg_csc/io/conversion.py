@@ -24,7 +24,15 @@ def as_graph(source: Any, *, directed: bool | None = None, weighted: bool | None
         weighted: ``False`` ignores any weights. ``True`` takes a table's third column for them.
     """
     is_frame = hasattr(source, 'columns') and hasattr(source, 'index')
-    if is_frame and list(source.index) != list(source.columns):
+    if (
+        is_frame
+        and list(source.index) == list(source.columns) == [0, 1, 2][: len(source)]
+        and directed is None
+    ):
+        raise ValueError(
+            'this table may be edges or a matrix: pass directed= for edges, or else to_numpy()'
+        )
+    if is_frame and (directed is not None or list(source.index) != list(source.columns)):
         return _from_table(source, bool(directed), weighted)
     if directed is not None:
         raise ValueError('only a table of edges leaves its direction open: leave out directed')
@@ -84,7 +92,8 @@ def _from_table(frame: Any, directed: bool, weighted: bool | None) -> Data:
             f'row {ends.isna().any(axis=1).argmax()} of the table lacks a node. If it is named NA, '
             'read the table with keep_default_na=False'
         )
-    codes, names = ends.astype(str).stack().factorize()
+    # A column that once had gaps holds 1.0 for the node 1.
+    codes, names = ends.convert_dtypes().astype(str).stack().factorize()
     weights = None if weight is None else _weights(frame.iloc[:, weight].to_numpy())
     return named_graph(list(names), codes, weights, directed)
 

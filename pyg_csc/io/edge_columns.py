@@ -33,6 +33,8 @@ def has_header(rows: list[list[str]], path: PathLike) -> bool:
         and all(is_number(''.join(row[weight:][:1])) for row in rest)
     ):
         return True  # Even if "source" is also a node, as it is among the words of a text.
+    if first in rest and names_ends(first):  # Files that were joined end to end.
+        return True
     if len(first) < 2 or not others.isdisjoint(filter(None, first[:2])):
         return False  # Those are nodes.
     if not first[0] and len(first) > 2:  # The row numbers of pandas and R.
@@ -66,9 +68,18 @@ def find_columns(
         i for i in range(count) if i != weight and (not header or i >= len(header) or header[i])
     ]
     source, target = _find(_SOURCE, names), _find(_TARGET, names)
+    pairs = [i for i in range(len(names) - 1) if _ENDS.fullmatch(' '.join(names[i : i + 2]))]
+    is_span = source is not None and names[source] == 'start'  # As likely a time as a node.
+    if pairs and (source is None or target is None or is_span):
+        source, target = pairs[0], pairs[0] + 1
     if source is None or target is None:
-        if len(free) < 2:
-            raise ValueError(f'{path}: the header {header} does not name two columns of nodes')
+        if len(free) < 2 or (
+            header and len(free) > 2 and weight is not None and weighted is not False
+        ):
+            raise ValueError(
+                f'{path}: the header {header} does not say which two columns are the nodes: head '
+                "them 'source' and 'target'"
+            )
         source, target = free[:2]
     others = [i for i in free if i not in (source, target)]
     if weighted is False or (weight is None and not others and not weighted):

@@ -70,7 +70,11 @@ def read_edge_list(
         if not top:
             raise ValueError(f'{path} is empty: it holds no edges')
         source, target, weight, width = find_columns(names, top[0][1], weighted, path)
+        if decimal is None and weight is not None:
+            decimal = _decimal_mark([''.join(fields[weight:][:1]) for _, fields in top], path)
         for number, fields in itertools.chain(top, rows):
+            if fields == names:  # The header of a file that was appended.
+                continue
             try:
                 if len(fields) > width and weighted is not False:
                     raise IndexError
@@ -137,6 +141,18 @@ def _plain_lines(lines: Iterable[str], path: PathLike) -> Iterator[str]:
             weight = _NETWORKX_WEIGHT.search(match[2] or '')
             line = line[: match.start()] + (match[1] + weight[1] if weight else '')
         yield line
+
+
+def _decimal_mark(weights: list[str], path: PathLike) -> str | None:
+    """Beside a decimal comma, the point in 1.234 may mark thousands."""
+    comma = next((text for text in weights if re.fullmatch(r'[\d.]+,(\d\d?|\d{4,})', text)), None)
+    point = next((text for text in weights if re.fullmatch(r'[1-9]\d{0,2}\.\d{3}', text)), None)
+    if comma and point:
+        raise ValueError(
+            f'{path} has the weights {comma} and {point}: name the decimal mark '
+            '(decimal=, --decimal)'
+        )
+    return ',' if comma else None
 
 
 def _starts_apart(ends: ndarray) -> bool:

@@ -8,6 +8,7 @@ from pyg_csc._files import PathLike, read_chars
 from pyg_csc.data import Question
 from pyg_csc.io.table import is_number, read_rows, to_number
 
+_BREAKS = str.maketrans(',;"', '   ')
 _KEY = re.compile(r'(node|vertex|word|key|id|name|node_?id|)', re.IGNORECASE)
 _LABEL = re.compile(r'(label|class|group|category|community|target|y)(s|_?\d+)?', re.IGNORECASE)
 
@@ -21,25 +22,28 @@ def read_questions(path: PathLike, encoding: str | None = None) -> list[Question
     questions, section = [], ''
     with read_chars(path, encoding) as file:
         for number, line in enumerate(file, 1):
-            parts = [re.findall(r'[^\s,;"]+', part) for part in line.split('|')]
-            if not any(parts) or line.lstrip(' "').startswith(('#', 'sep=')):
-                continue
-            if line.lstrip(' "').startswith(':'):
+            if (words := line.translate(_BREAKS).split()) and words[0][0] == ':':
                 section = line.strip(' \t\n:,;"')
-                continue
-            given, *choices = parts if len(parts) > 1 else (parts[0][:-1], parts[0][-1:])
-            if len(given) < 2 or {len(choice) for choice in choices} not in ({1}, {2}):
-                raise ValueError(
-                    f'{path}, line {number}: expected at least two words and an answer, got '
-                    f'{line.strip()[:60]!r}'
-                )
-            answer, *wrong = (
-                choice[0] if len(choice) == 1 else tuple(choice) for choice in choices
-            )
-            questions.append(Question(tuple(given), answer, tuple(wrong), section))
+            elif words and not words[0].startswith(('#', 'sep=')):
+                if (question := _question(words, section)) is None:
+                    raise ValueError(
+                        f'{path}, line {number}: expected at least two words and an answer, got '
+                        f'{line.strip()[:60]!r}'
+                    )
+                questions.append(question)
     if not questions:
         raise ValueError(f'{path} is empty: it holds no question')
     return questions
+
+
+def _question(words: list[str], section: str) -> Question | None:
+    if '|' not in (text := ' '.join(words)):
+        return Question(tuple(words[:-1]), words[-1], (), section) if len(words) > 2 else None
+    given, *choices = (tuple(part.split()) for part in text.split('|'))
+    if len(given) < 2 or set(map(len, choices)) not in ({1}, {2}):
+        return None
+    answer, *wrong = (choice[0] if len(choice) == 1 else choice for choice in choices)
+    return Question(given, answer, tuple(wrong), section)
 
 
 def read_scored_pairs(path: PathLike, encoding: str | None = None) -> list[tuple[str, str, float]]:

@@ -70,20 +70,28 @@ def is_number(text: str) -> bool:
 
 
 def _without_comments(file: Iterable[str], path: PathLike) -> Iterator[tuple[int, str]]:
-    has_begun = has_warned = False
+    """Warns of the first comment that looks like the row beside it."""
+    suspect, previous, has_warned = None, '', False
     for number, line in enumerate(file, 1):
         if not (text := line.lstrip()):
             continue
         if not _COMMENT.match(text):
-            has_begun = True
+            previous = text
             yield number, line
-        elif has_begun and not has_warned and re.match(r'[#%]\w+[\t;, ]+\S', text):
-            has_warned = True
-            warnings.warn(
-                f'{path}, line {number}: {text.strip()[:40]!r} is taken for a comment. If it '
-                'starts with a name, put that in double quotes',
-                stacklevel=1,
-            )
+        elif not re.match(r'(#+|%+|//)(\s|$)', text):
+            suspect = (number, text)
+        if suspect and previous and not has_warned:
+            if has_warned := _width(suspect[1]) == _width(previous) > 1:
+                warnings.warn(
+                    f'{path}, line {suspect[0]}: {suspect[1].strip()[:40]!r} is taken for a '
+                    'comment. If it starts with a name, put that in double quotes',
+                    stacklevel=1,
+                )
+            suspect = None
+
+
+def _width(line: str) -> int:
+    return len(re.split(r'[\s,;]+', line.strip()))
 
 
 def _without_title(

@@ -16,6 +16,7 @@ _HEADER = re.compile(
     rb'(?:\xef\xbb\xbf)?[ \t]*"?(\d{1,18})"?[ \t,;]+"?(\d{1,18})"?[ \t,;]*(?:\r?\n|\r|$)'
 )
 _CONTROL = re.compile(rb'[\x00-\x08\x0e-\x1f]')
+_KEY = re.compile(r'node|vertex|word|token|key|id|name', re.IGNORECASE)
 _HEAD = 1 << 18  # Bytes that show whether a file is binary.
 
 Rows = Iterator[tuple[str, ndarray]]
@@ -57,6 +58,11 @@ def read_vectors(
         raise ValueError(f'{path} holds {len(keys):,} vectors, but its header says {count:,}')
     if not header and not keys:
         raise ValueError(f'{path} is empty: it holds no vectors')
+    if not header and all(re.fullmatch(r'-?\d+[.,]\d+([eE][-+]?\d+)?', key) for key in keys):
+        raise ValueError(
+            f'{path} has numbers such as {keys[0]} where its keys should be: '
+            'put a key first in each row'
+        )
     vectors = np.asarray(values).reshape(len(keys), dim)
     finite = np.isfinite(vectors).all(axis=1)
     if not finite.all():
@@ -92,24 +98,29 @@ def _text(file: IO[str], path: PathLike) -> tuple[Any, Rows]:
     is_plain = all(len(row) > 1 and _numbers(row[1:]) is not None for row in sample[:1])
     is_quoted = all(len(row[0]) > 2 and row[0][0] == row[0][-1] == ord('"') for row in sample)
     lines, dim = itertools.chain(top, file), int(header[2]) if header else None
-    if is_plain and not is_quoted:
+    is_headed = (
+        not header
+        and bool(sample)
+        and _is_counting([field.decode() for field in sample[0][1:]])
+        and len(sample[0]) > 3
+    )
+    if is_plain and not (is_quoted or is_headed):
         return header, _text_rows(enumerate(map(str.encode, lines), 1), dim, path)
     return header, _table_rows(read_rows(lines, path), dim, path)
 
 
 def _table_rows(rows: Iterable[tuple[int, list[str]]], dim: int | None, path: PathLike) -> Rows:
-    may_have_header = dim is None
-    for index, (number, (key, *fields)) in enumerate(rows):
-        is_counting = len(fields) > 1 and fields == list(
-            map(str, range(len(fields)))
-        )  # As pandas heads them.
+    may_have_header, skip = dim is None, 0
+    for index, (number, row) in enumerate(rows):
         if (
             index == 0
             and may_have_header
-            and fields
-            and (is_counting or not any(map(is_number, fields)))
+            and row[1:]
+            and (_is_counting(row[1:]) or not any(map(is_number, row[1:])) or _is_counting(row[2:]))
         ):
+            skip = int(not row[0] and bool(_KEY.fullmatch(row[1])))  # Row numbers before the keys.
             continue
+        key, *fields = row[skip:] or ['']
         dim, vector = (
             dim or len(fields),
             _numbers([field.replace(',', '.').encode() for field in fields]),
@@ -117,6 +128,11 @@ def _table_rows(rows: Iterable[tuple[int, list[str]]], dim: int | None, path: Pa
         if not key or vector is None or len(fields) != dim or not fields:
             raise _bad_row(path, number, dim, [key, *fields])
         yield key, vector
+
+
+def _is_counting(fields: list[str]) -> bool:
+    """As pandas heads its columns."""
+    return len(fields) > 1 and fields == list(map(str, range(len(fields))))
 
 
 def _bad_row(path: PathLike, number: int, dim: int, fields: list[str]) -> ValueError:

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_csc._checks import check_int
+from pyg_csc._counts.matrices import totals
 from pyg_csc._numba import alias, cells
 from pyg_csc.loader.samples import Samples, node_keys
 from pyg_csc.sampler.adjacency import count_matrix
@@ -48,7 +49,7 @@ class Cells(Samples):
         self._skip_diagonal = not matrix.diagonal().any()
         size, num_zeros = matrix.shape[0], check_int('num_zeros', num_zeros, 0, 1000)
         self.num_zeros = num_zeros if matrix.nnz < size * (size - self._skip_diagonal) else 0
-        self.totals = [matrix.sum(axis=axis, dtype=np.float64) for axis in (1, 0)]
+        self.totals = totals(matrix)
         chance = self.totals[1] ** 0.75 / (self.totals[1] ** 0.75).sum()
         self._zeros = (*alias.build(chance), chance)
         runs = -(-matrix.nnz // cells.RUN)
@@ -57,6 +58,9 @@ class Cells(Samples):
     @property
     def count(self) -> Tensor:
         return torch.from_numpy(self.totals[0] + self.totals[1])
+
+    def _arrays(self) -> list[ndarray]:
+        return [self.matrix.indptr.astype(np.int64), self.matrix.indices, self.matrix.data]
 
     def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Pairs:
         matrix = (self.matrix.indptr, self.matrix.indices, self.matrix.data)

@@ -85,6 +85,9 @@ class Sentences(Masked):
     def count(self) -> Tensor:
         return self.corpus.count
 
+    def _arrays(self) -> list[ndarray]:
+        return [self.corpus.ids.numpy(), self.corpus.offsets.numpy()]
+
     def _check(self) -> None:
         check_corpus(self.corpus.ids, self.corpus.offsets, self.num_nodes)
 
@@ -139,6 +142,9 @@ class Patches(Masked):
     @property
     def count(self) -> Tensor:
         return self._all.to_data().n_id.bincount(minlength=self.num_nodes)
+
+    def _arrays(self) -> list[ndarray]:
+        return [self._all.ptr, self._all.token]
 
     def _sequences(self, units: ndarray) -> Sequences:
         return self._all.take(units)

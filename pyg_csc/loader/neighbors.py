@@ -50,6 +50,9 @@ class Neighbors(Samples):
         """1 for each node that has a context, since all are targets equally often."""
         return torch.from_numpy(np.diff(self._graph.ptr) > 0).long()
 
+    def _arrays(self) -> list[ndarray]:
+        return list(self._graph)
+
     def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Contexts:
         target = self._targets[units % len(self._targets)]
         if self.num_neighbors == -1:

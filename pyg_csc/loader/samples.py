@@ -1,4 +1,5 @@
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,10 @@ class Samples(ABC):
 
     def _check(self) -> None:  # noqa: B027
         """Checks again whatever a user may have changed since, before a compiled loop reads it."""
+
+    def _arrays(self) -> Sequence[ndarray]:
+        """The data, by whose checksum a checkpoint is known to belong to it."""
+        return ()
 
     def _block(self, block: int, epoch_seed: int, shuffle: bool) -> Any:
         units = self._units(block, epoch_seed, shuffle)

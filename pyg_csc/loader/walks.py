@@ -59,6 +59,9 @@ class Walks(Samples):
             np.add.at(visits, self.walk(np.arange(start, stop), seed=start)[0].numpy(), 1)
         return torch.from_numpy(visits)
 
+    def _arrays(self) -> list[ndarray]:
+        return list(self.walk._graph)
+
     def _draw(self, units: ndarray, epoch_seed: int, block_seed: int) -> Contexts:
         nodes, offsets = (part.numpy() for part in self.walk(units % self.num_nodes, block_seed))
         segments = np.stack([offsets[:-1], offsets[:-1], offsets[1:], offsets[1:]], axis=1)

@@ -52,6 +52,9 @@ class Windows(Samples):
     def count(self) -> Tensor:
         return self.corpus.count
 
+    def _arrays(self) -> list[ndarray]:
+        return [self.corpus.ids.numpy(), self.corpus.offsets.numpy()]
+
     def _check(self) -> None:
         check_corpus(self.corpus.ids, self.corpus.offsets, self.num_nodes)
 

@@ -12,7 +12,7 @@ import torch
 from torch.nn.functional import normalize
 
 from pyg_csc._checks import check_choice
-from pyg_csc._numba.nearest import improve
+from pyg_csc._numba.nearest import SPAN, improve
 from pyg_csc._resources import map_in_threads
 from pyg_csc.data import Question
 from pyg_csc.io import read_questions
@@ -129,35 +129,33 @@ def _ask(
     vectors = (
         normalize(lexicon.vectors) if is_cosine else lexicon.vectors - lexicon.vectors.mean(dim=0)
     )
-    questions, find = _as_questions(questions), functools.cache(lexicon.find)
+    questions, find, ideal = (
+        _as_questions(questions),
+        functools.cache(lexicon.find),
+        functools.cache(ideal),
+    )
     is_right: dict[int, bool] = {}
     open_ended: dict[int, tuple[list[int], list[float], int]] = {}
     for i, (given, answer, wrong, _) in enumerate(questions):
-        rows = list(map(find, given))
-        choices = [
-            [find(c)] if isinstance(c, str) else list(map(find, c)) for c in (answer, *wrong)
-        ]
-        weights = ideal(len(rows), len(choices[0]))
-        if (
-            weights is None
-            or len(set(map(len, choices))) > 1
-            or (len(choices[0]) > 1 and not wrong)
-        ):
+        rows, width = list(map(find, given)), 1 if isinstance(answer, str) else len(answer)
+        choices = (
+            [list(map(find, [c] if isinstance(c, str) else c)) for c in (answer, *wrong)]
+            if wrong
+            else []
+        )
+        weights = ideal(len(rows), width)
+        if weights is None or (set(map(len, choices)) != {width} if wrong else width > 1):
             raise ValueError(
                 f'question {i} has too many or too few words for this task: {questions[i][:3]}'
             )
-        if min(rows) < 0 or min(map(min, choices)) < 0:
-            continue
-        if not wrong:
-            open_ended[i] = (rows, weights, choices[0][0])
-            continue
-        point, options = torch.tensor(weights) @ vectors[rows], vectors[torch.tensor(choices)]
-        options = options[:, 0] if options.size(1) == 1 else options[:, 1] - options[:, 0]
-        score = normalize(options) @ point if is_cosine else -(options - point).norm(dim=1)
-        is_right[i] = bool(score[0] > score[1:].max())
+        if not wrong and -1 not in rows and (row := find(answer)) >= 0:
+            open_ended[i] = (rows, weights, row)
+        elif wrong and min(map(min, [rows, *choices])) >= 0:
+            point = torch.tensor(weights) @ vectors[rows]
+            is_right[i] = _is_first_best(point, vectors[torch.tensor(choices)], is_cosine)
     if open_ended:
-        given, weights, answers = zip(*open_ended.values(), strict=True)  # type: ignore[assignment]
-        winner = _nearest(vectors, lexicon.kind, given, weights, is_cosine)  # type: ignore[arg-type]
+        words, shares, answers = zip(*open_ended.values(), strict=True)
+        winner = _nearest(vectors, lexicon.kind, words, shares, is_cosine)
         is_right.update(zip(open_ended, (winner == answers).tolist(), strict=True))
 
     sections: dict[str, list[bool | None]] = {}
@@ -170,6 +168,13 @@ def _ask(
     return Accuracy(sum(is_right.values()), len(is_right), len(questions), scores)
 
 
+def _is_first_best(point: torch.Tensor, choices: torch.Tensor, is_cosine: bool) -> bool:
+    """Each choice is a vector, or two whose difference counts."""
+    options = choices[:, 0] if choices.size(1) == 1 else choices[:, 1] - choices[:, 0]
+    score = normalize(options) @ point if is_cosine else -(options - point).norm(dim=1)
+    return bool(score[0] > score[1:].max())
+
+
 def _nearest(
     vectors: torch.Tensor,
     kind: np.ndarray,
@@ -178,20 +183,26 @@ def _nearest(
     is_cosine: bool,
 ) -> np.ndarray:
     """The kind of each question's nearest key. Questions share words, and so their products."""
-    width = max(map(len, given))
+    width = -(-max(map(len, given)) // 3) * 3  # The loop adds three words at a time.
     barred = np.array([row + row[:1] * (width - len(row)) for row in given])
     weight = np.array([row + [0] * (width - len(row)) for row in weights], np.float32)
     words, rows = np.unique(barred, return_inverse=True)
     offset = vectors.new_zeros(len(vectors)) if is_cosine else -vectors.square().sum(dim=1) / 2
     best, winner = np.full(len(given), -np.inf, np.float32), np.full(len(given), -1)
     parts = [slice(i, i + 1024) for i in range(0, len(given), 1024)]
-    step = max(_VALUES_AT_ONCE // len(words), 256)
+    step = max(_VALUES_AT_ONCE // len(words), SPAN)
 
     def try_candidates(start: int) -> None:
         product = (vectors[words] @ vectors[start : start + step].T).numpy()
         candidates = (product, offset[start : start + step].numpy(), kind, start)
         map_in_threads(
-            lambda s: improve(*candidates, (rows[s], weight[s], barred[s]), best[s], winner[s]),
+            lambda s: improve(
+                *candidates,
+                (rows[s], weight[s], barred[s]),
+                best[s],
+                winner[s],
+                np.empty(SPAN, np.float32),
+            ),
             parts,
         )
 

@@ -53,6 +53,7 @@ def _train_block(
     (first, last), parts = run.lr_between(run.block), steps * cluster.size
     begin, end = (run.position(run.block + i) / run.epochs for i in (0, 1))
     groups = _groups(model)
+    run.step //= cluster.size  # It is above 0 only where a single process was stopped.
     total, count = model.embedding.weight.new_zeros((), dtype=torch.float64), 0
     while run.step < steps and not run.is_stopped:
         part = run.step * cluster.size + cluster.rank
@@ -75,7 +76,7 @@ def _train_block(
             run.step + 1,
         )
     loss_sum, examples = cluster.total(float(total), count)
-    run.finish_block(loss_sum, round(examples), blocks=int(run.step == steps))
+    run.finish_block(loss_sum, round(examples), blocks=int(run.step >= steps))
 
 
 def _groups(model: LGAL | CountModel) -> list[tuple[list[Any], float]]:

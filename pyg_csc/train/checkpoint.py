@@ -21,7 +21,8 @@ _TRANSIENT = ('state', 'is_stopped')
 def save(model: Module, path: PathLike) -> None:
     """Writes a model's parameters to a safetensors file, with all that resuming its run needs.
 
-    An existing file is replaced only once the new one is whole.
+    An existing file is replaced only once the new one is whole. Under ``torchrun``, call it on one
+    process.
     """
     run, tensors = (
         LAST_RUN.get(_checked(model)),
@@ -65,6 +66,7 @@ def read(model: Module, path: PathLike) -> tuple[dict[str, Tensor], Run | None]:
         return weights, None
     try:
         run = Run(**fields['run'], state={key: value.clone() for key, value in state.items()})
+        run.sampling, run.lr, run.loss_sum = dict(run.sampling), float(run.lr), float(run.loss_sum)
         run.losses = [float('nan' if loss is None else loss) for loss in run.losses]
         numbers = [
             getattr(run, field.name) for field in dataclasses.fields(run) if field.type is int

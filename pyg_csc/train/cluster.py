@@ -22,6 +22,8 @@ class Cluster:
         if not dist.is_available():
             return
         if not dist.is_initialized() and int(os.environ.get('WORLD_SIZE', 1)) > 1:
+            if device.type == 'cuda':
+                torch.cuda.set_device(device)
             dist.init_process_group('nccl' if device.type == 'cuda' else 'gloo')
             atexit.register(_leave)
         if dist.is_initialized():

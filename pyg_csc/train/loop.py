@@ -1,26 +1,23 @@
 import math
-import time
 import zlib
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 
 import torch
 
 from pyg_csc._checks import check_choice, check_int, check_positive, check_type
-from pyg_csc._files import PathLike, check_writable
+from pyg_csc._files import PathLike
 from pyg_csc.data import Embeddings
 from pyg_csc.models import GGAL, LGAL, PMI
 from pyg_csc.models.count_model import CountModel
 from pyg_csc.sampler.seeds import resolve_seed
-from pyg_csc.train.checkpoint import LAST_RUN, nodes_code, put, read, save
+from pyg_csc.train.checkpoint import LAST_RUN, nodes_code
 from pyg_csc.train.cluster import Cluster
 from pyg_csc.train.interrupts import stopping_gently
 from pyg_csc.train.progress import Progress
 from pyg_csc.train.recipes import Model, choose_recipe
+from pyg_csc.train.resuming import Saver, check_parameters, sampling_of, starting_point
 from pyg_csc.train.run import Run
-
-_SETTINGS = ('backend', 'epochs', 'seed', 'lr', 'batch_size', 'num_blocks')
 
 
 def fit(
@@ -82,10 +79,8 @@ def fit(
     if isinstance(model, PMI):
         check_choice('backend', backend, ('auto', 'torch'))
         return _of_rank(model.embeddings(), cluster)
-    recipe, interval = (
-        choose_recipe(model, backend),
-        check_positive('checkpoint_every', checkpoint_every, or_zero=True),
-    )
+    recipe = choose_recipe(model, backend)
+    check_positive('checkpoint_every', checkpoint_every, or_zero=True)
     run = Run(
         backend=recipe.backend,
         epochs=recipe.epochs if epochs is None else check_int('epochs', epochs),
@@ -94,100 +89,57 @@ def fit(
         batch_size=recipe.batch_size if batch_size is None else check_int('batch_size', batch_size),
         num_blocks=recipe.num_blocks,
         block_share=recipe.block_share,
+        sampling=sampling_of(model),
     )
-    run = LAST_RUN[model] = _starting_point(model, run, resume, checkpoint, any_seed=seed is None)
-    if cluster.size > 1:
-        facts = [
-            nodes_code(model),
-            run.epoch,
-            run.block,
-            run.step,
-            sync_every,
-            *(getattr(run, key) for key in _SETTINGS),
-        ]
-        remedy = 'give each the same input and arguments, and let each see the checkpoint'
-        cluster.check_same(zlib.crc32(repr(facts).encode()), 'their data or their run', remedy)
-        cluster.share(model)
-    if cluster.rank:
-        progress, checkpoint = False, None
-    if checkpoint is not None:
-        check_writable(checkpoint)
-
-    due, is_ended = time.monotonic() + interval, False
-    with stopping_gently(run, cluster.size == 1), closing(Progress(run, progress)) as bar:
-        while run.epoch < run.epochs and not is_ended and not run.is_stopped:
+    run = LAST_RUN[model] = starting_point(model, run, resume, checkpoint, any_seed=seed is None)
+    _agree(model, run, cluster)
+    saver = Saver(None if cluster.rank else checkpoint, checkpoint_every)
+    with (
+        stopping_gently(run, cluster.size == 1),
+        closing(Progress(run, False if cluster.rank else progress)) as bar,
+    ):
+        is_ended = run.epoch >= run.epochs
+        while not (is_ended or run.is_stopped):
             with closing(recipe.trainer.train_epoch(model, run, cluster)) as blocks:
                 for _ in blocks:
-                    _check_finite(math.isfinite(run.loss_sum), run)
+                    run.check_finite(run.loss_sum)
                     bar.after_block()
-                    if run.is_stopped or (checkpoint and time.monotonic() >= due):
-                        break
+                    if run.is_stopped or saver.is_due():
+                        break  # Closing leaves no block under way.
             if run.block == run.num_blocks:
                 run.finish_epoch()
                 bar.after_epoch()
-                is_ended = bool(
-                    cluster.total(bool(callback and callback(run.epoch, run.losses[-1])))[0]
-                )
-            is_last = is_ended or run.is_stopped or run.epoch == run.epochs
-            if checkpoint and (is_last or time.monotonic() >= due):
-                _check_parameters(model, run)
-                save(model, checkpoint)
-                due = time.monotonic() + interval
+                (votes,) = cluster.total(bool(callback and callback(run.epoch, run.losses[-1])))
+                is_ended = votes > 0 or run.epoch == run.epochs
+            saver.offer(model, run, is_ended)
 
     if all(map(math.isnan, run.losses)):
         raise ValueError(
             f'{model.samples} gave no target with a context, so nothing was learned. For a small '
             'text, keep every word (subsample=0, --subsample 0)'
         )
-    _check_parameters(model, run)
+    check_parameters(model, run)
     result = model.embeddings()
     result.losses, result.backend = list(run.losses), run.backend
     return _of_rank(result, cluster)
 
 
-def _starting_point(
-    model: Model, asked: Run, resume: bool, checkpoint: PathLike | None, any_seed: bool
-) -> Run:
-    """The run to go on with. The model is changed only once a checkpoint is known to fit."""
-    weights = None
-    if checkpoint is not None and Path(checkpoint).exists():
-        if not resume:
-            raise FileExistsError(
-                f'the checkpoint {checkpoint} exists: pass resume=True, or delete it'
-            )
-        weights, run = read(model, checkpoint)
-    elif checkpoint is not None or not resume:
-        return asked
-    else:
-        run = LAST_RUN.get(model)
-    if run is None:
-        raise ValueError('resume=True, but this model has not been trained: leave it out')
-    for name in _SETTINGS:
-        if getattr(asked, name) != getattr(run, name) and not (name == 'seed' and any_seed):
-            raise ValueError(
-                f'cannot resume {checkpoint or "the run"} with {name}={getattr(asked, name)!r}: '
-                'it began with '
-                f'{name}={getattr(run, name)!r}. Give that, '
-                'or start anew without the checkpoint'
-            )
-    if weights is not None:
-        put(model, weights, run)
-    return run
+def _agree(model: Model, run: Run, cluster: Cluster) -> None:
+    """Sees to it that all processes start from one model, at one place of one run."""
+    if cluster.size > 1:
+        facts = [
+            nodes_code(model),
+            run.settings(),
+            run.epoch,
+            run.block,
+            run.step,
+            cluster.sync_every,
+        ]
+        remedy = 'give each the same input and arguments, and let each see the checkpoint'
+        cluster.check_same(zlib.crc32(repr(facts).encode()), 'their data or their run', remedy)
+        cluster.share(model)
 
 
 def _of_rank(result: Embeddings, cluster: Cluster) -> Embeddings:
     result._is_replica = cluster.rank > 0
     return result
-
-
-def _check_parameters(model: Model, run: Run) -> None:
-    extremes = (each.detach().aminmax() for each in model.parameters() if each.numel())
-    _check_finite(all(math.isfinite(end) for ends in extremes for end in ends), run)
-
-
-def _check_finite(is_finite: bool, run: Run) -> None:
-    if not is_finite:
-        raise ValueError(
-            f'training diverged at a learning rate of {run.lr:g}: start again with a new model '
-            'and a lower one (lr=, --lr)'
-        )

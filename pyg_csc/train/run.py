@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 from torch import Tensor
 
@@ -17,6 +18,7 @@ class Run:
     batch_size: int
     num_blocks: int  # In an epoch.
     block_share: float  # The part of an epoch that a full block is.
+    sampling: dict[str, Any] = field(default_factory=dict)  # Such as the window.
     block: int = 0  # The next one of the current epoch.
     step: int = 0  # The next one of that block, on the torch backend.
     loss_sum: float = 0.0  # Over the current epoch so far, in double precision.
@@ -29,6 +31,22 @@ class Run:
     @property
     def epoch(self) -> int:
         return len(self.losses)
+
+    def settings(self) -> dict[str, Any]:
+        """What must be the same, to go on with it."""
+        names = ('backend', 'epochs', 'seed', 'lr', 'batch_size')
+        return (
+            {name: getattr(self, name) for name in names}
+            | self.sampling
+            | {'num_blocks': self.num_blocks}
+        )
+
+    def check_finite(self, *values: float) -> None:
+        if not all(map(math.isfinite, values)):
+            raise ValueError(
+                f'training diverged at a learning rate of {self.lr:g}: start again with a new '
+                'model and a lower one (lr=, --lr)'
+            )
 
     def position(self, block: int) -> float:
         """The epochs that lie before a block of the current one."""

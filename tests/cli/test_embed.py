@@ -4,7 +4,9 @@ import signal
 import subprocess
 import sys
 
+import networkx as nx
 import pytest
+import scipy.io
 import torch
 
 import pyg_csc as csc
@@ -109,6 +111,23 @@ def test_the_same_command_goes_on_after_ctrl_c(run, write, tmp_path, monkeypatch
         130,
         'stopped: the same command goes on from v.bin.checkpoint\n',
     )
+    kept = (tmp_path / 'v.bin.checkpoint').read_bytes()
     assert 'going on from' in run('embed input.txt -o v.bin --dim 16 --progress').stderr
     assert (tmp_path / 'v.bin').read_bytes() == (tmp_path / 'whole.bin').read_bytes()
     assert not (tmp_path / 'v.bin.checkpoint').exists()
+    write(kept, 'v.bin.checkpoint')
+    other = 'embed input.txt -o v.bin --dim 16 --subsample 0'
+    assert 'began with subsample=0.001' in run(f'{other} --checkpoint v.bin.checkpoint').stderr
+    assert run(other).stderr.startswith('Warning: starting anew')
+
+
+def test_other_formats_of_graphs(run, tmp_path):
+    graph = nx.les_miserables_graph()
+    nx.write_graphml(graph, tmp_path / 'g.graphml')
+    scipy.io.savemat(tmp_path / 'g.mat', dict.fromkeys('AB', nx.to_scipy_sparse_array(graph)))
+    assert '--variable' in run('embed g.mat -o b.txt').stderr
+    run('embed g.graphml -o a.txt --dim 16')
+    run('embed g.mat -o b.txt --dim 16 --variable B')
+    named, numbered = map(csc.io.read_vectors, ('a.txt', 'b.txt'))
+    assert named.keys == list(graph)
+    assert torch.equal(named.vectors, numbered.vectors)

@@ -130,6 +130,7 @@ def test_weights(text, decimal, value, write):
         ('é,b'.encode('cp1252'), 'read as Windows-1252'),
         ('Friends\na,b\nb,c', "line 1: 'Friends' is taken for a title"),
         ('a,b\n#tag,b', "line 2: '#tag,b' is taken for a comment"),
+        ('#python,#java\na,b', 'line 1: .* is taken for a comment'),
         ('person,friend\nann,bob\nbob,eve', '--header'),
     ],
 )
@@ -253,3 +254,39 @@ def test_too_much_is_refused_under_a_memory_cap(work, message, write):
             work(write)
     finally:
         resource.setrlimit(resource.RLIMIT_AS, limits)
+
+
+@pytest.mark.parametrize(
+    ('read', 'content', 'message'),
+    [
+        (read_edge_list, 'year,exporter,importer,value\n1999,a,b,3', 'which two columns'),
+        (read_edge_list, 'a;b;1.234\nc;d;2,5', '--decimal'),
+        (read_vectors, '0.5 1.5\n-2.5 3.5', 'put a key first'),
+    ],
+)
+def test_what_is_ambiguous_is_refused(read, content, message, write):
+    with pytest.raises(ValueError, match=message):
+        read(write(content))
+
+
+@pytest.mark.parametrize(
+    'content',
+    [
+        'node1,node2,start,end,weight\na,b,7,9,1\nb,c,7,9,1',
+        'source,target\na,b\nsource,target\nb,c',
+    ],
+)
+def test_the_ends_are_the_nodes(content, write):
+    assert read_edge_list(write(content)).node_names == ['a', 'b', 'c']
+
+
+@pytest.mark.parametrize(
+    'content', ['word\t0\t1\t2\n7\t4\t5\t6', ',node,x,y,z\n0,7,4,5,6', ',0,1,2\n7,4,5,6']
+)
+def test_vectors_as_pandas_writes_them(content, write):
+    assert rows_of(read_vectors(write(content))) == [('7', [4, 5, 6])]
+
+
+def test_a_column_that_had_gaps():
+    frame = pytest.importorskip('pandas').DataFrame({'source': [1, 2], 'target': [2.0, 3.0]})
+    assert as_graph(frame).node_names == ['1', '2', '3']

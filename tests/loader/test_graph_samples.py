@@ -52,5 +52,5 @@ def test_keys_and_bad_graphs(kind):
         kind(Data(edge_index=arcs(), num_nodes=3))
     with pytest.raises(ValueError, match='node_names must name each of 4'):
         kind(Data(edge_index=CHAIN.edge_index, num_nodes=4, node_names=['a']))
-    with pytest.raises(TypeError, match='must be a torch_geometric'):
+    with pytest.raises(TypeError, match='must be a Data'):
         kind(CHAIN.edge_index)

@@ -26,7 +26,7 @@ def naive_windows(sentences, window, exclude_self=False):
 )
 def test_windows_equal_naive_ones(monkeypatch, sentences, window, exclude_self, shuffle):
     assume(any(len(sentence) > 1 for sentence in sentences))
-    monkeypatch.setattr('pyg_csc.loader.windows._SPAN', 3)
+    monkeypatch.setattr('pyg_csc.loader.windows.SPAN', 3)
     monkeypatch.setattr('pyg_csc.loader.samples._BLOCK', 20)
     offsets = [sum(map(len, sentences[:i])) for i in range(len(sentences) + 1)]
     corpus = Corpus([v for sentence in sentences for v in sentence], offsets, 'abcde')
@@ -38,7 +38,7 @@ def test_windows_equal_naive_ones(monkeypatch, sentences, window, exclude_self, 
 
 
 def test_windows_close_over_dropped_tokens_across_spans(monkeypatch):
-    monkeypatch.setattr('pyg_csc.loader.windows._SPAN', 7)
+    monkeypatch.setattr('pyg_csc.loader.windows.SPAN', 7)
     monkeypatch.setattr('pyg_csc.loader.samples._BLOCK', 100)
     corpus = Corpus(range(900), [0, 900], range(900))
     found = examples(Windows(corpus, 3, subsample=1e-4, shrink=False).loader())

@@ -3,6 +3,7 @@ import copy
 import networkx as nx
 import numpy as np
 import pytest
+import scipy.sparse
 import torch
 from scipy import stats
 from scipy.spatial import procrustes
@@ -11,6 +12,7 @@ from torch_geometric.data import Data
 
 import pyg_csc as csc
 from pyg_csc._counts import factors, spectra
+from pyg_csc._counts.matrices import totals
 from pyg_csc.datasets import gaussian_walk
 from pyg_csc.models import PMI, SNE, GloVe, MetricRegression
 from pyg_csc.train import fused_counts
@@ -234,3 +236,8 @@ def test_many_small_components_do_not_use_up_the_rank():
     assert purity(vectors[:200], graph.y) > 0.9
     assert torch.equal(vectors[200], vectors[201])
     assert not torch.equal(vectors[201], vectors[202])
+
+
+def test_totals_count_past_the_precision_of_float32():
+    column = scipy.sparse.csr_array(np.float32([[2**24], [1], [1]]))
+    assert totals(column)[1].tolist() == [2**24 + 2]

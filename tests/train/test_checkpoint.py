@@ -140,3 +140,15 @@ def test_a_full_disk_leaves_the_last_file(save, tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (file.read_bytes(), list(tmp_path.iterdir())) == (content, [file])
+
+
+def test_a_run_on_other_weights_or_toward_another_loss_is_not_resumed(tmp_path):
+    options = {'epochs': 1, 'checkpoint': tmp_path / 'run', 'resume': True}
+    csc.fit(csc.models.GloVe(COUNTS, 2), **options)
+    heavier = COUNTS.clone().update({'edge_weight': COUNTS.edge_weight + 1})
+    for model, message in (
+        (csc.models.GloVe(heavier, 2), 'data_checksum'),
+        (csc.models.GloVe(COUNTS, 2, cap=5), 'objective'),
+    ):
+        with pytest.raises(ValueError, match=message):
+            csc.fit(model, **options)

@@ -21,14 +21,15 @@ def torchrun(*arguments):
     )
 
 
-def reports(mode, folder):
-    result = torchrun('tests.train.worker', mode, folder)
-    assert result.returncode == 0, result.stderr
+def reports(folder):
     return [json.loads((folder / f'{rank}.json').read_text()) for rank in range(2)]
 
 
-def test_ranks_share_the_work_and_one_writes(tmp_path):
-    first, second = reports('shards', tmp_path)
+def test_ranks_share_the_work_and_resume_after_one_is_killed(tmp_path):
+    killed = torchrun('tests.train.worker', 'killed', tmp_path)
+    assert killed.returncode != 0
+    assert (tmp_path / 'run').exists(), killed.stderr
+    first, second = reports(tmp_path)
     assert first['numba']['num_blocks'] % 2 == 1
     for name in ('numba', 'counts'):
         epochs, blocks = range(len(first[name]['losses'])), range(first[name]['num_blocks'])
@@ -43,11 +44,10 @@ def test_ranks_share_the_work_and_one_writes(tmp_path):
         assert first[name]['purity'] > 0.9, name
         assert [path.name for path in tmp_path.glob(f'{name}-*')] == [f'{name}-0.txt']
     assert 'the ranks differ' in first['mismatch'] == second['mismatch']
+    assert first['bert']['losses'][1] < first['bert']['losses'][0]
 
-
-def test_a_killed_rank_ends_the_job_and_it_resumes(tmp_path):
-    assert torchrun('tests.train.worker', 'killed', tmp_path).returncode != 0
-    assert reports('resumed', tmp_path) == [{'epochs': [3, 4], 'is_same': True}] * 2
+    resumed = torchrun('tests.train.worker', 'resumed', tmp_path)
+    assert reports(tmp_path) == [{'epochs': [3, 4], 'is_same': True}] * 2, resumed.stderr
 
 
 def test_the_command(write, tmp_path):

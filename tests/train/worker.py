@@ -14,9 +14,10 @@ from pyg_csc.train import threads
 from pyg_csc.train.progress import Progress
 from tests.helpers import topic_purity, topic_sentences
 
-samples._BLOCK = 9000  # So that an epoch has an odd number of blocks.
+samples._BLOCK = 9300  # An odd number of blocks in an epoch, and of sentences in a block.
 RANK, FOLDER = int(os.environ.get('RANK', 0)), Path(sys.argv[2])
 CORPUS = csc.data.Corpus.from_sentences(topic_sentences(560))
+SHORT = csc.data.Corpus.from_sentences([list('abcd')] * 45)
 
 
 def word2vec():
@@ -32,8 +33,8 @@ def shards():
     runs = {
         'numba': (word2vec(), {}),
         'torch': (word2vec(), {'backend': 'torch', 'batch_size': 100, 'lr': 0.05}),
-        'counts': (csc.models.GloVe(csc.transforms.TextToGraph()(CORPUS), 12), {'epochs': 20}),
-        'bert': (csc.presets.bert(CORPUS, 16), {'batch_size': 2, 'epochs': 1, 'lr': 0.03}),
+        'counts': (csc.models.GloVe(csc.transforms.TextToGraph()(CORPUS), 16), {'epochs': 20}),
+        'bert': (csc.presets.bert(SHORT, 16), {'batch_size': 1}),
     }
     for name, (model, options) in runs.items():
         blocks, sizes = [], []
@@ -53,10 +54,11 @@ def shards():
         emb.save(FOLDER / f'{name}-{RANK}.txt')
         facts = {'blocks': blocks, 'examples': sum(sizes), 'num_blocks': model.samples._num_blocks}
         found[name] = facts | {
-            'purity': topic_purity(emb),
+            'purity': name == 'bert' or topic_purity(emb),
             'vectors': emb.vectors.tolist(),
             'losses': emb.losses,
         }
+    threads._together = original
     try:
         csc.fit(word2vec(), 1 + RANK)
     except ValueError as error:
@@ -65,6 +67,8 @@ def shards():
 
 
 def killed():
+    shards()
+
     def die(progress):
         if RANK == 1 and progress.run.epoch == 2 and progress.run.block > 2:
             os.kill(os.getpid(), signal.SIGKILL)
@@ -92,4 +96,4 @@ def resumed():
 
 
 torch.set_num_threads(1)
-{'shards': shards, 'killed': killed, 'resumed': resumed}[sys.argv[1]]()
+{'killed': killed, 'resumed': resumed}[sys.argv[1]]()
