@@ -25,7 +25,7 @@ class Columns(NamedTuple):
 def has_header(rows: list[list[str]], path: PathLike) -> bool:
     first, rest = rows[0], rows[1:]
     names, others = _plain(first), {field for row in rest for field in row}
-    weight = _find(_WEIGHTS[0], names)
+    weight = _find_weight(names)
     if (
         weight is not None
         and weight > 1
@@ -63,7 +63,7 @@ def find_columns(
     header: list[str] | None, row: list[str], weighted: bool | None, path: PathLike
 ) -> Columns:
     count, names = max(len(header or row), 2), _plain(header or [])
-    weight = next((i for pattern in _WEIGHTS if (i := _find(pattern, names)) is not None), None)
+    weight = _find_weight(names)
     free = [
         i for i in range(count) if i != weight and (not header or i >= len(header) or header[i])
     ]
@@ -101,6 +101,10 @@ def names_ends(row: list[str]) -> bool:
 
 def _plain(names: list[str]) -> list[str]:
     return [re.sub(r'[\W_]', '', name.lower()) for name in names]
+
+
+def _find_weight(names: list[str]) -> int | None:
+    return next((i for pattern in _WEIGHTS if (i := _find(pattern, names)) is not None), None)
 
 
 def _find(pattern: re.Pattern[str], names: list[str]) -> int | None:

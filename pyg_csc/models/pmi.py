@@ -23,6 +23,8 @@ class PMI:
             recovers a metric exactly, but only from counts without zeros.
         walk_window: Take as counts what endless random walks on ``data``, in both directions of
             its arcs, would give within this window. None is sampled or stored.
+        equal_lengths: Whether to give every vector their root mean square length. By default it is
+            done with ``walk_window``, where lengths mostly tell degrees and hinder a classifier.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class PMI:
         power: float | None = None,
         centered: bool = False,
         walk_window: int | None = None,
+        equal_lengths: bool | None = None,
     ) -> None:
         self.embedding_dim, self.centered = check_int('embedding_dim', embedding_dim), centered
         self.shift = check_positive('shift', shift)
@@ -45,6 +48,7 @@ class PMI:
             raise ValueError(
                 'centered=True takes no shift, power or walk_window, and walk_window no power'
             )
+        self.equal_lengths = bool(walk_window) if equal_lengths is None else equal_lengths
         self._counts = count_matrix(data)
         check_tables(9 if walk_window else 5, self._counts.shape[0], embedding_dim)
         self.keys = node_keys(data, self._counts.shape[0])
@@ -61,6 +65,10 @@ class PMI:
             raise ValueError(
                 f'no PMI is above ln({self.shift:g}), so all vectors would be zero: lower the shift'
             )
+        if self.equal_lengths:
+            length = vectors.norm(dim=1, keepdim=True)
+            common = length.square().mean().sqrt()
+            vectors *= (common / length).where(length > 1e-5 * common, 0)
         return Embeddings(self.keys, vectors, backend='torch')
 
     def __repr__(self) -> str:

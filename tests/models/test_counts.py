@@ -172,7 +172,9 @@ def test_the_pmi_of_walks_is_that_of_their_expected_counts():
     graph = to_data(nx.karate_club_graph())
     a = dense(graph)
     walk = sum(torch.linalg.matrix_power(a / a.sum(1, keepdim=True), t) for t in (1, 2, 3)) / 3
-    vectors = csc.fit(PMI(graph, 6, walk_window=3)).vectors
+    vectors = csc.fit(PMI(graph, 6, walk_window=3, equal_lengths=False)).vectors
+    scaled = csc.fit(PMI(graph, 6, walk_window=3)).vectors
+    assert_close(scaled, vectors / vectors.norm(dim=1, keepdim=True) * vectors.norm() / 34**0.5)
     assert_close(
         vectors @ vectors.T,
         gram((walk * a.sum() / a.sum(0)).clamp(min=1).log(), 6),

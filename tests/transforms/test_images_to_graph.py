@@ -84,7 +84,7 @@ def test_a_codebook_is_saved(tmp_path):
     with pytest.raises(ValueError, match='cut short'):
         Codebook.load(path)
     safetensors.torch.save_file(
-        {}, path, {'pyg_csc': json.dumps({'format': 9, 'kind': 'codebook'})}
+        {'x': torch.ones(1)}, path, {'pyg_csc': json.dumps({'format': 9, 'kind': 'codebook'})}
     )
     with pytest.raises(ValueError, match='has format 9'):
         Codebook.load(path)
