@@ -1,7 +1,7 @@
 """Kills, Ctrl-C and garbled files, for longer than the tests can afford. POSIX only."""
 
 import argparse
-import itertools
+import faulthandler
 import os
 import random
 import resource
@@ -24,7 +24,7 @@ from torch_geometric.data import Data
 import pyg_csc as csc
 from benchmarks.harness import print_row, print_setting, timed, verdict
 from benchmarks.wikipedia import corpus_file
-from tests.io.test_variants import SEEDS
+from tests.io.test_variants import SEEDS, matlab_file
 
 PIECES = [
     *b'0 9 , ; " # . - e | : nan inf 1e99 99999999999 sep= \x00 \xff \xff\xfe'.split(),
@@ -33,6 +33,7 @@ PIECES = [
     b'\r',
     b'\t',
 ]
+GRAPHML = '\n'.join(nx.generate_graphml(nx.Graph([('a', 'b', {'weight': 2.0})]))).encode()
 
 
 def kills(folder: Path, _: float) -> None:
@@ -142,33 +143,35 @@ def fuzz(folder: Path, seconds: float) -> None:
         'corpus': (csc.data.Corpus.load, (stored / 'corpus-1.safetensors').read_bytes()),
         'codebook': (csc.data.Codebook.load, (stored / 'codebook-1.safetensors').read_bytes()),
         'model': (partial(csc.load, model), (stored / 'model-1.safetensors').read_bytes()),
+        'graph.mat': (csc.io.read_graphs, matlab_file()),
+        'graph.graphml': (csc.io.read_graphs, GRAPHML),
         'g_A.txt': (lambda path: csc.io.read_graphs(path.parent), b'1, 2\n2, 1\n3, 4\n'),
     }
     (folder / 'g_graph_indicator.txt').write_text('1\n1\n2\n2\n')
     resource.setrlimit(resource.RLIMIT_AS, (8 << 30, -1))
     warnings.simplefilter('ignore')
-    draw, end, faults = random.Random(0), time.monotonic() + seconds, {}
-    for count, (name, (read, content)) in enumerate(itertools.cycle(seeds.items())):
-        if time.monotonic() > end:
-            print(
-                f'{count // len(seeds):,} files of each of {len(seeds)} kinds: {len(faults)} faults'
-            )
-            break
-        (folder / name).write_bytes(content := garbled(content, draw))
-        try:
-            read(folder / name)
-        except Exception as error:
-            if not (isinstance(error, ValueError) and name in str(error)):
-                faults.setdefault((name, type(error).__name__, str(error)[:25]), content)
-    for fault, content in faults.items():
-        print(fault, content[:150])
+    faulthandler.enable()
+    print_row(['File', 'Garbled copies', 'Faults'], header=True)
+    for name, (read, content) in seeds.items():
+        draw, end, count, faults = random.Random(0), time.monotonic() + seconds, 0, {}
+        while time.monotonic() < end:
+            (folder / name).write_bytes(copy := garbled(content, draw))
+            count += 1
+            try:
+                read(folder / name)
+            except Exception as error:
+                if not (isinstance(error, ValueError) and name in str(error)):
+                    faults.setdefault((type(error).__name__, str(error)[:25]), copy)
+        print_row([name, f'{count:,}', len(faults)])
+        for fault, copy in faults.items():
+            print(fault, copy[:150], file=sys.stderr)
 
 
 def main() -> None:
     parts = {each.__name__: each for each in (interrupts, kills, fuzz)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--part', choices=parts, nargs='+', default=list(parts))
-    parser.add_argument('--seconds', type=float, default=300, help='of fuzzing')
+    parser.add_argument('--seconds', type=float, default=120, help='of fuzzing each kind of file')
     options = parser.parse_args()
     print_setting()
     for part in options.part:

@@ -37,7 +37,7 @@ class Side(NamedTuple):
 @jit
 def draw(
     matrix: Any, runs: ndarray, zeros: Any, amount: int, skip_diagonal: bool, seed: int
-) -> Any:
+) -> tuple[ndarray, ndarray, ndarray, ndarray]:
     """The rows, columns, counts and weights of some runs, with zeros from the same rows.
 
     Each cell brings ``amount`` draws from the alias table in ``zeros``. Those that hit a zero are

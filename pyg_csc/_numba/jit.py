@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.registry import CPUDispatcher
 
 F = TypeVar('F', bound=Callable[..., Any])
 
@@ -17,14 +18,34 @@ _SHARED = [
 _STAMP = zlib.crc32(b''.join(path.read_bytes() for path in _SHARED if path.exists()))
 
 
+class _EntryPoint(CPUDispatcher):
+    """Passes on a Ctrl-C that came during the call.
+
+    Python sees the signal while Numba wraps the returned arrays. In a tuple that becomes a
+    ``SystemError``. In a named tuple it is a crash, so no entry point returns one.
+    """
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemError as error:
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+
 def jit(function: F, **options: Any) -> F:
     """Compiles an entry point on first use, and keeps the result on disk where it can."""
     function.__qualname__ += f'_{_STAMP:08x}'  # The name of the cache file.
     options |= {'nogil': True, 'error_model': 'numpy'}
     try:
-        return cast(F, numba.njit(function, cache=True, **options))
+        compiled = numba.njit(function, cache=True, **options)
     except RuntimeError:  # No cache folder is writable.
-        return cast(F, numba.njit(function, **options))
+        compiled = numba.njit(function, **options)
+    if isinstance(compiled, CPUDispatcher):  # Unless NUMBA_DISABLE_JIT is set.
+        compiled.__class__ = _EntryPoint
+    return cast(F, compiled)
 
 
 def jit_in_place(function: F) -> F:

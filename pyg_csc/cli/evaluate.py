@@ -70,7 +70,7 @@ def evaluate(path: str, as_json: bool, **options: Any) -> None:
 
 
 def _word_rows(vectors: Any, options: dict[str, Any]) -> Iterator[Row]:
-    from pyg_csc.io.questions import read_scored_pairs
+    from pyg_csc.io.judgements import read_scored_pairs
 
     settings, encoding = (
         given(options, 'restrict_vocab', 'ignore_case', 'center'),
@@ -102,7 +102,7 @@ def _word_rows(vectors: Any, options: dict[str, Any]) -> Iterator[Row]:
 
 
 def _node_rows(vectors: Any, options: dict[str, Any]) -> Iterator[Row]:
-    from pyg_csc.io.questions import read_labels
+    from pyg_csc.io.judgements import read_labels
 
     encoding, distance = given(options, 'encoding'), given(options, 'distance')
     for path in options['labels']:

@@ -32,7 +32,7 @@ def plot(path: str, output: str, labels: str | None, keys: str | None, **options
     """Draw the VECTORS in a word2vec or GloVe file, with their keys and any labels."""
     shared.check_picture(output, path)
 
-    from pyg_csc.io.questions import read_labels
+    from pyg_csc.io.judgements import read_labels
     from pyg_csc.plot.files import save_figure
 
     settings: dict[str, Any] = {'title': Path(path).name}

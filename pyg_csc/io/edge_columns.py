@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from pyg_csc._files import PathLike
-from pyg_csc.io.table import is_number
+from pyg_csc.io.table import find_column, is_number, plain_names
 
 _NOUN = r'(node|vertex)?(id|name)?'
 _SOURCE = re.compile(rf'(source|src|from|start){_NOUN}')
@@ -24,7 +24,7 @@ class Columns(NamedTuple):
 
 def has_header(rows: list[list[str]], path: PathLike) -> bool:
     first, rest = rows[0], rows[1:]
-    names, others = _plain(first), {field for row in rest for field in row}
+    names, others = plain_names(first), {field for row in rest for field in row}
     weight = _find_weight(names)
     if (
         weight is not None
@@ -44,7 +44,9 @@ def has_header(rows: list[list[str]], path: PathLike) -> bool:
     if not rest:
         return False
     if match := _ENDS.fullmatch(' '.join(names[:2])):
-        return not (match[1] and any(name.startswith(match[1]) for name in _plain(list(others))))
+        return not (
+            match[1] and any(name.startswith(match[1]) for name in plain_names(list(others)))
+        )
     if len(first) == len(rest[0]) > 2 and is_number(rest[0][2]):
         return not is_number(first[2]) and names[2] not in _MISSING
     if all(is_number(name) for row in rest for name in row[:2]) and not any(
@@ -62,12 +64,12 @@ def has_header(rows: list[list[str]], path: PathLike) -> bool:
 def find_columns(
     header: list[str] | None, row: list[str], weighted: bool | None, path: PathLike
 ) -> Columns:
-    count, names = max(len(header or row), 2), _plain(header or [])
+    count, names = max(len(header or row), 2), plain_names(header or [])
     weight = _find_weight(names)
     free = [
         i for i in range(count) if i != weight and (not header or i >= len(header) or header[i])
     ]
-    source, target = _find(_SOURCE, names), _find(_TARGET, names)
+    source, target = find_column(_SOURCE, names), find_column(_TARGET, names)
     pairs = [i for i in range(len(names) - 1) if _ENDS.fullmatch(' '.join(names[i : i + 2]))]
     is_span = source is not None and names[source] == 'start'  # As likely a time as a node.
     if pairs and (source is None or target is None or is_span):
@@ -96,16 +98,8 @@ def find_columns(
 
 def names_ends(row: list[str]) -> bool:
     """Whether a row surely is a header."""
-    return all(_find(pattern, _plain(row)) is not None for pattern in (_SOURCE, _TARGET))
-
-
-def _plain(names: list[str]) -> list[str]:
-    return [re.sub(r'[\W_]', '', name.lower()) for name in names]
+    return all(find_column(pattern, plain_names(row)) is not None for pattern in (_SOURCE, _TARGET))
 
 
 def _find_weight(names: list[str]) -> int | None:
-    return next((i for pattern in _WEIGHTS if (i := _find(pattern, names)) is not None), None)
-
-
-def _find(pattern: re.Pattern[str], names: list[str]) -> int | None:
-    return next((i for i, name in enumerate(names) if pattern.fullmatch(name)), None)
+    return next((i for pattern in _WEIGHTS if (i := find_column(pattern, names)) is not None), None)

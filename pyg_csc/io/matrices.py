@@ -1,8 +1,11 @@
 """Adjacency matrices in Matrix Market and MATLAB files, which SciPy parses."""
 
 import io
+import pickle
+import re
+import subprocess
+import sys
 import warnings
-import zlib
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,16 @@ from pyg_csc.io.conversion import from_matrix
 
 _BYTES_A_NODE = 200  # With its name.
 _NAMES = ('node_names', 'names', 'nodes', 'nodename')
+# SciPy reads 1,5 as 1, and crashes on a zero byte.
+_STRAY = re.compile(rb'%[^\0\n]*|([^-+.\deE\s])')
+_LOAD_MATLAB = """
+import io, pickle, sys, scipy.io
+try:
+    found = scipy.io.loadmat(io.BytesIO(sys.stdin.buffer.read()))
+except NotImplementedError:
+    sys.exit("it has format 7.3, so save it with '-v7'")
+pickle.dump(found, sys.stdout.buffer)
+"""
 
 
 def read_matrix_market(path: PathLike) -> list[Data]:
@@ -23,6 +36,7 @@ def read_matrix_market(path: PathLike) -> list[Data]:
     with read_chars(path) as file:
         content = file.read().encode(errors='replace') + b'\n'
     try:
+        _check_characters(content)
         rows, columns, entries = scipy.io.mminfo(io.BytesIO(content))[:3]
         if entries > len(content):
             raise ValueError(f'its header claims {entries:,} entries')
@@ -38,25 +52,15 @@ def read_matrix_market(path: PathLike) -> list[Data]:
         raise ValueError(f'{path} cannot be read as Matrix Market: {error}') from None
 
 
+def _check_characters(content: bytes) -> None:
+    if stray := next((found for found in _STRAY.finditer(content) if found[1]), None):
+        line = content.count(b'\n', 0, stray.start()) + 1
+        raise ValueError(f'line {line} holds {stray[1].decode("latin-1")!r} among its numbers')
+
+
 def read_matlab(path: PathLike, variable: str | None = None) -> list[Data]:
     """The one square matrix, or the named one; with the node names in a cell array ``names``."""
-    with read_bytes(path) as file:
-        content = io.BytesIO(file.read())
-    try:
-        with warnings.catch_warnings(action='ignore'):
-            found = scipy.io.loadmat(content)
-    except NotImplementedError:
-        raise ValueError(f"{path} is MATLAB's format 7.3: save it with '-v7'") from None
-    except (
-        ValueError,
-        TypeError,
-        OSError,
-        IndexError,
-        ArithmeticError,
-        zlib.error,
-        scipy.io.matlab.MatReadError,
-    ) as error:
-        raise ValueError(f'{path} is not a MATLAB file, or is damaged: {error}') from None
+    found = _load_matlab(path)
     square = [name for name, value in found.items() if _is_square(value)]
     if variable is None and len(square) == 1:
         variable = square[0]
@@ -70,12 +74,23 @@ def read_matlab(path: PathLike, variable: str | None = None) -> list[Data]:
         for name in _NAMES
         if name in found and isinstance(found[name], np.ndarray) and found[name].size == size
     ]
-    return [
-        from_matrix(
-            found[variable],
-            [str(np.squeeze(cell)).rstrip() for cell in cells[0]] if cells else None,
-        )
-    ]
+    names = [str(np.squeeze(cell)).rstrip() for cell in cells[0]] if cells else None
+    try:
+        check_memory(size * _BYTES_A_NODE, f'a graph of {size:,} nodes', 'check the file')
+        return [from_matrix(found[variable], names)]
+    except ValueError as error:
+        raise ValueError(f'{path}, variable {variable}: {error}') from None
+
+
+def _load_matlab(path: PathLike) -> dict[str, Any]:
+    """In a process of its own, because a damaged file can crash SciPy's parser."""
+    with read_bytes(path) as file:
+        command = [sys.executable, '-P', '-W', 'ignore', '-c', _LOAD_MATLAB]
+        child = subprocess.run(command, input=file.read(), capture_output=True, check=False)
+    if child.returncode:
+        cause = child.stderr.decode(errors='replace').strip().rpartition('\n')[2]
+        raise ValueError(f'{path} cannot be read as MATLAB: {cause or "it is damaged"}')
+    return pickle.loads(child.stdout)
 
 
 def _is_square(value: Any) -> bool:

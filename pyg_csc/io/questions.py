@@ -1,16 +1,9 @@
-"""The files that vectors are judged by: questions, scored pairs and labels."""
-
-import math
-import re
-from collections.abc import Callable
+"""Files of analogies, series and classifications."""
 
 from pyg_csc._files import PathLike, read_chars
 from pyg_csc.data import Question
-from pyg_csc.io.table import is_number, read_rows, to_number
 
 _BREAKS = str.maketrans(',;"', '   ')
-_KEY = re.compile(r'(node|vertex|word|key|id|name|node_?id|)', re.IGNORECASE)
-_LABEL = re.compile(r'(label|class|group|category|community|target|y)(s|_?\d+)?', re.IGNORECASE)
 
 
 def read_questions(path: PathLike, encoding: str | None = None) -> list[Question]:
@@ -44,53 +37,3 @@ def _question(words: list[str], section: str) -> Question | None:
         return None
     answer, *wrong = (choice[0] if len(choice) == 1 else choice for choice in choices)
     return Question(given, answer, tuple(wrong), section)
-
-
-def read_scored_pairs(path: PathLike, encoding: str | None = None) -> list[tuple[str, str, float]]:
-    """Rows of ``word word score``, below any header."""
-    pairs = []
-    for index, (number, fields) in enumerate(_rows(path, encoding, lambda _: False)):
-        is_scored = len(fields) == 3 and is_number(fields[2])
-        if is_scored and math.isfinite(
-            score := to_number(
-                fields[2], ',' if fields[2].count(',') == 1 and '.' not in fields[2] else None
-            )
-        ):
-            pairs.append((fields[0], fields[1], score))
-        elif index or is_scored or len(fields) != 3:
-            raise ValueError(
-                f'{path}, line {number}: expected two words and a score, got {fields[:6]}'
-            )
-    return pairs
-
-
-def read_labels(path: PathLike, encoding: str | None = None) -> dict[str, list[str]]:
-    """Rows of a key and one or more labels, below any header such as ``node label``.
-
-    A key may also have several rows.
-    """
-    labels: dict[str, list[str]] = {}
-    for index, (number, (key, *own)) in enumerate(_rows(path, encoding, _names_labels)):
-        if index == 0 and _names_labels([key, *own]):
-            continue
-        if not key or not own:
-            raise ValueError(
-                f'{path}, line {number}: expected a key and a label, got {[key, *own]}'
-            )
-        labels[key] = [*labels.get(key, ()), *filter(None, own)]
-    return labels
-
-
-def _names_labels(row: list[str]) -> bool:
-    key, *own = (re.sub(r'\W', '', field) for field in row)
-    return bool(_KEY.fullmatch(key) and own and all(map(_LABEL.fullmatch, own)))
-
-
-def _rows(
-    path: PathLike, encoding: str | None, is_header: Callable[[list[str]], bool]
-) -> list[tuple[int, list[str]]]:
-    with read_chars(path, encoding) as file:
-        rows = list(read_rows(file, path, None, is_header))
-    if not rows:
-        raise ValueError(f'{path} is empty')
-    return rows

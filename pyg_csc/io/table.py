@@ -69,6 +69,15 @@ def is_number(text: str) -> bool:
     return True
 
 
+def plain_names(header: list[str]) -> list[str]:
+    """``Node ID`` and ``node_id`` both become ``nodeid``."""
+    return [re.sub(r'[\W_]', '', name.lower()) for name in header]
+
+
+def find_column(pattern: re.Pattern[str], names: list[str]) -> int | None:
+    return next((i for i, name in enumerate(names) if pattern.fullmatch(name)), None)
+
+
 def _without_comments(file: Iterable[str], path: PathLike) -> Iterator[tuple[int, str]]:
     """Warns of the first comment that looks like the row beside it."""
     suspect, previous, has_warned = None, '', False

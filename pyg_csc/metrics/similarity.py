@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from pyg_csc.io.questions import read_scored_pairs
+from pyg_csc.io.judgements import read_scored_pairs
 from pyg_csc.metrics.lookup import Lexicon
 
 

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import unicodedata
 import warnings
 
@@ -22,7 +23,7 @@ from pyg_csc.io import (
     read_text,
     read_vectors,
 )
-from pyg_csc.io.questions import read_labels, read_scored_pairs
+from pyg_csc.io.judgements import read_labels, read_scored_pairs
 
 
 def arcs_of(data):
@@ -174,6 +175,28 @@ def test_public_files_with_oddities(data_path):
     (graph,) = read_graphs(data_path('wikipedia_pos/POS.mat'))
     assert (graph.num_nodes, graph.num_edges, graph.edge_weight.max() > 1) == (4777, 184_812, True)
     assert len(read_labels(data_path('airports/usa/raw/labels-usa-airports.txt'))) == 1190
+
+
+@pytest.mark.parametrize('body', [b'1 2 1\0\0\0', b'1 2 1,5', b'1 2 nan'])
+def test_a_stray_character_in_matrix_market_is_named(body, write):
+    head = b'%%MatrixMarket matrix coordinate real general\n% by me, today\n2 2 1\n'
+    with pytest.raises(ValueError, match='line 4 holds'):
+        read_graphs(write(head + body, 'g.mtx'))
+
+
+def matlab_file():
+    file = io.BytesIO()
+    names = np.array(list('abc'), object)
+    scipy.io.savemat(file, {'A': scipy.sparse.csc_array(np.eye(3)), 'names': names})
+    return file.getvalue()
+
+
+def test_a_matlab_file_that_crashes_scipy_is_an_error(write):
+    content = bytearray(matlab_file())
+    content[176] = 200  # The type of the first array, which SciPy looks up unchecked.
+    for damaged in (bytes(content), matlab_file()[:200]):
+        with pytest.raises(ValueError, match=r'g\.mat cannot be read as MATLAB'):
+            read_graphs(write(damaged, 'g.mat'))
 
 
 SEEDS = {

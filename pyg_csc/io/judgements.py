@@ -1,0 +1,85 @@
+"""Tables that say what vectors should know: the labels of keys, and the scores of word pairs."""
+
+import math
+import re
+import warnings
+from collections.abc import Callable
+
+from pyg_csc._files import PathLike, read_chars
+from pyg_csc.io.table import Row, find_column, is_number, plain_names, read_rows, to_number
+
+_KEYS = [re.compile(r'(node|vertex|word|key)(id|name)?|id'), re.compile('name'), re.compile('')]
+_LABEL = re.compile(r'(label|class|group|category|community|target|y)(e?s|\d+)?')
+_WORDS = [re.compile(rf'(word|term|w)[{ends}]') for ends in ('1a', '2b')]
+_SCORE = re.compile(r'(score|similarity|sim|relatedness|rating|human|simlex999)(mean)?')
+
+Columns = list[int]
+
+
+def read_labels(path: PathLike, encoding: str | None = None) -> dict[str, list[str]]:
+    """Rows of a key and one or more labels. A key may also have several rows.
+
+    A header such as ``node label`` says which columns those are.
+    """
+    labels: dict[str, list[str]] = {}
+    for number, (key, *own) in _rows(path, encoding, _label_columns):
+        if not key or not any(own):
+            raise ValueError(
+                f'{path}, line {number}: expected a key and a label, got {[key, *own][:6]}'
+            )
+        labels[key] = [*labels.get(key, ()), *filter(None, own)]
+    return labels
+
+
+def read_scored_pairs(path: PathLike, encoding: str | None = None) -> list[tuple[str, str, float]]:
+    """Rows of two words and a score. A header such as ``word1 word2 score`` says which is which."""
+    pairs = []
+    rows = _rows(path, encoding, _pair_columns)
+    if len(rows) > 1 and len(first := rows[0][1]) == 3 and first[2] and not is_number(first[2]):
+        rows = rows[1:]  # A header in other words.
+    for number, fields in rows:
+        if len(fields) != 3 or not all(fields) or not math.isfinite(score := _score(fields[2])):
+            raise ValueError(
+                f'{path}, line {number}: expected two words and a score, got {fields[:6]}. Among '
+                "more columns, head these 'word1', 'word2' and 'score'"
+            )
+        pairs.append((fields[0], fields[1], score))
+    return pairs
+
+
+def _score(text: str) -> float:
+    """No score is in the thousands, so a lone comma is a decimal one."""
+    decimal = ',' if text.count(',') == 1 and '.' not in text else None
+    return to_number(text, decimal) if is_number(text) else math.nan
+
+
+def _label_columns(header: list[str]) -> Columns | None:
+    names = plain_names(header)
+    keys = [i for pattern in _KEYS if (i := find_column(pattern, names)) is not None]
+    labels = [i for i, name in enumerate(names) if _LABEL.fullmatch(name)]
+    return [keys[0], *labels] if keys and labels else None
+
+
+def _pair_columns(header: list[str]) -> Columns | None:
+    names = plain_names(header)
+    found = [i for pattern in (*_WORDS, _SCORE) if (i := find_column(pattern, names)) is not None]
+    return found if len(found) == 3 else None
+
+
+def _rows(
+    path: PathLike, encoding: str | None, columns_of: Callable[[list[str]], Columns | None]
+) -> list[Row]:
+    """Below a header, each row has the columns that it names, and any fields beyond its end."""
+    with read_chars(path, encoding) as file:
+        rows = list(read_rows(file, path, None, lambda row: columns_of(row) is not None))
+    if rows and (columns := columns_of(header := rows[0][1])):
+        if unread := [name for i, name in enumerate(header) if name and i not in columns]:
+            used = [header[i] for i in columns]
+            warnings.warn(f'{path}: the columns {used} are read, and not {unread}', stacklevel=1)
+        rows = [
+            (number, [row[i] if i < len(row) else '' for i in columns] + row[len(header) :])
+            for number, row in rows[1:]
+        ]
+    if not rows:
+        raise ValueError(f'{path} is empty, or holds only a header')
+    return rows
