@@ -23,7 +23,11 @@ HOOKS = {
 }
 # Users get these from the library, so their constructors are not public.
 MADE_HERE = {
+    'Accuracy',
     'BRECResult',
+    'Correlation',
+    'F1',
+    'Ranking',
     'Bounds',
     'Coloring',
     'CollapseWarning',

@@ -63,9 +63,7 @@ class WalkEmbedding(BaseEstimator):
         check_int('n_components', self.n_components)
         check_choice('kernel', self.kernel, ('gaussian', 'cauchy'))
         k = min(check_int('n_neighbors', self.n_neighbors), max(len(points) - 1, 1))
-        graph = PointsToGraph(k, undirected=True, weighted=self.weighted, metric=self.metric)(
-            points
-        )
+        graph = PointsToGraph(k, directed=False, weighted=self.weighted, metric=self.metric)(points)
         walks = WalksToGraph(
             self.window, _WALK_LENGTH, _WALKS_PER_NODE, expected=None, min_weight=1
         )

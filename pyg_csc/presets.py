@@ -16,6 +16,20 @@ from pyg_csc.sampler.seeds import seeded_torch
 __all__ = ['awe', 'bert', 'node2vec', 'vit', 'word2vec']
 
 _CONTEXTS = {'cbow': 'whole', 'skipgram': 'single'}
+_FOREIGN = {  # What gensim and PyG call things.
+    'alpha': 'fit(lr=)',
+    'context_size': 'window=, the reach on each side',
+    'epochs': 'fit(epochs=)',
+    'hs': "loss='hierarchical_softmax'",
+    'min_count': 'that of read_text or Corpus.from_sentences',
+    'negative': 'negatives=',
+    'num_negative_samples': 'negatives=',
+    'sample': 'subsample=',
+    'seed': 'fit(seed=)',
+    'sg': "model='skipgram' or 'cbow'",
+    'vector_size': 'embedding_dim=',
+    'workers': 'torch.set_num_threads',
+}
 _START = 0xC5C  # A new model always starts the same, so that the seed of fit decides the result.
 
 
@@ -39,7 +53,7 @@ def word2vec(
         window: The farthest that a context reaches on each side.
         negatives: Negatives for each target.
         subsample: The frequency above which words are thinned; 0 keeps all.
-        **kwargs: For ``LGAL``, such as ``cannot_link`` and ``tied``.
+        **kwargs: For ``LGAL``, such as ``cannot_link``, ``tied`` and ``loss``.
     """
     return _negative_sampling(
         Windows(corpus, window, subsample=subsample), embedding_dim, model, negatives, **kwargs
@@ -72,7 +86,7 @@ def node2vec(
         walks_per_node: Walks from each node in an epoch.
         window: The farthest that a context reaches on each side.
         negatives: Negatives for each target.
-        **kwargs: For ``LGAL``, such as ``cannot_link`` and ``tied``.
+        **kwargs: For ``LGAL``, such as ``cannot_link``, ``tied`` and ``loss``.
     """
     walks = Walks(data, walk_length, window, walks_per_node=walks_per_node, p=p, q=q)
     return _negative_sampling(walks, embedding_dim, model, negatives, **kwargs)
@@ -213,13 +227,9 @@ def _negative_sampling(
     /,
     **kwargs: Any,
 ) -> LGAL:
-    return LGAL(
-        samples,
-        context=_CONTEXTS[check_choice('model', model, _CONTEXTS)],
-        similarity='dot',
-        aggr=aggr,
-        negatives=UnigramNegatives(samples.count, check_int('negatives', amount)),
-        loss='logistic',
-        embedding_dim=embedding_dim,
-        **kwargs,
-    )
+    if name := next((key for key in kwargs if key in _FOREIGN), None):
+        raise TypeError(f'there is no {name}= here: use {_FOREIGN[name]}')
+    parts = {'aggr': aggr, 'context': _CONTEXTS[check_choice('model', model, _CONTEXTS)]}
+    if kwargs.get('loss') not in ('softmax', 'hierarchical_softmax'):  # These draw none.
+        parts['negatives'] = UnigramNegatives(samples.count, check_int('negatives', amount))
+    return LGAL(samples, embedding_dim=embedding_dim, **parts | kwargs)

@@ -9,9 +9,12 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, eigsh
 from torch import Tensor
 
+from pyg_csc._resources import interruptibly
+
 Operator = Callable[[Tensor], Tensor]
 
 DENSE = 1000  # Up to so many nodes, the matrix is formed and solved exactly.
+_LONG = 1 << 28  # Multiplications that Ctrl-C should not wait for.
 _FEW = 8  # Up to so many eigenvectors are found by Lanczos' method.
 
 
@@ -20,7 +23,7 @@ def as_operator(matrix: csr_array) -> Operator:
     parts = (matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False))
     with warnings.catch_warnings(action='ignore'):  # That sparse tensors are in beta.
         tensor = torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape)  # type: ignore[arg-type,call-arg]
-    return lambda x: tensor @ x.contiguous()
+    return lambda x: interruptibly(lambda: tensor @ x.contiguous(), matrix.nnz * x.size(1) > _LONG)
 
 
 def centred(product: Operator) -> Operator:

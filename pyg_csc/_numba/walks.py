@@ -10,7 +10,7 @@ from pyg_csc._numba.random import below, bits, uniform
 
 
 class Graph(NamedTuple):
-    """Compressed rows: node v has the sorted, distinct ``neighbor[ptr[v] : ptr[v + 1]]``."""
+    """Compressed rows: node v has the sorted ``neighbor[ptr[v] : ptr[v + 1]]``."""
 
     ptr: ndarray
     neighbor: ndarray

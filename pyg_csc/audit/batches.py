@@ -10,6 +10,7 @@ from torch_geometric.data import Batch, Data
 
 from pyg_csc._checks import check_type
 from pyg_csc._edges import edges_of
+from pyg_csc.wl.collection import unbatched
 
 Transform = Callable[[Data], Data]
 
@@ -17,9 +18,9 @@ _MAX_NODES = 1 << 13  # In a batch of several graphs.
 
 
 def as_list(graphs: Any) -> list[Data]:
-    """Takes a sequence, a data set, a ``Batch`` or one graph. Each comes with its size and arcs."""
-    if isinstance(graphs, Data):
-        graphs = graphs.to_data_list() if isinstance(graphs, Batch) else [graphs]
+    """Takes what ``unbatched`` does, or one graph. Each comes with its size and arcs."""
+    graphs = unbatched(graphs)
+    graphs = [graphs] if isinstance(graphs, Data) else graphs
     remedy = 'a Data (for a HeteroData, to_homogeneous() gives one)'
     result = [_completed(check_type('each graph', data, Data, remedy)) for data in graphs]
     if not result:

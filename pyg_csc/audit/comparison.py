@@ -1,3 +1,4 @@
+import warnings
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def compare(
         encoder: A function from a ``Batch`` to a row for each graph or node. A model that takes
             ``(x, edge_index)``, such as PyG's ``GIN``, works as it is: a graph's row is the sum of
             its nodes'. Graphs without features get ``x`` = 1.
-        graphs: A sequence of ``Data``, a ``Dataset``, a ``Batch`` or one graph.
+        graphs: A sequence of ``Data``, a ``Dataset``, a ``DataLoader``, a ``Batch`` or one graph.
         test: ``'1-wl'``, ``'2-fwl'`` or ``'3-fwl'``, as in :func:`pyg_csc.wl.classes`.
         num_rounds: The test's depth; by default, until stable.
         level: ``'graph'`` compares graphs. ``'node'`` compares nodes, across graphs too.
@@ -76,8 +77,11 @@ def compare(
         study = Study(model, watch, transform, check_int('batch_size', batch_size), generator)
         verdicts = study.outputs(graphs, level, ids, group, num_copies)
         report = Report(model.name, graphs, verdicts, test.lower(), num_rounds, level, labels)
-        if watch.layers:
-            report.layers = _layers(study, _sample(graphs, report), test, labels)
+        has_layers, sample = bool(watch.layers), _sample(graphs, report)
+        if has_layers:
+            report.layers = _layers(study, sample, test, labels)
+        if report.num_merged and edge_attr and study.ignores(sample, edge_attr):
+            report.ignores_edge_labels = True
     return report
 
 
@@ -112,6 +116,12 @@ def assert_expressive(
         raise AssertionError(
             f'{report.name} does not tell apart {missed:,} of the pairs that {test.upper()} '
             f'does\n\n{report}'
+        )
+    if report.num_separated_by_test == 0:
+        warnings.warn(
+            f'{test.upper()} tells none of these apart, so only invariance was checked: use other '
+            'graphs, or a stronger test',
+            stacklevel=2,
         )
     return report
 

@@ -48,7 +48,7 @@ class Encoder:
         if key in self._parameters and self._edge_attr in batch:
             labels, sizes = batch[self._edge_attr], self._edge_dims()
             if key == 'edge_attr' and any(sizes) and not self._has_table():
-                options[key] = labels.to(x.dtype).unsqueeze(-1).flatten(1)
+                options[key] = _as_rows(labels, next(filter(None, sizes))).to(x.dtype)
             elif key != 'edge_attr' or not sizes or any(sizes) or self._parameters[key]:
                 options[key] = labels
         return self.function(x, batch.adj_t if 'adj_t' in batch else batch.edge_index, **options)
@@ -65,9 +65,10 @@ class Encoder:
         if level == 'graph' and self._is_stock and len(out) == batch.num_nodes != wanted:
             return scatter(out, batch.batch.to(out.device), dim_size=wanted)
         if len(out) != wanted or out.size(1) == 0:
+            remedy = 'pool the nodes' if level == 'graph' else 'leave out the pooling'
             raise ValueError(
                 f'the encoder must return a row for each of {wanted} {level}s, got shape '
-                f'{list(out.shape)}: pool the nodes, or choose the other level='
+                f'{list(out.shape)}: {remedy}, or choose the other level='
             )
         return out
 
@@ -78,13 +79,11 @@ class Encoder:
             raise TypeError(f'x must be a tensor, for a model to take it, got {type(x).__name__}')
         if not x.is_floating_point() and (width is None or self._has_table()):
             return x  # For an embedding table.
-        x = x.unsqueeze(-1).flatten(1)
+        x = _as_rows(x, width)
         if not isinstance(width, int) or width in (-1, x.size(1)):
             return x.to(dtype)
         if x.size(1) == 1 and x.is_floating_point() and (x == 1).all():
             return x.to(dtype).repeat(1, width)
-        if x.size(1) == 1 and not x.is_floating_point() and ((x >= 0) & (x < width)).all():
-            return torch.nn.functional.one_hot(x[:, 0].long(), width).to(dtype)
         raise ValueError(f'the model has in_channels={width}, but x has shape {list(x.shape)}')
 
     def _edge_dims(self) -> list[Any]:
@@ -162,6 +161,15 @@ def _parameters(function: Any) -> dict[str, bool]:
     except ValueError:  # A built-in.
         return {}
     return {name: each.default is each.empty for name, each in found.items()}
+
+
+def _as_rows(labels: Tensor, width: Any) -> Tensor:
+    """A matrix. One column of integers is made one-hot, if they fit the width that is wanted."""
+    rows = labels.unsqueeze(-1).flatten(1)
+    is_column = rows.size(1) == 1 and not rows.is_floating_point()
+    if is_column and isinstance(width, int) and width > 1 and ((rows >= 0) & (rows < width)).all():
+        return torch.nn.functional.one_hot(rows[:, 0].long(), width)
+    return rows
 
 
 def _is_float(value: Any) -> bool:

@@ -50,7 +50,9 @@ class Report:
         num_separated: Those that the encoder tells apart.
         num_separated_by_test: Those that the test does.
         noise: The most that an output moves between relabelled copies, as a share of its length.
-        is_invariant: Whether that is mere rounding.
+        is_invariant: Whether that is mere rounding: it leaves at least half the digits alone.
+        ignores_edge_labels: Whether pairs are merged, and the output was found not to depend on
+            the edge labels that the test sees.
         witnesses: The first five :meth:`pairs` of each kind.
         layers: For each message-passing layer, its ``name``, and its ``num_merged``, ``num_split``
             and ``num_undecided`` pairs of nodes against as many rounds of the test. They cover the
@@ -77,6 +79,7 @@ class Report:
         self.noise, self.is_invariant = verdicts.balls.noise, verdicts.balls.is_invariant
         self.witnesses = {kind: self.pairs(kind, _WITNESSES) for kind in KINDS}
         self.layers: list[Layer] = []
+        self.ignores_edge_labels = False
 
     @property
     def first_layer_behind(self) -> int | None:
@@ -104,7 +107,9 @@ class Report:
                 nodes = [node for _, node in places]
                 panels = map(Panel, graphs, colors, map(self._describe, pair), nodes)
                 rows.append((f'{kind}: {self._meaning(kind)}', list(panels)))
-        return draw_pairs(rows, printable(self._heading()))
+        notes = [] if self.is_invariant else ['The model is NOT invariant, so means are compared.']
+        notes += ["Numbers are the test's colours." if rows else 'No pair is merged or split.']
+        return draw_pairs(rows, '\n'.join([printable(self._heading()), *notes]))
 
     def to_dict(self) -> dict[str, Any]:
         """Every attribute, in the types that JSON has."""
@@ -113,6 +118,7 @@ class Report:
         return fields | {'layers': layers, 'first_layer_behind': self.first_layer_behind}
 
     def to_json(self) -> str:
+        """The same, as text."""
         return json.dumps(self.to_dict())
 
     def to_csv(self) -> str:
@@ -165,6 +171,11 @@ class Report:
             f'Relabelling and rebatching move an output by up to {self.noise:.1e} of its length: '
             f'{invariance}.',
         ]
+        if self.ignores_edge_labels:
+            summary += [
+                'The test sees edge labels, and the model ignores them. Let it take edge_attr, or '
+                'hide them (edge_attr=None, --labels nodes).'
+            ]
         rows = [
             (kind, self._verdicts.count(kind), self._meaning(kind), self._smallest(kind))
             for kind in KINDS
@@ -184,11 +195,12 @@ class Report:
 
     def _table(self) -> Table:
         counts = (self.num_pairs, self.num_merged, self.num_split, self.num_undecided)
-        rows = [(self.name, self.test.upper(), 'output', self.level, *counts)]
+        shared = (self.name, self.test.upper())
+        rows = [(*shared, 'output', self.level, *counts, 'yes' if self.is_invariant else 'NO')]
         for i, layer in enumerate(self.layers, 1):
             pairs = layer.num_nodes * (layer.num_nodes - 1) // 2
-            rows.append((self.name, self.test.upper(), f'layer {i}', 'node', pairs, *layer[3:]))
-        return Table(('model', 'test', 'at', 'level', 'pairs', *KINDS), rows)
+            rows.append((*shared, f'layer {i}', 'node', pairs, *layer[3:], ''))
+        return Table(('model', 'test', 'at', 'level', 'pairs', *KINDS, 'invariant'), rows)
 
     def _heading(self) -> str:
         depth = 'stability' if self.num_rounds is None else f'depth {self.num_rounds}'

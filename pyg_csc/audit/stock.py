@@ -15,6 +15,7 @@ from torch_geometric.utils import to_dense_adj, to_dense_batch
 from pyg_csc.models import CSCNet
 
 _STEPS = 16
+_WITH_EDGE_DIM = {'gat', 'csc'}
 
 
 class RandomWalkGIN(torch.nn.Module):
@@ -45,12 +46,14 @@ STOCK = {
 }
 
 
-def make_model(name: str, **sizes: Any) -> Any:
+def make_model(name: str, edge_dim: int | None = None, **sizes: Any) -> Any:
     """A stock model, or the object that ``module:callable`` names.
 
     A class, or a function that needs no argument but ``sizes``, is called with those it names:
-    ``in_channels``, ``hidden_channels``, ``num_layers`` and ``out_channels``.
+    ``in_channels``, ``hidden_channels``, ``num_layers``, ``out_channels`` and any ``edge_dim``.
     """
+    if edge_dim and name.lower() not in STOCK.keys() - _WITH_EDGE_DIM:
+        sizes['edge_dim'] = edge_dim
     if name.lower() in STOCK:
         return STOCK[name.lower()](**sizes)
     found = _load(name)

@@ -76,6 +76,20 @@ class Study:
             return []
         return list(zip(names, moments, strict=False))
 
+    def ignores(self, graphs: list[Data], key: str) -> bool:
+        """Whether the labels under ``key`` differ, and yet shuffling them does nothing."""
+        graphs = graphs[: self.batch_size]
+        plain, mixed = batches.collate(graphs), batches.collate(graphs)
+        if not isinstance(labels := plain.get(key), Tensor):
+            return False
+        mixed[key] = labels[torch.randperm(len(labels), generator=self.generator)]
+        return not torch.equal(labels, mixed[key]) and torch.equal(
+            *(
+                self.encoder(batches.transformed(b, self.transform)).to_dense()
+                for b in (plain, mixed)
+            )
+        )
+
     def _run(
         self,
         graphs: list[Data],

@@ -7,6 +7,7 @@ import pyg_csc as csc
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.graphs import graph_options, load_graphs
 
+_MAX_ONE_HOT = 256  # More edge labels than that, as weights give, are one column of ids.
 _SUITES = {
     'atlas': 'Atlas',
     'cfi': 'CFI',
@@ -54,7 +55,7 @@ def audit(
     graphs of up to 7 nodes, the default), csl, cfi, regular or sr16.
 
     Your own model is a function of a Batch, a model, or a class or function that builds one from
-    in_channels, hidden_channels, num_layers and out_channels, or from some of them.
+    in_channels, hidden_channels, num_layers, out_channels and edge_dim, or from some of them.
     """
     for each in output:
         shared.check_output(each, *paths)
@@ -73,6 +74,7 @@ def audit(
     encoder = make_model(
         model,
         in_channels=graphs[0].num_features,
+        edge_dim=graphs[0].num_edge_features,
         hidden_channels=width,
         num_layers=options['layers'] or 5,
         out_channels=width,
@@ -109,11 +111,11 @@ def _featured(graphs: list[Any]) -> list[Any]:
     collection = collect(graphs, 'x', 'edge_attr')
     joined, sizes = collection.graph(), collection.num_nodes.tolist()
     xs = torch.nn.functional.one_hot(joined.color).float().split(sizes)
-    labels = (
-        [None] * len(xs)
-        if joined.label is None
-        else joined.label.float().split(collection.num_edges.tolist())
-    )
+    labels: Any = [None] * len(xs)
+    if (label := joined.label) is not None:
+        is_few = label.numel() and label.max() < _MAX_ONE_HOT
+        rows = torch.nn.functional.one_hot(label.long()) if is_few else label[:, None]
+        labels = rows.float().split(collection.num_edges.tolist())
     return [
         Data(x, graph.edge_index, label) for x, graph, label in zip(xs, graphs, labels, strict=True)
     ]

@@ -65,7 +65,7 @@ _TRAINING = ('epochs', 'lr', 'losses', 'checkpoint', 'checkpoint_every', 'sync_e
     'removed at the end]',
 )
 @number('--checkpoint-every', help='Seconds between checkpoints.  [default: 600]')
-@count('--sync-every', help='Under torchrun: blocks between exchanges of rows.  [default: 16]')
+@count('--sync-every', help='Under torchrun: blocks a thread between exchanges.  [default: 16]')
 @click.option('--device', metavar='NAME', help='Where to train, such as cuda.  [default: cpu]')
 @shared.encoding
 @shared.threads

@@ -39,8 +39,7 @@ def _files(name: str, help: str) -> Any:
 @click.option(
     '--distance',
     type=click.Choice(['cosine', 'euclidean']),
-    default='cosine',
-    help='[default: cosine]',
+    help='[default: cosine; purity euclidean]',
 )
 @shared.count('--restrict-vocab', help='Words: use only the first N keys.')
 @shared.flag('--center', help='Words: move the mean vector to the origin first.')
@@ -61,7 +60,7 @@ def evaluate(path: str, as_json: bool, **options: Any) -> None:
     vectors = csc.io.read_vectors(path, **given(options, 'encoding'))
     options['sections'] |= as_json
     rows = [*_word_rows(vectors, options), *_node_rows(vectors, options)]
-    header = ('task', 'source', 'measure', 'score', 'used', 'of')
+    header = ('task', 'source', 'measure', 'score', 'answered', 'items')
     if as_json:
         plain = [(*row[:3], None if math.isnan(row[3]) else row[3], *row[4:]) for row in rows]
         click.echo(json.dumps([dict(zip(header, row, strict=True)) for row in plain]))
@@ -84,7 +83,7 @@ def _word_rows(vectors: Any, options: dict[str, Any]) -> Iterator[Row]:
             )
         for source, questions in sources.items():
             score = getattr(csc.metrics, task)(
-                vectors, questions, distance=options['distance'], **settings
+                vectors, questions, **given(options, 'distance'), **settings
             )
             parts = {
                 f'{source}: {name}': s
@@ -92,7 +91,7 @@ def _word_rows(vectors: Any, options: dict[str, Any]) -> Iterator[Row]:
                 if name and options['sections']
             }
             for name, each in {source: score, **parts}.items():
-                yield task, name, 'accuracy', each.accuracy, each.num_answered, each.num_questions
+                yield task, name, 'accuracy', each.accuracy, each.num_answered, each.num_items
     for path in options['similarity']:
         found = csc.metrics.word_similarity(
             vectors, read_scored_pairs(path, **encoding), **settings

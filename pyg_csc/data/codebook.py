@@ -6,7 +6,7 @@ from torch import Tensor
 
 from pyg_csc._checks import check_int
 from pyg_csc._files import PathLike
-from pyg_csc._stored import restore, store
+from pyg_csc._stored import damaged, restore, store
 from pyg_csc.data.images import as_images, to_patches
 
 _MAX_SAMPLE = 50_000  # Patches that k-means sees.
@@ -53,7 +53,11 @@ class Codebook:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Reads what :meth:`save` wrote."""
-        return cls(restore(path, 'codebook')[0].get('patches', torch.empty(0)))
+        tensors, _ = restore(path, 'codebook')
+        try:
+            return cls(tensors['patches'])
+        except (KeyError, ValueError, TypeError):
+            raise damaged(path, 'codebook') from None
 
     def save(self, path: PathLike) -> None:
         """Writes a safetensors file."""

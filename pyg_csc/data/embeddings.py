@@ -38,32 +38,39 @@ class Embeddings:
         self._check_shape()
 
     def most_similar(
-        self, query: Any, topn: int = 10, *, negative: Iterable[Any] = ()
+        self, positive: Any, topn: int = 10, *, negative: Any = ()
     ) -> list[tuple[str, float]]:
-        """The ``topn`` keys nearest to a vector, a key or a list of keys, each with its cosine.
+        """The ``topn`` keys nearest to a key, a vector or a list of either, each with its cosine.
 
-        Keys are scaled to length 1 and added, and those in ``negative`` taken away, as in gensim.
-        None of them is listed.
+        As in gensim, keys are scaled to length 1 and vectors are not; all are added, and those in
+        ``negative`` taken away. No key that was given is listed.
         """
         check_int('topn', topn)
-        is_vector = isinstance(query, Tensor | np.ndarray) and query.ndim > 0
-        plus = [] if is_vector else list(query) if isinstance(query, list | tuple) else [query]
-        minus = [negative] if isinstance(negative, str) else list(negative)
-        vector = (
-            torch.as_tensor(query).to(self.vectors)
-            if is_vector
-            else normalize(self[plus]).sum(dim=0)
+        plus, minus = (
+            list(terms) if isinstance(terms, list | tuple | set) else [terms]
+            for terms in (positive, negative)
         )
-        if vector.shape != self.vectors.shape[1:]:
-            raise ValueError(
-                f'query must have shape [{self.vectors.size(1)}], got {list(vector.shape)}'
-            )
-        vector = vector - normalize(self[minus]).sum(dim=0)
+        if not plus + minus:
+            raise ValueError('positive is empty: give a key or a vector')
+        vector = torch.stack([*map(self._term, plus), *(-self._term(t) for t in minus)]).sum(dim=0)
         cosine = self.vectors @ vector / (self.vectors.norm(dim=1) * vector.norm()).clamp(min=1e-30)
-        asked = list({self.keys.index(key) for key in plus + minus})
+        asked = list({self.keys.index(_plain(t)) for t in plus + minus if not _is_vector(t)})
         cosine[asked] = -torch.inf
         best = cosine.topk(min(topn, len(self) - len(asked)))
         return [(self.keys[i], float(value)) for value, i in zip(*best, strict=True)]
+
+    def similarity(self, a: Any, b: Any) -> float:
+        """The cosine of two keys or vectors."""
+        return float(torch.cosine_similarity(self._term(a), self._term(b), dim=0, eps=1e-30))
+
+    def _term(self, term: Any) -> Tensor:
+        if not _is_vector(term):
+            return normalize(self[term], dim=0)
+        if term.shape != self.vectors.shape[1:]:
+            raise ValueError(
+                f'a vector must have shape [{self.vectors.size(1)}], got {list(term.shape)}'
+            )
+        return self.vectors.new_tensor(term.tolist())
 
     def save(self, path: PathLike, *, binary: bool | None = None) -> None:
         """Writes word2vec's text format, or its binary one if the name ends in ``.bin``.
@@ -90,9 +97,7 @@ class Embeddings:
 
     def __getitem__(self, key: Any) -> Tensor:
         """The vector of a key, or a row for each key of a list."""
-        if isinstance(key, Tensor | np.ndarray):
-            key = key.tolist()
-        if isinstance(key, list):
+        if isinstance(key := _plain(key), list):
             return self.vectors[[self.keys.index(each) for each in key]]
         return self.vectors[self.keys.index(key)]
 
@@ -107,3 +112,11 @@ class Embeddings:
 
     def __repr__(self) -> str:
         return f'Embeddings(keys={len(self)}, dim={self.vectors.size(1)})'
+
+
+def _is_vector(term: Any) -> bool:
+    return isinstance(term, Tensor | np.ndarray) and term.ndim > 0
+
+
+def _plain(key: Any) -> Any:
+    return key.tolist() if isinstance(key, Tensor | np.ndarray) else key

@@ -67,7 +67,7 @@ def read_edge_list(
         if header is None and top:
             header = has_header([fields for _, fields in top], path)
         names = top.pop(0)[1] if header and top else None
-        if not top:
+        if all(fields == names for _, fields in top):
             raise ValueError(f'{path} is empty: it holds no edges')
         source, target, weight, width = find_columns(names, top[0][1], weighted, path)
         if decimal is None and weight is not None:

@@ -37,6 +37,11 @@ def read_vectors(
     with read_bytes(path) as raw:
         file = io.BufferedReader(raw, _HEAD)  # type: ignore[type-var]
         head = file.peek(_HEAD)
+        if re.match(rb'\x80[\x02-\x05]', head):
+            raise ValueError(
+                f"{path} is a pickle, which could run code: if it is gensim's, write it with "
+                'wv.save_word2vec_format'
+            )
         header: Any = _HEADER.match(head)
         if binary is None:
             binary = bool(header) and _is_binary(

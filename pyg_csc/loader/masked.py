@@ -73,7 +73,9 @@ class Sentences(Masked):
         mask_rate: float = 0.15,
         tokenizer: Any = None,
     ) -> None:
-        self.corpus = check_type('corpus', corpus, Corpus, 'a Corpus, as io.read_text gives')
+        self.corpus = check_type(
+            'corpus', corpus, Corpus, 'a Corpus, as io.read_text or Corpus.from_sentences gives'
+        )
         self.max_length = check_int('max_length', max_length, 2, 1 << 16)
         self._tokenize = resolve_tokenizer(
             (corpus.tokenizer or 'whitespace') if tokenizer is None else tokenizer

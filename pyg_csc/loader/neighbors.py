@@ -9,7 +9,7 @@ from pyg_csc._checks import MAX_NODES, check_amount, check_int
 from pyg_csc._numba.walks import neighbors
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.samples import Samples, node_keys
-from pyg_csc.sampler.adjacency import to_graph, weighted_adjacency
+from pyg_csc.sampler.adjacency import compressed, weighted_adjacency
 
 
 class Neighbors(Samples):
@@ -38,7 +38,7 @@ class Neighbors(Samples):
         )
         if matrix.nnz == 0:
             raise ValueError('the graph has no edge between two nodes, so no node has a context')
-        self._graph = to_graph(matrix)
+        self._graph = compressed(matrix, repeat=num_neighbors != -1)
         self._weight = matrix.data.astype(np.float32) if num_neighbors == -1 else None
         self._targets = np.flatnonzero(np.diff(matrix.indptr)).astype(np.int32)
         unit_size = matrix.nnz // len(self._targets) if num_neighbors == -1 else num_neighbors

@@ -35,7 +35,9 @@ class Windows(Samples):
         shrink: bool = True,
         exclude_self: bool = False,
     ) -> None:
-        self.corpus = check_type('corpus', corpus, Corpus, 'a Corpus, as io.read_text gives')
+        self.corpus = check_type(
+            'corpus', corpus, Corpus, 'a Corpus, as io.read_text or Corpus.from_sentences gives'
+        )
         self.window = check_int('window', window, maximum=MAX_NODES)
         self.subsample = check_positive('subsample', subsample, or_zero=True)
         self.shrink, self.exclude_self = bool(shrink), bool(exclude_self)

@@ -24,17 +24,22 @@ class Labelled(NamedTuple):
 
 
 class F1(NamedTuple):
-    """Means over the splits. With one label a node, ``micro`` is the accuracy."""
+    """``micro`` and ``macro``, as means over the splits, and ``macro_std``.
+
+    With one label a node, ``micro`` is the accuracy. Of ``num_items`` labelled keys,
+    ``num_answered`` have a vector.
+    """
 
     micro: float
     macro: float
     macro_std: float
     num_answered: int
-    num_labelled: int
+    num_items: int
 
     @property
     def coverage(self) -> float:
-        return self.num_answered / self.num_labelled
+        """The share of the items whose keys all have a vector."""
+        return self.num_answered / self.num_items
 
 
 def purity(vectors: Any, labels: Any, k: int = 5, *, distance: str = 'euclidean') -> float:

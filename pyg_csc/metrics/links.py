@@ -14,16 +14,19 @@ from pyg_csc.nn.names import resolve_similarity
 
 
 class Ranking(NamedTuple):
-    """How well held-out edges rank above as many pairs without an edge."""
+    """How well ``num_answered`` of ``num_items`` held-out edges rank above as many pairs without an
+    edge: ``auc`` and ``average_precision``.
+    """
 
     auc: float
     average_precision: float
     num_answered: int
-    num_edges: int
+    num_items: int
 
     @property
     def coverage(self) -> float:
-        return self.num_answered / self.num_edges
+        """The share of the items whose keys all have a vector."""
+        return self.num_answered / self.num_items
 
 
 def link_prediction(

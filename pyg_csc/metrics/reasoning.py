@@ -26,12 +26,15 @@ class Accuracy:
     """The result of a set of questions. One with an unknown word is not answered.
 
     Attributes:
+        num_correct: The questions that were answered rightly,
+        num_answered: that were answered,
+        num_items: and that were asked.
         sections: The same for each section.
     """
 
     num_correct: int
     num_answered: int
-    num_questions: int
+    num_items: int
     sections: dict[str, 'Accuracy'] = field(default_factory=dict, repr=False)
 
     @property
@@ -41,7 +44,8 @@ class Accuracy:
 
     @property
     def coverage(self) -> float:
-        return self.num_answered / self.num_questions
+        """The share of the items whose keys all have a vector."""
+        return self.num_answered / self.num_items
 
     def __str__(self) -> str:
         return (

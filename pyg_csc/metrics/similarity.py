@@ -9,16 +9,19 @@ from pyg_csc.metrics.lookup import Lexicon
 
 
 class Correlation(NamedTuple):
-    """Of cosines with given scores. Both are NaN for fewer than two different values."""
+    """``spearman`` and ``pearson``, of cosines with the scores of ``num_answered`` of ``num_items``
+    pairs. Both are NaN for fewer than two different values.
+    """
 
     spearman: float
     pearson: float
     num_answered: int
-    num_pairs: int
+    num_items: int
 
     @property
     def coverage(self) -> float:
-        return self.num_answered / self.num_pairs
+        """The share of the items whose keys all have a vector."""
+        return self.num_answered / self.num_items
 
 
 def word_similarity(

@@ -48,19 +48,12 @@ def draw_pairs(rows: Sequence[tuple[str, list[Panel]]], title: str) -> Figure:
     """A row for each heading, with its two graphs side by side."""
     if not rows:
         figure = Figure(figsize=(6, 1))
-        figure.text(
-            0.5,
-            0.5,
-            f'{title}\nThey agree on every pair.',
-            ha='center',
-            va='center',
-            parse_math=False,
-        )
+        figure.text(0.5, 0.5, title, ha='center', va='center', parse_math=False)
         return figure
     size = max(panel.data.num_nodes for _, panels in rows for panel in panels)
     side = min(1.6 + 0.55 * size**0.5, 8)
-    figure = Figure(figsize=(max(2 * side, 6), side * len(rows) + 0.4), layout='constrained')
-    figure.suptitle(title, parse_math=False)
+    figure = Figure(figsize=(max(2 * side, 6), side * len(rows) + 0.8), layout='constrained')
+    figure.suptitle(title, fontsize=11, parse_math=False)
     strips: Any = figure.subfigures(len(rows), squeeze=False)
     for (strip,), (heading, panels) in zip(strips, rows, strict=True):
         strip.suptitle(heading, fontweight='bold', fontsize=10, parse_math=False)
@@ -68,6 +61,9 @@ def draw_pairs(rows: Sequence[tuple[str, list[Panel]]], title: str) -> Figure:
             _draw(panel, ax)
             ax.title.set_fontsize(9)
             ax.margins(0.15)
+            ax.set_axis_on()
+            ax.set(xticks=[], yticks=[])
+            ax.spines[:].set_color('0.8')
     return figure
 
 

@@ -49,8 +49,15 @@ def count_matrix(data: Data) -> scipy.sparse.csr_array:
     return matrix
 
 
-def to_graph(matrix: scipy.sparse.csr_array) -> Graph:
-    ptr = matrix.indptr.astype(np.int64)
-    equal = matrix.nnz == 0 or matrix.data.min() == matrix.data.max()
-    cumulative = np.empty(0) if equal else cumulate(ptr, matrix.data.astype(np.float64, copy=False))
-    return Graph(ptr, matrix.indices.astype(np.int32, copy=False), cumulative)
+def compressed(matrix: scipy.sparse.csr_array, repeat: bool) -> Graph:
+    """With ``repeat``, a few whole weights above 1, as parallel arcs leave them, become repeated
+    neighbours. That takes a third of the memory, and a draw needs no search.
+    """
+    ptr, weight = matrix.indptr.astype(np.int64), matrix.data
+    neighbor = matrix.indices.astype(np.int32, copy=False)
+    if matrix.nnz == 0 or weight.min() == weight.max():
+        return Graph(ptr, neighbor, np.empty(0))
+    is_few = repeat and weight.max() <= 2 * matrix.nnz and weight.mean(dtype=np.float64) <= 2
+    if is_few and ((times := weight.astype(np.int64)) == weight).all():
+        return Graph(np.r_[0, times.cumsum()][ptr], np.repeat(neighbor, times), np.empty(0))
+    return Graph(ptr, neighbor, cumulate(ptr, weight.astype(np.float64, copy=False)))

@@ -7,7 +7,7 @@ from torch_geometric.data import Data
 
 from pyg_csc._checks import MAX_NODES, check_int, check_positive
 from pyg_csc._numba.walks import walks
-from pyg_csc.sampler.adjacency import to_graph, weighted_adjacency
+from pyg_csc.sampler.adjacency import compressed, weighted_adjacency
 from pyg_csc.sampler.seeds import resolve_seed
 
 
@@ -29,7 +29,7 @@ class RandomWalk:
     def __init__(self, data: Data, walk_length: int = 80, p: float = 1.0, q: float = 1.0) -> None:
         self.walk_length = check_int('walk_length', walk_length, maximum=MAX_NODES)
         self.p, self.q = check_positive('p', p), check_positive('q', q)
-        self._graph = to_graph(weighted_adjacency(data))
+        self._graph = compressed(weighted_adjacency(data), repeat=True)
         self.num_nodes = len(self._graph.ptr) - 1
 
     def __call__(self, start: Any, seed: int | None = None) -> tuple[Tensor, Tensor]:

@@ -18,6 +18,7 @@ class Cluster:
 
     def __init__(self, device: torch.device, sync_every: int) -> None:
         self.rank, self.size, self.sync_every, self.device = 0, 1, sync_every, torch.device('cpu')
+        self.threads = torch.get_num_threads()  # Those of rank 0.
         self._parallel: Module | None = None
         if not dist.is_available():
             return
@@ -28,6 +29,7 @@ class Cluster:
             atexit.register(_leave)
         if dist.is_initialized():
             self.rank, self.size, self.device = dist.get_rank(), dist.get_world_size(), device
+            self.threads = self.first(self.threads)
 
     def first(self, value: int) -> int:
         """The value that rank 0 has."""

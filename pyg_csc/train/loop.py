@@ -63,7 +63,7 @@ def fit(
         checkpoint: A file for :func:`pyg_csc.save`, written from time to time, on Ctrl-C and at
             the end. Unless resuming, it must not exist.
         checkpoint_every: The seconds between two checkpoints.
-        sync_every: Under ``torchrun``, the most blocks that a process of the Numba backend trains
+        sync_every: Under ``torchrun``, the most blocks that a thread of the Numba backend trains
             between two exchanges. A block is about 20 ms of one thread's work.
 
     Returns:

@@ -113,6 +113,6 @@ def _matching(run: Run | None, asked: Run, any_seed: bool, name: object) -> Run:
         if wanted.get(key) != value and not (key == 'seed' and any_seed):
             raise ValueError(
                 f'cannot resume {name} with {key}={wanted.get(key)!r}: '
-                f'it began with {key}={value!r}'
+                f'it began with {key}={value!r}. Give that, or start a new run'
             )
     return run

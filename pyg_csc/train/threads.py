@@ -53,8 +53,13 @@ def _alone(run: Run, train: Callable[[int], Trained]) -> Iterator[None]:
 def _together(
     run: Run, cluster: Cluster, train: Callable[[int], Trained], replica: Replica
 ) -> Iterator[None]:
-    """Rank r takes every block whose number leaves r. One with none left still joins each merge."""
-    each = min(cluster.sync_every, max(run.num_blocks // (_MIN_MERGES * cluster.size), 1))
+    """Rank r takes every block whose number leaves r. One with none left still joins each merge.
+
+    The first rank starts this anew after a checkpoint, so the ranks may talk only within the loop.
+    """
+    each = min(
+        cluster.sync_every * cluster.threads, max(run.num_blocks // (_MIN_MERGES * cluster.size), 1)
+    )
 
     def train_and_mark(block: int) -> tuple[float, int]:
         loss, count, changed = train(block)

@@ -22,7 +22,7 @@ class PointsToGraph(BaseTransform):
     Args:
         k: How many neighbours each point has, itself aside; by default 20.
         radius: In place of ``k``: the greatest distance of a neighbour.
-        undirected: Whether to add the reverse of every arc.
+        directed: If false, the reverse of every arc is added.
         weighted: Whether to add an ``edge_weight``: a Gaussian kernel at each point's own scale,
             which adds up to 1 over its neighbours. An arc and its reverse are summed.
         metric: Any that scikit-learn's ``NearestNeighbors`` knows.
@@ -33,7 +33,7 @@ class PointsToGraph(BaseTransform):
         k: int | None = None,
         *,
         radius: float | None = None,
-        undirected: bool = False,
+        directed: bool = True,
         weighted: bool = False,
         metric: str = 'euclidean',
     ) -> None:
@@ -41,7 +41,7 @@ class PointsToGraph(BaseTransform):
             raise ValueError(f'give k or radius, not both: got {k} and {radius}')
         self.radius = None if radius is None else check_positive('radius', radius)
         self.k = None if radius else check_int('k', 20 if k is None else k)
-        self.undirected, self.weighted, self.metric = undirected, weighted, metric
+        self.directed, self.weighted, self.metric = directed, weighted, metric
 
     def forward(self, points: Any) -> Data:
         from sklearn.neighbors import NearestNeighbors
@@ -66,7 +66,7 @@ class PointsToGraph(BaseTransform):
         for key in {'adj_t', 'edge_attr'} & set(result.keys()):
             del result[key]
         matrix.data = _affinities(matrix) if self.weighted else np.ones(matrix.nnz)
-        matrix = (matrix + matrix.T).tocsr() if self.undirected else matrix
+        matrix = matrix if self.directed else (matrix + matrix.T).tocsr()
         graph = to_graph(matrix.sorted_indices())
         result.edge_index = graph.edge_index
         result.edge_weight = graph.edge_weight if self.weighted else None

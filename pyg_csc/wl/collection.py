@@ -50,11 +50,10 @@ class Collection(NamedTuple):
 
 
 def collect(graphs: Any, node_attr: str | None, edge_attr: str | None) -> Collection:
-    """Takes a sequence of ``Data``, a ``Dataset`` or a ``Batch``."""
+    """Takes a sequence of ``Data``, a ``Dataset``, a ``DataLoader`` or a ``Batch``."""
     for name, value in (('node_attr', node_attr), ('edge_attr', edge_attr)):
         check_type(name, value, (str, type(None)), 'the name of an attribute, or None')
-    if isinstance(graphs, Batch):
-        graphs = graphs.to_data_list()
+    graphs = unbatched(graphs)
     if isinstance(graphs, Data):
         raise TypeError('graphs must be a sequence of Data, got a single one: put it in a list')
     parts = [_parts(store, node_attr, edge_attr) for store in _stores(graphs, node_attr, edge_attr)]
@@ -68,6 +67,13 @@ def collect(graphs: Any, node_attr: str | None, edge_attr: str | None) -> Collec
         num_nodes,
         num_edges,
     )
+
+
+def unbatched(graphs: Any) -> Any:
+    """The graphs of a ``Batch`` or a ``DataLoader``, in a list. Anything else stays as it is."""
+    if isinstance(graphs, torch.utils.data.DataLoader):
+        return [graph for batch in graphs for graph in unbatched(batch)]
+    return graphs.to_data_list() if isinstance(graphs, Batch) else graphs
 
 
 def _stores(graphs: Any, *names: Any) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch_geometric.data import Batch, Data
+from torch_geometric.loader import DataLoader
 from torch_geometric.nn import (
     GAT,
     GCN,
@@ -281,3 +282,45 @@ def test_integer_labels_reach_a_models_own_tables():
 def test_a_leak_between_graphs_is_named():
     with pytest.raises(AssertionError, match='other graphs in the batch'):
         assert_expressive(lambda b: triangles(b) + b.num_edges, ATLAS)
+
+
+def labelled_paths():
+    return [path(3).update({'edge_attr': torch.full((4,), label)}) for label in (0, 1, 2)]
+
+
+def test_ignored_edge_labels_are_named_as_the_cause():
+    torch.manual_seed(0)
+    blind = compare(GIN(1, 8, 2), labelled_paths())
+    assert (blind.num_merged, blind.ignores_edge_labels) == (3, True)
+    assert 'the model ignores them' in str(blind)
+    seeing = compare(csc.models.CSCNet(1, 8, 2, edge_dim=3), labelled_paths())
+    assert (seeing.num_merged, seeing.ignores_edge_labels) == (0, False)
+
+    def coarse(batch):  # It reads the labels, and still merges a pair.
+        return scatter(batch.edge_attr.clamp(max=1), batch.batch[batch.edge_index[0]]).float()
+
+    report = compare(coarse, labelled_paths())
+    assert (report.num_merged, report.ignores_edge_labels) == (1, False)
+
+
+def test_a_loader_stands_for_its_graphs():
+    graphs = [path(size) for size in (2, 3, 3, 4, 5)]
+    loader = DataLoader(graphs, batch_size=2)
+    assert torch.equal(csc.wl.classes(loader), csc.wl.classes(graphs))
+    assert compare(GIN(1, 8, 2), loader).num_separated_by_test == 9
+
+
+def test_an_assertion_on_graphs_that_are_all_alike_warns():
+    with pytest.warns(UserWarning, match='only invariance was checked'):
+        assert_expressive(GIN(1, 8, 2), [cycles(6), cycles(3, 3)])
+
+
+def test_every_export_says_that_a_model_is_not_invariant():
+    def first_degree(batch):
+        return degree(batch.edge_index[0])[batch.ptr[:-1]]
+
+    report = compare(first_degree, [path(3), cycles(4)])
+    assert report.to_csv().splitlines()[1].endswith(',NO')
+    assert '& NO' in report.to_latex()
+    pytest.importorskip('matplotlib')
+    assert 'NOT invariant' in report.draw().texts[0].get_text()

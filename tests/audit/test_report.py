@@ -39,4 +39,4 @@ def test_exports_keep_text_as_text(report, tmp_path):
 def test_witnesses_are_drawn_side_by_side(report):
     assert [ax.get_title() for ax in report.draw().axes] == [f'graph {i}' for i in (3, 2, 0, 1)]
     agreed = csc.audit.compare(GraphSAGE(1, 8, 2), [path(2), path(3)])
-    assert 'agree on every pair' in agreed.draw().texts[0].get_text()
+    assert 'No pair is merged or split' in agreed.draw().texts[0].get_text()

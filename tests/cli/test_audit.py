@@ -15,6 +15,15 @@ def build(in_channels, num_layers):
 def sizes(batch):
     return global_add_pool(batch.x, batch.batch)
 """
+WITH_EDGES = """
+from torch.nn import Linear
+from torch_geometric.nn import GINEConv
+
+def build(in_channels, edge_dim):
+    conv = GINEConv(Linear(in_channels, 8), edge_dim=edge_dim)
+    conv.lin.weight.data.abs_()
+    return conv
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +49,15 @@ def test_models(run, write, model, expected):
     write(OWN, 'own_models.py')
     report = json.loads(run(f'audit graphs.g6 --model {model} --json').stdout)
     assert (report['num_merged'], report['num_split']) == expected
+
+
+@pytest.mark.parametrize(('model', 'merged'), [('csc', 0), ('edge_models:build', 0), ('gin', 1)])
+def test_edge_labels_reach_a_model_that_takes_them(run, write, model, merged):
+    write(WITH_EDGES, 'edge_models.py')
+    write('a b 1\nb c 2', 'a.edges')
+    write('a b 1\nb c 3', 'b.edges')
+    report = json.loads(run(f'audit a.edges b.edges --model {model} --json').stdout)
+    assert (report['num_merged'], report['ignores_edge_labels']) == (merged, bool(merged))
 
 
 def test_a_suite_and_outputs(run, tmp_path):

@@ -38,8 +38,8 @@ def test_train_score_and_draw(run, write, tmp_path):
         'source': 'kinds.txt',
         'measure': 'accuracy',
         'score': 1,
-        'used': 1,
-        'of': 2,
+        'answered': 1,
+        'items': 2,
     }
     assert 'macro-F1' in run(line).stdout
     assert run('plot v.bin -o v.png --labels labels.csv --method pca').exit_code == 0

@@ -59,7 +59,12 @@ def test_look_ups():
     emb = Embeddings([5, 'b', 'c'], [[1.0, 0], [3, 4], [0, 0]])
     assert emb[5].tolist() == emb['5'].tolist() == emb[torch.tensor(5)].tolist() == [1, 0]
     assert emb[['b', 5]].tolist() == [[3, 4], [1, 0]]
-    assert emb.most_similar(5) == [('b', pytest.approx(0.6)), ('c', 0)]
+    assert emb.similarity(5, 'b') == pytest.approx(0.6)
+    assert (
+        emb.most_similar(5)
+        == emb.most_similar(torch.tensor(5))
+        == [('b', pytest.approx(0.6)), ('c', 0)]
+    )
     assert emb.most_similar(np.array([0, 1.0]), topn=1) == [('b', pytest.approx(0.8))]
     with pytest.raises(KeyError, match="'d' is not among the 3 keys"):
         emb['d']

@@ -283,7 +283,9 @@ def test_too_much_is_refused_under_a_memory_cap(work, message, write):
     ('read', 'content', 'message'),
     [
         (read_edge_list, 'year,exporter,importer,value\n1999,a,b,3', 'which two columns'),
+        (read_edge_list, 'source,target,weight\n' * 2, 'holds no edges'),
         (read_edge_list, 'a;b;1.234\nc;d;2,5', '--decimal'),
+        (read_vectors, b'\x80\x04\x95', 'save_word2vec_format'),
         (read_vectors, '0.5 1.5\n-2.5 3.5', 'put a key first'),
     ],
 )

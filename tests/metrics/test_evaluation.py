@@ -28,6 +28,10 @@ def test_analogies_and_similarity_are_gensims(write, monkeypatch):
     for i, (a, b, c) in enumerate(random.choice(keys, (400, 3)).tolist()):
         lines += [f': part {i}'] * (i % 100 == 0)
         lines.append(f'{a} {b} {c} {peer.most_similar([b, c], [a])[i % 2][0]}')
+    mixed = {'positive': [peer[b], c], 'negative': [peer[a]]}
+    assert dict(Embeddings(keys, peer.vectors).most_similar(**mixed)) == pytest.approx(
+        dict(peer.most_similar(**mixed)), abs=1e-5
+    )
     nearest = Embeddings(keys, peer.vectors).most_similar([b, c], negative=[a])
     assert dict(nearest) == pytest.approx(dict(peer.most_similar([b, c], [a])), abs=1e-5)
     path = write('\n'.join(lines))
@@ -157,7 +161,7 @@ def test_the_public_files_are_read(data_path):
     assert (len(questions), len({q.section for q in questions})) == (19_544, 14)
     sizes = {'wordsim353.tsv': 353, 'simlex999.txt': 999, 'EN-MEN-TR-3k.txt': 3000}
     assert {
-        n: metrics.word_similarity(GRID, data_path(f'word_eval/{n}')).num_pairs for n in sizes
+        n: metrics.word_similarity(GRID, data_path(f'word_eval/{n}')).num_items for n in sizes
     } == sizes
 
 

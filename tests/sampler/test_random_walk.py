@@ -42,6 +42,7 @@ DIRECTED = arcs((0, 1), (1, 0), (1, 2), (1, 3), (0, 2), (3, 0), (2, 2), (2, 0), 
         (TRIANGLE_WITH_TAIL, [1, 2, 3, 4] * 2),
         (TRIANGLE_WITH_TAIL, [1] * 8),
         (DIRECTED, range(1, 10)),
+        (DIRECTED, [1, 3, 1, 2, 2, 1, 1, 4, 1]),
     ],
 )
 def test_step_frequencies_are_the_exact_second_order_ones(edge_index, weight, p, q):

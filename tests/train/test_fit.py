@@ -184,3 +184,11 @@ def test_progress(capsys):
     assert out == ''
     assert f'epoch 2/2: loss {emb.losses[1]:.4f}\n' in err
     assert re.search(r'left, [\d.]+[kM]? examples/s', err)
+
+
+def test_a_preset_takes_another_loss_and_names_what_gensim_calls_otherwise():
+    corpus = csc.data.Corpus.from_sentences(topic_sentences())
+    model = csc.presets.word2vec(corpus, 16, subsample=0, loss='hierarchical_softmax')
+    assert topic_purity(csc.fit(model, 3, seed=0)) > 0.95
+    with pytest.raises(TypeError, match='no vector_size= here: use embedding_dim='):
+        csc.presets.word2vec(corpus, vector_size=16)

@@ -77,7 +77,7 @@ def test_neighbours_are_those_of_all_distances(options):
     for form in (points, points.tolist(), Data(x=points), Data(pos=points, x=torch.ones(30, 1))):
         assert torch.equal(dense(PointsToGraph(**options)(form)) > 0, expected)
     assert torch.equal(
-        dense(PointsToGraph(**options, undirected=True)(points)) == 1, expected | expected.T
+        dense(PointsToGraph(**options, directed=False)(points)) == 1, expected | expected.T
     )
     weight = dense(PointsToGraph(**options, weighted=True)(points))
     assert_close(weight.sum(1), expected.any(1).float())
@@ -85,7 +85,7 @@ def test_neighbours_are_those_of_all_distances(options):
 
 
 def test_equal_points_are_neighbours():
-    graph = PointsToGraph(2, weighted=True, undirected=True)(np.zeros((3, 2)))
+    graph = PointsToGraph(2, weighted=True, directed=False)(np.zeros((3, 2)))
     assert graph.edge_weight.tolist() == [1] * 6
 
 
