@@ -11,7 +11,15 @@ from gensim.models import KeyedVectors
 from torch_geometric.data import Data
 
 import pyg_csc as csc
-from benchmarks.harness import THREADS, data_path, print_row, print_setting, timed, verdict
+from benchmarks.harness import (
+    THREADS,
+    data_path,
+    in_turns,
+    print_row,
+    print_setting,
+    timed,
+    verdict,
+)
 from benchmarks.wikipedia import corpus_file, train_gensim
 from pyg_csc.data import Corpus, Embeddings
 
@@ -67,9 +75,9 @@ def counting() -> None:
 
 def scoring() -> None:
     vectors, path = gensim()[1], str(data_path(GOOGLE))
-    analogies(vectors)  # Compiles.
-    seconds, ours = timed(partial(analogies, vectors))
-    peer_seconds, (peer, _) = timed(partial(vectors.evaluate_word_analogies, path, VOCAB))
+    (peer_seconds, (peer, _)), (seconds, ours) = in_turns(
+        partial(vectors.evaluate_word_analogies, path, VOCAB), partial(analogies, vectors)
+    )
     print_row(['Score', 'pyg_csc', 'gensim', 'Target'], header=True)
     ratio = peer_seconds / seconds
     target = verdict(f'equal; {ratio:.0f}x, at least 10x', ours.accuracy == peer and ratio >= 10)

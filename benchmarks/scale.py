@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -53,23 +53,21 @@ def power_law(num_nodes: int, num_edges: int) -> np.ndarray:
 
 
 def threads(_: Path) -> None:
+    """Medians of 7 turns. Two jobs that share nothing show what the second core has to give."""
     corpus = csc.io.read_text(corpus_file())
-    print_row(['Model', 'An epoch on one thread', 'On two', 'Target'], header=True)
+
+    def epoch(model: str, count: int, jobs: int = 1) -> float:
+        torch.set_num_threads(count)
+        models = [csc.presets.word2vec(corpus, model=model, subsample=1e-4) for _ in range(jobs)]
+        with ThreadPoolExecutor(jobs) as pool:
+            return timed(lambda: list(pool.map(partial(csc.fit, epochs=1), models)))[0] / jobs
+
+    print_row(['Model', 'One thread', 'Two', 'Two separate jobs gain', 'Target'], header=True)
     for model in ('cbow', 'skipgram'):
-        csc.fit(csc.presets.word2vec(csc.io.read_text(corpus_file(1000)), model=model), 1)
-        seconds = np.zeros(2)
-        for count in (1, 2, 2, 1):  # In this order, a drift of the machine's speed cancels.
-            torch.set_num_threads(count)
-            lgal = csc.presets.word2vec(corpus, model=model, subsample=1e-4)
-            seconds[count - 1] += timed(partial(csc.fit, lgal, 1))[0] / 2
-        ratio = seconds[0] / seconds[1]
-        print_row(
-            [
-                model,
-                *(f'{s:.1f} s' for s in seconds),
-                verdict(f'{ratio:.2f}x, at least 1.8x', ratio >= 1.8),
-            ]
-        )
+        turns = [[epoch(model, 1), epoch(model, 2), epoch(model, 1, jobs=2)] for _ in range(7)]
+        one, two, apart = np.median(turns, axis=0)
+        target = verdict(f'{one / two:.2f}x, at least 1.8x', one / two >= 1.8)
+        print_row([model, f'{one:.1f} s', f'{two:.1f} s', f'{one / apart:.2f}x', target])
     torch.set_num_threads(THREADS)
 
 

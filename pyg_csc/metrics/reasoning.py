@@ -3,12 +3,13 @@
 import functools
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
+from numpy import ndarray
 from torch.nn.functional import normalize
 
 from pyg_csc._checks import check_choice
@@ -130,37 +131,35 @@ def _ask(
     lexicon: Lexicon, questions: Any, distance: str, ideal: Callable[[int, int], list[float] | None]
 ) -> Accuracy:
     is_cosine = check_choice('distance', distance, ('cosine', 'euclidean')) == 'cosine'
-    vectors = (
-        normalize(lexicon.vectors) if is_cosine else lexicon.vectors - lexicon.vectors.mean(dim=0)
-    )
-    questions, find, ideal = (
-        _as_questions(questions),
-        functools.cache(lexicon.find),
-        functools.cache(ideal),
-    )
+    vectors = normalize(lexicon.vectors) if is_cosine else lexicon.vectors - lexicon.vectors.mean(0)
+    questions = _as_questions(questions)
+    find, ideal = functools.cache(lexicon.find), functools.cache(ideal)
     is_right: dict[int, bool] = {}
-    open_ended: dict[int, tuple[list[int], list[float], int]] = {}
+    # The open questions lie end to end: a list for each would wake the garbage collector.
+    answers: dict[int, int] = {}
+    sizes: list[int] = []
+    words: list[int] = []
+    shares: list[float] = []
     for i, (given, answer, wrong, _) in enumerate(questions):
         rows, width = list(map(find, given)), 1 if isinstance(answer, str) else len(answer)
-        choices = (
-            [list(map(find, [c] if isinstance(c, str) else c)) for c in (answer, *wrong)]
-            if wrong
-            else []
-        )
+        options = (answer, *wrong) if wrong else ()
+        choices = [list(map(find, [c] if isinstance(c, str) else c)) for c in options]
         weights = ideal(len(rows), width)
         if weights is None or (set(map(len, choices)) != {width} if wrong else width > 1):
             raise ValueError(
                 f'question {i} has too many or too few words for this task: {questions[i][:3]}'
             )
         if not wrong and -1 not in rows and (row := find(answer)) >= 0:
-            open_ended[i] = (rows, weights, row)
+            answers[i] = row
+            sizes.append(len(rows))
+            words += rows
+            shares += weights
         elif wrong and min(map(min, [rows, *choices])) >= 0:
             point = torch.tensor(weights) @ vectors[rows]
             is_right[i] = _is_first_best(point, vectors[torch.tensor(choices)], is_cosine)
-    if open_ended:
-        words, shares, answers = zip(*open_ended.values(), strict=True)
-        winner = _nearest(vectors, lexicon.kind, words, shares, is_cosine)
-        is_right.update(zip(open_ended, (winner == answers).tolist(), strict=True))
+    if answers:
+        winner = _nearest(vectors, lexicon.kind, *_padded(sizes, words, shares), is_cosine)
+        is_right.update(zip(answers, (winner == list(answers.values())).tolist(), strict=True))
 
     sections: dict[str, list[bool | None]] = {}
     for i, question in enumerate(questions):
@@ -179,18 +178,19 @@ def _is_first_best(point: torch.Tensor, choices: torch.Tensor, is_cosine: bool) 
     return bool(score[0] > score[1:].max())
 
 
+def _padded(sizes: list[int], words: list[int], shares: list[float]) -> tuple[ndarray, ndarray]:
+    """Rows of words and their weights, filled up to a multiple of 3 with the first at weight 0."""
+    is_given = np.arange(-(-max(sizes) // 3) * 3) < np.c_[sizes]
+    word, weight = np.zeros(is_given.shape, np.int64), np.zeros(is_given.shape, np.float32)
+    word[is_given], weight[is_given] = words, shares
+    return np.where(is_given, word, word[:, :1]), weight
+
+
 def _nearest(
-    vectors: torch.Tensor,
-    kind: np.ndarray,
-    given: Sequence[list[int]],
-    weights: Sequence[list[float]],
-    is_cosine: bool,
-) -> np.ndarray:
+    vectors: torch.Tensor, kind: ndarray, given: ndarray, weight: ndarray, is_cosine: bool
+) -> ndarray:
     """The kind of each question's nearest key. Questions share words, and so their products."""
-    width = -(-max(map(len, given)) // 3) * 3  # The loop adds three words at a time.
-    barred = np.array([row + row[:1] * (width - len(row)) for row in given])
-    weight = np.array([row + [0] * (width - len(row)) for row in weights], np.float32)
-    words, rows = np.unique(barred, return_inverse=True)
+    words, rows = np.unique(given, return_inverse=True)
     offset = vectors.new_zeros(len(vectors)) if is_cosine else -vectors.square().sum(dim=1) / 2
     best, winner = np.full(len(given), -np.inf, np.float32), np.full(len(given), -1)
     parts = [slice(i, i + 1024) for i in range(0, len(given), 1024)]
@@ -202,7 +202,7 @@ def _nearest(
         map_in_threads(
             lambda s: improve(
                 *candidates,
-                (rows[s], weight[s], barred[s]),
+                (rows[s], weight[s], given[s]),
                 best[s],
                 winner[s],
                 np.empty(SPAN, np.float32),
