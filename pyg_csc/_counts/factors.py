@@ -1,5 +1,7 @@
 """Vectors from the pointwise mutual information (PMI) of counts."""
 
+from functools import partial
+
 import numpy as np
 import scipy.sparse
 import torch
@@ -9,6 +11,7 @@ from torch import Tensor
 
 from pyg_csc._counts.matrices import positive_pmi, totals
 from pyg_csc._counts.spectra import DENSE, Operator, as_operator, centred, leading
+from pyg_csc._resources import interruptibly
 
 WHOLE = 12_000  # Up to so many nodes, the walks' PMI is formed in full: 576 MB.
 LANDMARKS = 4096  # Of more, only so many of its columns.
@@ -68,8 +71,10 @@ def factor_walks(adjacency: csr_array, dim: int, window: int, shift: float) -> T
     The mean of the first powers of the walk is taken on its leading eigenvectors. The matrix is
     then formed in full; or for a large graph at some landmark columns, a block of rows at a time.
     """
-    size, (step, degree) = adjacency.shape[0], _symmetric_walk(adjacency)
-    component = connected_components(adjacency, directed=False)[1]
+    size = adjacency.shape[0]
+    aside = partial(interruptibly, is_long=size > WHOLE)
+    step, degree = aside(partial(_symmetric_walk, adjacency))
+    _, component = aside(partial(connected_components, adjacency, directed=False))
     volume = np.bincount(component, degree)
     is_minor = volume[component] < min(volume.max(), volume.sum() / _MINOR)
     if size > DENSE and (degree[is_minor] > 0).any():

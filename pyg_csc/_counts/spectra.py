@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from pyg_csc._resources import interruptibly
 Operator = Callable[[Tensor], Tensor]
 
 DENSE = 1000  # Up to so many nodes, the matrix is formed and solved exactly.
-_LONG = 1 << 28  # Multiplications that Ctrl-C should not wait for.
+_LONG = 20_000  # With more nodes, Ctrl-C should not have to wait for a step.
 _FEW = 8  # Up to so many eigenvectors are found by Lanczos' method.
 
 
@@ -23,7 +24,7 @@ def as_operator(matrix: csr_array) -> Operator:
     parts = (matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False))
     with warnings.catch_warnings(action='ignore'):  # That sparse tensors are in beta.
         tensor = torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape)  # type: ignore[arg-type,call-arg]
-    return lambda x: interruptibly(lambda: tensor @ x.contiguous(), matrix.nnz * x.size(1) > _LONG)
+    return lambda x: tensor @ x.contiguous()
 
 
 def centred(product: Operator) -> Operator:
@@ -66,12 +67,14 @@ def leading(
             ),
         )
     else:
-        basis = torch.randn(size, count + max(count // 8, 16), generator=generator)
+        width = count + max(count // 8, 16)
+        aside = partial(interruptibly, is_long=size > _LONG)
+        basis = aside(partial(torch.randn, size, width, generator=generator))
         for _ in range(steps):
-            basis = _orthonormal((sharpen or product)(basis))
-        basis = _orthonormal(basis)
-        values, rotation = torch.linalg.eigh((basis.T @ product(basis)).double())
-        vectors = basis @ rotation.float()
+            basis = aside(partial(_orthonormal, aside(partial(sharpen or product, basis))))
+        basis = aside(partial(_orthonormal, basis))
+        values, rotation = torch.linalg.eigh(aside(lambda: basis.T @ product(basis)).double())
+        vectors = aside(lambda: basis @ rotation.float())
     best = (values.abs() if by_size else values).argsort(descending=True)[:count]
     values, vectors = values[best].float(), vectors[:, best].float()
     missing = (0, count - len(values))

@@ -13,14 +13,22 @@ def build(probability: ndarray) -> tuple[ndarray, ndarray]:
     size = len(probability)
     keep = probability * size
     alias = np.full(size, np.argmax(probability), np.int32)
-    small = list(np.flatnonzero(keep < 1))
-    large = list(np.flatnonzero(keep >= 1))
-    while small and large:
-        poor, rich = small.pop(), large[-1]
+    # Two stacks: the slots below 1 from the left, and the others from the right.
+    waiting = np.empty(size, np.int32)
+    small, large = 0, size
+    for slot in range(size):
+        if keep[slot] < 1:
+            waiting[small], small = slot, small + 1
+        else:
+            waiting[large - 1], large = slot, large - 1
+    while small > 0 and large < size:
+        poor, rich = waiting[small - 1], waiting[large]
         alias[poor] = rich
         keep[rich] -= 1 - keep[poor]
-        if keep[rich] < 1:
-            small.append(large.pop())
+        if keep[rich] < 1:  # It takes the place of the slot that it has filled.
+            waiting[small - 1], large = rich, large + 1
+        else:
+            small -= 1
     return keep.astype(np.float32), alias
 
 

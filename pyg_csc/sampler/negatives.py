@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -60,16 +61,18 @@ class UnigramNegatives(Negatives):
     _log_rate: Tensor
 
     def __init__(self, count: Any, amount: int = 5, power: float = 0.75) -> None:
-        count = torch.as_tensor(count, dtype=torch.float64).numpy(force=True)
-        check_weights('count', count)
-        if not count.any():
+        # One copy, which then changes in place: there may be millions of nodes.
+        probability = np.array(count.numpy(force=True) if torch.is_tensor(count) else count, float)
+        check_weights('count', probability)
+        if not probability.any():
             raise ValueError('count must have an entry above 0, got none')
-        super().__init__(len(count), amount)
+        super().__init__(len(probability), amount)
         self.power = check_positive('power', power, or_zero=True)
-        mass = (count / count.max()) ** self.power * (count > 0)
-        probability = mass / mass.sum()
+        probability /= probability.max()
+        np.power(probability, self.power, out=probability, where=probability > 0)
+        probability /= probability.sum()
         keep, other = map(torch.from_numpy, alias.build(probability))
-        log_rate = torch.from_numpy(probability * amount).log().float()
+        log_rate = torch.from_numpy(probability).mul_(amount).log_().float()
         self.register_buffer('_keep', keep, persistent=False)
         self.register_buffer('_alias', other, persistent=False)
         self.register_buffer('_log_rate', log_rate, persistent=False)
