@@ -114,6 +114,8 @@ def _without_title(
             and (rows[index][0] > rows[index - 1][0] + 1 or len(rows[index - 1][1]) != len(fields))
         ):
             return rows[index:]
+    if len(rows) > 1 and len(rows[0][1]) == len(rows[1][1]) and is_header(rows[0][1]):
+        return rows  # pandas leaves the column of keys without a name.
     widths = [sum(map(bool, fields)) for _, fields in rows]
     usual = Counter(widths).most_common(1)[0][0] if rows else 0
     for index in range(1, min(_MAX_TITLE + 1, len(rows))):

@@ -6,6 +6,7 @@ LABELS = {'007': ['spy'], 'NA': ['none']}
 PAIRS = [('old', 'new', 1.5), ('cup', 'mug', 9.0)]
 
 
+@pytest.mark.filterwarnings('error')
 @pytest.mark.parametrize(
     'content',
     [
