@@ -65,6 +65,11 @@ def tu_root(data_path, tmp_path_factory):
     return folder / 'tu'
 
 
+def pytest_collectstart():
+    """Layers and tensors in a test's parameters are drawn before any fixture runs."""
+    torch.manual_seed(0)
+
+
 def pytest_make_parametrize_id(val):
     """Compressed bytes hold the time of day, and every worker must see the same test names."""
     return 'bytes' if isinstance(val, bytes) else None
