@@ -52,6 +52,7 @@ def leading(
     matrix's rank, both are zero. With ``by_size``, the largest are those of either sign.
     """
     generator = torch.Generator().manual_seed(0)
+    aside = partial(interruptibly, is_long=size > _LONG)
     if size <= max(DENSE, 2 * count):
         values, vectors = torch.linalg.eigh(product(torch.eye(size)).double())
     elif count <= _FEW and product(start := torch.randn(size, 1, generator=generator)).any():
@@ -68,7 +69,6 @@ def leading(
         )
     else:
         width = count + max(count // 8, 16)
-        aside = partial(interruptibly, is_long=size > _LONG)
         basis = aside(partial(torch.randn, size, width, generator=generator))
         for _ in range(steps):
             basis = aside(partial(_orthonormal, aside(partial(sharpen or product, basis))))
@@ -76,9 +76,11 @@ def leading(
         values, rotation = torch.linalg.eigh(aside(lambda: basis.T @ product(basis)).double())
         vectors = aside(lambda: basis @ rotation.float())
     best = (values.abs() if by_size else values).argsort(descending=True)[:count]
-    values, vectors = values[best].float(), vectors[:, best].float()
-    missing = (0, count - len(values))
-    return torch.nn.functional.pad(values, missing), torch.nn.functional.pad(vectors, missing)
+
+    def take(x: Tensor) -> Tensor:
+        return torch.nn.functional.pad(x[..., best].float(), (0, count - len(best)))
+
+    return take(values), aside(partial(take, vectors))
 
 
 def _orthonormal(x: Tensor) -> Tensor:

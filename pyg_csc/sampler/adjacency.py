@@ -9,6 +9,7 @@ from torch_geometric.data import Data
 from pyg_csc._checks import check_type, check_weights
 from pyg_csc._edges import edges_of, weight_vector
 from pyg_csc._numba.walks import Graph, cumulate
+from pyg_csc._resources import interruptibly
 
 
 def weighted_adjacency(data: Data, dtype: type | None = None) -> scipy.sparse.csr_array:
@@ -34,7 +35,8 @@ def weighted_adjacency(data: Data, dtype: type | None = None) -> scipy.sparse.cs
         ptr = np.searchsorted(row, np.arange(num_nodes + 1, dtype=np.int32)).astype(np.int32)
         matrix = scipy.sparse.csr_array((weight, column, ptr), shape)
     else:
-        matrix = scipy.sparse.csr_array((weight, (row, column)), shape)
+        arcs = scipy.sparse.coo_array((weight, (row, column)), shape)
+        matrix = interruptibly(arcs.tocsr, is_long=len(row) > 10**6)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     check_weights('the summed edge_weight', matrix.data)

@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 import torch
 from scipy import stats
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import procrustes
 from torch.testing import assert_close
 from torch_geometric.data import Data
@@ -13,6 +14,7 @@ from torch_geometric.data import Data
 import pyg_csc as csc
 from pyg_csc._counts import factors, spectra
 from pyg_csc._counts.matrices import totals
+from pyg_csc._numba.components import components
 from pyg_csc.datasets import gaussian_walk
 from pyg_csc.models import PMI, SNE, GloVe, MetricRegression
 from pyg_csc.train import fused_counts
@@ -228,6 +230,14 @@ def test_mistakes():
         SNE(Data(edge_index=arcs((0, 1)), edge_weight=torch.tensor([-1.0])))
     with pytest.raises(ValueError, match='lower the shift'):
         csc.fit(PMI(NOISY, shift=1e6))
+
+
+@pytest.mark.parametrize('arcs', [0, 100, 200, 300, 2000])
+def test_components_are_scipys(arcs):
+    ends = np.random.default_rng(arcs).integers(300, size=(2, arcs))
+    matrix = scipy.sparse.csr_array((np.ones(arcs), tuple(ends)), (300, 300))
+    expected = connected_components(matrix, directed=False)[1]
+    assert components(matrix.indptr, matrix.indices).tolist() == expected.tolist()
 
 
 def test_many_small_components_do_not_use_up_the_rank():
