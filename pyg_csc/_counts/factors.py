@@ -18,18 +18,25 @@ LANDMARKS = 4096  # Of more, only so many of its columns.
 _RANK = 256
 _MINOR = 100  # A component with less than 1/100 of the edges, unless it is the largest.
 _FEW = 8
+_LONG = 10**6  # With more cells, Ctrl-C should not have to wait for a pass over them.
 
 
 def factor_positive(counts: csr_array, dim: int, shift: float, power: float) -> Tensor:
     """U √Σ of the shifted positive PMI."""
-    matrix = positive_pmi(counts, shift, power)
-    forward, backward = as_operator(matrix), as_operator(matrix.T.tocsr())
+    aside = partial(interruptibly, is_long=counts.nnz > _LONG)
+    matrix = aside(partial(positive_pmi, counts, shift, power))
+    forward, backward = as_operator(matrix), as_operator(aside(matrix.T.tocsr))
     squares, vectors = leading(lambda x: forward(backward(x)), counts.shape[0], dim)
     return vectors * squares.clamp(min=0) ** 0.25
 
 
 def factor_centred(counts: csr_array, dim: int) -> Tensor:
-    """V √Λ of ½ J PMI J. Centring takes away the totals, so the log counts serve.
+    """V √Λ of ½ J PMI J. Centring takes away the totals, so the log counts serve."""
+    return _positive_part(interruptibly(lambda: _logs(counts) / 2, counts.nnz > _LONG), dim, 6)
+
+
+def _logs(counts: csr_array) -> csr_array:
+    """Of the counts in both directions, up to a constant.
 
     If there are zeros, every cell gets half the least count. A missing diagonal gets its row's
     greatest.
@@ -41,7 +48,7 @@ def factor_centred(counts: csr_array, dim: int) -> Tensor:
         matrix.data = np.log(matrix.data) - np.log(matrix.data).mean()
     else:
         matrix.data = np.log1p(2 * matrix.data / counts.data.min())
-    return _positive_part(matrix / 2, dim, 6)
+    return matrix
 
 
 def spectral_start(counts: csr_array, dim: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -50,18 +57,19 @@ def spectral_start(counts: csr_array, dim: int) -> tuple[Tensor, Tensor, Tensor]
     Many dimensions come from the positive PMI. A few would be curled up in it, so they are the
     slowest modes of the walk, stretched until a step along each has a variance of 1.
     """
+    aside = partial(interruptibly, is_long=counts.nnz > _LONG)
     if dim > _FEW:
-        matrix = positive_pmi(counts)
-        x = _positive_part((matrix + matrix.T) / 2, dim, 3)
+        matrix = aside(partial(positive_pmi, counts))
+        x = _positive_part(aside(lambda: (matrix + matrix.T) / 2), dim, 3)
         a, b = (
             _log(each / each.sum() ** 0.5) + x.square().sum(dim=1) / 2 for each in totals(counts)
         )
         return x, a, b
-    step, degree = _symmetric_walk(counts)
+    step, degree = aside(partial(_symmetric_walk, counts))
     root = torch.from_numpy(degree / degree.sum()).float().sqrt()[:, None]
     values, vectors = leading(lambda x: step(x) - root * (root.T @ x), len(root), dim)
     x = vectors * torch.where(root > 0, 1 / root, 0) * (values > 1e-5) / (2.002 - 2 * values).sqrt()
-    a, b = (_log(counts.max(axis=axis).toarray().ravel()) / 2 for axis in (1, 0))
+    a, b = (_log(aside(partial(counts.max, axis)).toarray().ravel()) / 2 for axis in (1, 0))
     return x - x.mean(dim=0), a, b
 
 
