@@ -112,13 +112,11 @@ def to_graph(counts: csr_array | Mapping[Any, csr_array], **attributes: Any) -> 
         0,
     )
     for matrix in matrices:
-        ptr = matrix.indptr.astype(np.int64)
-        for start, stop in itertools.pairwise(_cuts(ptr)):
-            edge_index[0, end + ptr[start] : end + ptr[stop]] = np.repeat(
-                np.arange(start, stop), np.diff(ptr[start : stop + 1])
-            )
-        own, end = slice(end, end + matrix.nnz), end + matrix.nnz
-        edge_index[1, own], weight[own] = matrix.indices, matrix.data
+        for start, stop in itertools.pairwise(_cuts(matrix.indptr)):
+            part = _rows(matrix, start, stop)
+            own, end = slice(end, end + part.nnz), end + part.nnz
+            edge_index[0, own] = np.repeat(np.arange(start, stop), np.diff(part.indptr))
+            edge_index[1, own], weight[own] = part.indices, part.data
     data = Data(
         edge_index=torch.from_numpy(edge_index),
         edge_weight=torch.from_numpy(weight),
