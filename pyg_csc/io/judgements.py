@@ -22,7 +22,8 @@ def read_labels(path: PathLike, encoding: str | None = None) -> dict[str, list[s
     A header such as ``node label`` says which columns those are.
     """
     labels: dict[str, list[str]] = {}
-    for number, (key, *own) in _rows(path, encoding, _label_columns):
+    rows, _ = _rows(path, encoding, _label_columns)
+    for number, (key, *own) in rows:
         if not key or not any(own):
             raise ValueError(
                 f'{path}, line {number}: expected a key and a label, got {[key, *own][:6]}'
@@ -34,9 +35,12 @@ def read_labels(path: PathLike, encoding: str | None = None) -> dict[str, list[s
 def read_scored_pairs(path: PathLike, encoding: str | None = None) -> list[tuple[str, str, float]]:
     """Rows of two words and a score. A header such as ``word1 word2 score`` says which is which."""
     pairs = []
-    rows = _rows(path, encoding, _pair_columns)
-    if len(rows) > 1 and len(first := rows[0][1]) == 3 and first[2] and not is_number(first[2]):
-        rows = rows[1:]  # A header in other words.
+    rows, has_header = _rows(path, encoding, _pair_columns)
+    number, first = rows[0]
+    lacks_score = len(first) == 3 and first[2] and not is_number(first[2])
+    if lacks_score and not has_header and len(rows) > 1:
+        warnings.warn(f'{path}, line {number}: {first} is taken for a header', stacklevel=1)
+        rows = rows[1:]
     for number, fields in rows:
         if len(fields) != 3 or not all(fields) or not math.isfinite(score := _score(fields[2])):
             raise ValueError(
@@ -68,11 +72,15 @@ def _pair_columns(header: list[str]) -> Columns | None:
 
 def _rows(
     path: PathLike, encoding: str | None, columns_of: Callable[[list[str]], Columns | None]
-) -> list[Row]:
-    """Below a header, each row has the columns that it names, and any fields beyond its end."""
+) -> tuple[list[Row], bool]:
+    """The rows, and whether they had a header.
+
+    Below one, each row has the columns that it names, and any fields beyond its end.
+    """
     with read_chars(path, encoding) as file:
         rows = list(read_rows(file, path, None, lambda row: columns_of(row) is not None))
-    if rows and (columns := columns_of(header := rows[0][1])):
+    header = rows[0][1] if rows else []
+    if columns := columns_of(header):
         if unread := [name for i, name in enumerate(header) if name and i not in columns]:
             used = [header[i] for i in columns]
             warnings.warn(f'{path}: the columns {used} are read, and not {unread}', stacklevel=1)
@@ -82,4 +90,4 @@ def _rows(
         ]
     if not rows:
         raise ValueError(f'{path} is empty, or holds only a header')
-    return rows
+    return rows, columns is not None

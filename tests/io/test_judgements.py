@@ -42,6 +42,11 @@ def test_a_header_says_which_column_is_the_score(content, write):
     assert read_scored_pairs(write(content)) == PAIRS
 
 
+def test_a_first_row_without_a_score_is_not_dropped_in_silence(write):
+    with pytest.warns(UserWarning, match='line 1: .*N/A.* is taken for a header'):
+        assert read_scored_pairs(write('a,b,N/A\nold,new,1.5\ncup,mug,9')) == PAIRS
+
+
 @pytest.mark.parametrize(
     ('read', 'content', 'message'),
     [
@@ -50,6 +55,7 @@ def test_a_header_says_which_column_is_the_score(content, write):
         (read_scored_pairs, 'word1,word2,score', 'only a header'),
         (read_scored_pairs, 'a,b,1\nTotal,,1', 'line 2: expected two words'),
         (read_scored_pairs, 'a,b,1\nc,d,nan', 'line 2: expected two words'),
+        (read_scored_pairs, 'word1,word2,score\na,b,N/A\nc,d,2', 'line 2: expected two words'),
         (read_scored_pairs, 'a,b,N,1\nc,d,N,2', "head these 'word1'"),
     ],
 )
