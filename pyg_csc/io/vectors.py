@@ -61,6 +61,8 @@ def read_vectors(
     count, dim = map(int, header.groups()) if header else (len(keys), -1)
     if header and len(keys) != count:
         raise ValueError(f'{path} holds {len(keys):,} vectors, but its header says {count:,}')
+    if keys and not dim:
+        raise ValueError(f'{path}: its header says that a vector has 0 numbers')
     if not header and not keys:
         raise ValueError(f'{path} is empty: it holds no vectors')
     if not header and all(re.fullmatch(r'-?\d+[.,]\d+([eE][-+]?\d+)?', key) for key in keys):

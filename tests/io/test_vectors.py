@@ -41,6 +41,7 @@ def test_binary_floats_may_look_like_spaces_and_line_ends(write, content):
         ('', 'is empty'),
         ('3 2\na 1 2\n', 'holds 1 vectors, but its header says 3'),
         ('1000000000 300\n', 'header says 1,000,000,000'),
+        ('1 0\na 1 2\n', 'a vector has 0 numbers'),
         ('2 2\na 1 2\nb 1\n', 'line 3: expected a key and 2 numbers'),
         ('a 1 2\nb 1 2 3\n', 'line 2'),
         ('1 2\na 1 x\n', 'line 2'),
