@@ -63,6 +63,10 @@ def _groups(owner: ndarray, count: int) -> list[ndarray]:
 def _read(path: PathLike, columns: int | None = None) -> ndarray:
     with read_chars(path) as file:
         lines = file.read().replace(',', ' ').splitlines()
+    # NumPy's integer parser reads some characters past ASCII as digits, and crashes on others.
+    for number, line in enumerate(lines, 1):
+        if not line.isascii() and not ''.join(row := line.partition('#')[0].split()).isascii():
+            raise ValueError(f'{path}, line {number}: expected whole numbers, got {row!r:.60}')
     try:
         with warnings.catch_warnings(action='ignore'):  # About an empty file.
             table = np.loadtxt(lines, np.int64, ndmin=2)

@@ -64,7 +64,7 @@ def test_what_networkx_would_pass_over_in_graphml(write):
 
 def write_tu(folder, **changes):
     for name, content in (TU | changes).items():
-        (folder / f'T_{name}.txt').write_text(content)
+        (folder / f'T_{name}.txt').write_text(content, 'utf-8')
     return folder
 
 
@@ -78,6 +78,11 @@ def test_a_tu_folder_keeps_loops_parallel_edges_and_lone_nodes(tmp_path):
         ([(0, 0), (0, 0)], [8], [1, 2], 1),
         ([], [7], [], 1),
     ]
+
+
+def test_tu_comments_and_spaces_may_be_of_any_script(tmp_path):
+    folder = write_tu(tmp_path, graph_labels='# étiquettes\n4\u00a0\n5 # cinq, 五\n6\n')
+    assert [graph.y.item() for graph in read_graphs(folder)] == [4, 5, 6]
 
 
 def test_pyg_reads_the_same_mutag(tu_root):
@@ -94,6 +99,8 @@ def test_pyg_reads_the_same_mutag(tu_root):
         ({'A': '1, 3\n1, 2\n'}, 'row 2: these are not two nodes of one graph'),
         ({'A': '1, 9\n'}, 'row 1'),
         ({'A': '1, x\n'}, 'T_A.txt: could not convert'),
+        ({'A': '1, 3\n3, \U000fd261\n'}, 'T_A.txt, line 2: expected whole numbers'),
+        ({'node_labels': '7\n8\n9\n1\u01fe\n'}, 'T_node_labels.txt, line 4: expected whole'),
         ({'A': '1, 3, 1\n'}, '2 numbers a row'),
         ({'graph_indicator': '0\n1\n'}, 'counted from 1'),
         ({'node_labels': '1\n'}, 'each of 4 nodes, got 1'),
