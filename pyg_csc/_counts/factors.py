@@ -1,6 +1,7 @@
 """Vectors from the pointwise mutual information (PMI) of counts."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -23,7 +24,7 @@ _LONG = 10**6  # With more cells, Ctrl-C should not have to wait for a pass over
 
 def factor_positive(counts: csr_array, dim: int, shift: float, power: float) -> Tensor:
     """U √Σ of the shifted positive PMI."""
-    aside = partial(interruptibly, is_long=counts.nnz > _LONG)
+    aside = _aside(counts)
     matrix = aside(partial(positive_pmi, counts, shift, power))
     forward, backward = as_operator(matrix), as_operator(aside(matrix.T.tocsr))
     squares, vectors = leading(lambda x: forward(backward(x)), counts.shape[0], dim)
@@ -32,7 +33,12 @@ def factor_positive(counts: csr_array, dim: int, shift: float, power: float) -> 
 
 def factor_centred(counts: csr_array, dim: int) -> Tensor:
     """V √Λ of ½ J PMI J. Centring takes away the totals, so the log counts serve."""
-    return _positive_part(interruptibly(lambda: _logs(counts) / 2, counts.nnz > _LONG), dim, 6)
+    aside = _aside(counts)
+    return _positive_part(aside(lambda: _logs(counts) / 2), dim, 6)
+
+
+def _aside(counts: csr_array) -> partial[Any]:
+    return partial(interruptibly, is_long=counts.nnz > _LONG)
 
 
 def _logs(counts: csr_array) -> csr_array:
@@ -57,7 +63,7 @@ def spectral_start(counts: csr_array, dim: int) -> tuple[Tensor, Tensor, Tensor]
     Many dimensions come from the positive PMI. A few would be curled up in it, so they are the
     slowest modes of the walk, stretched until a step along each has a variance of 1.
     """
-    aside = partial(interruptibly, is_long=counts.nnz > _LONG)
+    aside = _aside(counts)
     if dim > _FEW:
         matrix = aside(partial(positive_pmi, counts))
         x = _positive_part(aside(lambda: (matrix + matrix.T) / 2), dim, 3)
