@@ -1,4 +1,6 @@
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,18 @@ from pyg_csc.data.vocab import Vocab
 from pyg_csc.data.word2vec_format import write_word2vec
 
 _COSINES_AT_ONCE = 1 << 23
+
+
+def _or_topn_second(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Reads ``most_similar(key, 5)`` as ``topn=5``. gensim's second place holds keys."""
+
+    @functools.wraps(method)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if len(args) == 3 and 'topn' not in kwargs and _is_count(args[2]):
+            return method(*args[:2], topn=args[2], **kwargs)
+        return method(*args, **kwargs)
+
+    return call
 
 
 class Embeddings:
@@ -70,21 +84,33 @@ class Embeddings:
             raise ValueError(f'no key has the type {node_type!r}: {found}')
         return torch.from_numpy(rows)
 
+    @_or_topn_second
     def most_similar(
         self,
         positive: Any = None,
+        negative: Any = None,
         topn: int | None = 10,
-        *,
-        negative: Any = (),
+        clip_start: int = 0,
+        clip_end: int | None = None,
         restrict_vocab: int | None = None,
+        *,
         node_type: str | None = None,
     ) -> Any:
         """The ``topn`` keys nearest to a key, a vector or a list of either, each with its cosine.
 
         As in gensim, keys are scaled to length 1 and vectors are not; all are added, and those in
         ``negative`` taken away; and an item ``(key, weight)`` has that weight, in either list. No
-        key that was given is listed. ``restrict_vocab`` searches only the first keys, and
-        ``node_type`` only those of one type. ``topn=None`` gives their cosines, as a tensor.
+        key that was given is listed. ``clip_start`` and ``clip_end`` search only the keys between
+        them, ``restrict_vocab`` only the first ones, and ``node_type`` only those of one type.
+        ``topn=None`` gives their cosines, as a tensor.
+
+        A number or ``None`` in the second place is ``topn``, unless that is given too.
+
+        Example:
+            >>> import pyg_csc as csc
+            >>> emb = csc.data.Embeddings('abcd', [[1, 0], [1, 1], [1, 2], [1, -3]])
+            >>> emb.most_similar('a', 1)[0][0], emb.most_similar(['a'], ['b'], 1)[0][0]
+            ('b', 'd')
         """
         terms = [*_weighted(positive, 1), *_weighted(negative, -1)]
         if not terms:
@@ -94,7 +120,8 @@ class Embeddings:
         else:
             vector = sum(weight * self._term(term) for term, weight in terms)
         given = {self.keys.index(_plain(term)) for term, _ in terms if not _is_vector(term)}
-        return self._search(vector[None], [given], topn, restrict_vocab, node_type)[0]
+        ids = self._candidates(node_type, restrict_vocab, clip_start, clip_end)
+        return self._search(vector[None], [given], topn, ids)[0]
 
     def most_similar_to_each(
         self,
@@ -112,30 +139,36 @@ class Embeddings:
             >>> [key for ((key, _),) in emb.most_similar_to_each(['a', 'c'], topn=1)]
             ['b', 'b']
         """
-        queries, found = [queries] if isinstance(queries, str) else list(queries), []
-        step = max(_COSINES_AT_ONCE // len(self), 64)
+        is_vector = _is_vector(queries) and queries.ndim == 1 and len(queries) > 0
+        is_one = isinstance(queries, str | Integral) or (
+            is_vector and isinstance(queries[0].item(), float)  # Whole numbers are keys.
+        )
+        queries, found = [queries] if is_one else list(queries), []
+        ids, topn = self._candidates(node_type, restrict_vocab), check_int('topn', topn, 0)
+        step = max(_COSINES_AT_ONCE // max(len(self), 1), 64)
         for part in (queries[start : start + step] for start in range(0, len(queries), step)):
             vectors = torch.stack([self._term(query) for query in part])
             given = [set() if _is_vector(q) else {self.keys.index(_plain(q))} for q in part]
-            found += self._search(
-                vectors, given, check_int('topn', topn, 0), restrict_vocab, node_type
-            )
+            found += self._search(vectors, given, topn, ids)
         return found
 
+    def _candidates(
+        self, node_type: str | None, first: int | None, start: int = 0, end: int | None = None
+    ) -> range | Tensor:
+        """The rows to search."""
+        ids = range(len(self)) if node_type is None else self._rows_of(node_type)
+        if first is None:
+            end = None if end is None else check_int('clip_end', end)
+            return ids[check_int('clip_start', start, 0) : end]
+        if start or end is not None:
+            raise ValueError('restrict_vocab is clip_end with a clip_start of 0: leave it out')
+        return ids[: check_int('restrict_vocab', first)]
+
     def _search(
-        self,
-        queries: Tensor,
-        given: list[set[int]],
-        topn: int | None,
-        restrict_vocab: int | None,
-        node_type: str | None,
+        self, queries: Tensor, given: list[set[int]], topn: int | None, ids: range | Tensor
     ) -> Any:
         """Lengths are computed anew, since the vectors may have been changed in place."""
-        if restrict_vocab is not None:
-            check_int('restrict_vocab', restrict_vocab)
-        ids = range(len(self)) if node_type is None else self._rows_of(node_type)
-        ids = ids[:restrict_vocab]
-        rows = self.vectors[: len(ids)] if node_type is None else self.vectors[ids]
+        rows = self.vectors[slice(ids.start, ids.stop) if isinstance(ids, range) else ids]
         cosine = cosines(queries, rows)
         if topn is None:
             return cosine
@@ -206,6 +239,10 @@ def _weighted(terms: Any, sign: int) -> list[tuple[Any, float]]:
     if not isinstance(terms, list | tuple | set) and getattr(terms, 'ndim', 0) != 2:
         terms = [] if terms is None else [terms]
     return [(t[0], t[1]) if isinstance(t, tuple | list) else (t, sign) for t in terms]
+
+
+def _is_count(value: Any) -> bool:
+    return value is None or isinstance(_plain(value), Integral)
 
 
 def _is_vector(term: Any) -> bool:

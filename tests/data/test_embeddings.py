@@ -109,6 +109,9 @@ def test_saving_keeps_a_link_and_the_permissions(emb, write):
         {'positive': [('a', 2), 'b'], 'negative': [('c', -0.5), 'd']},
         {'positive': np.eye(4, dtype=np.float32)[:2] * [[3], [1]], 'negative': 'a'},
         {'positive': ['a', 'h'], 'restrict_vocab': 5},
+        {'positive': 'c', 'clip_start': 2, 'clip_end': 6},
+        {'positive': 'c', 'clip_start': 5, 'topn': None},
+        {'positive': 'c', 'clip_start': 50},
         {'positive': 'a', 'topn': 0},
         {'positive': 'a', 'topn': None},
     ],
@@ -122,6 +125,46 @@ def test_most_similar_answers_as_gensim_does(query):
         assert found.numpy() == pytest.approx(expected, abs=1e-6)
     else:
         assert found == [(key, pytest.approx(value, abs=1e-6)) for key, value in expected]
+
+
+@pytest.mark.parametrize(
+    'arguments',
+    [
+        (['a'], ['b']),
+        ('a', 'b'),
+        (['a', 'c'], ['b'], 3),
+        ('a', None, 2),
+        ('a', [], 9, 1, 5),
+        ('a', np.ones(4, np.float32), 9, 0, None, 4),
+    ],
+)
+def test_most_similar_takes_gensims_arguments_by_position(arguments):
+    emb = Embeddings('abcdefgh', torch.randn(8, 4))
+    theirs = pytest.importorskip('gensim').models.KeyedVectors(4)
+    theirs.add_vectors(list(emb), emb.vectors.numpy())
+    expected = [(key, pytest.approx(c, abs=1e-6)) for key, c in theirs.most_similar(*arguments)]
+    assert emb.most_similar(*arguments) == expected
+
+
+def test_a_number_in_the_second_place_is_topn_unless_that_is_given():
+    emb = Embeddings(range(8), torch.randn(8, 4))
+    assert emb.most_similar(0, 3) == emb.most_similar(0)[:3]
+    assert emb.most_similar(0, np.int64(3), negative=[5]) == emb.most_similar([0], [5])[:3]
+    assert emb.most_similar(0, None).shape == (8,)
+    assert emb.most_similar(0, 3, topn=2) == emb.most_similar(0, negative=3)[:2]
+    with pytest.raises(ValueError, match='restrict_vocab is clip_end'):
+        emb.most_similar(0, clip_start=1, restrict_vocab=5)
+
+
+def test_no_keys_no_queries_and_one_query():
+    empty, emb = Embeddings([], torch.empty(0, 3)), Embeddings(range(5), torch.randn(5, 3))
+    assert empty.most_similar_to_each([]) == emb.most_similar_to_each([]) == []
+    assert empty.most_similar_to_each(torch.ones(2, 3)) == [[], []]
+    assert empty.most_similar(torch.ones(3)) == []
+    for query in (2, '2', emb[2], emb[2].numpy()):
+        (found,) = emb.most_similar_to_each(query)
+        assert dict(found) == pytest.approx(dict(emb.most_similar(query)), abs=1e-6)
+    assert len(emb.most_similar_to_each(torch.arange(3))) == 3
 
 
 @pytest.mark.parametrize('topn', [0, 3, 150, 999])
