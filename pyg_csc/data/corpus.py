@@ -69,7 +69,7 @@ class Corpus:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Maps a file of :meth:`save` into memory, without reading it all in."""
+        """Maps a file of :meth:`save` into memory. It is checked, but never held whole."""
         tensors, fields = restore(path, 'corpus')
         try:
             corpus = cls(tensors['ids'], tensors['offsets'], unpack(tensors['vocab']))

@@ -12,7 +12,7 @@ from torch.nn.parameter import is_lazy
 from pyg_csc._common.checks import check_type
 from pyg_csc._common.config import Description, describe, within
 from pyg_csc._common.files import PathLike
-from pyg_csc._common.stored import damaged, restore, store
+from pyg_csc._common.stored import damaged, has_nan, restore, store
 from pyg_csc.models.catalog import build_model
 from pyg_csc.models.model import Model
 from pyg_csc.train import format_1
@@ -61,7 +61,8 @@ def save(model: Module, path: PathLike) -> None:
 
     The file of a model that :func:`fit` takes stands alone, for :func:`load_model`. That of any
     other module holds its ``state_dict``. An existing file is replaced only once the new one is
-    whole. Under ``torchrun``, call it on one process.
+    whole, and a checksum lets loading refuse a damaged one. Under ``torchrun``, call it on one
+    process.
 
     Example:
         >>> from torch_geometric.datasets import KarateClub
@@ -98,7 +99,7 @@ def load(model: Module, path: PathLike) -> Module:
         >>> all(map(torch.equal, model.parameters(), other.parameters()))
         True
     """
-    stored = read(path)
+    stored = read(path, model)
     stored.check(model)
     stored.restore(model)
     return model
@@ -136,8 +137,11 @@ def load_model(path: PathLike, parts: Iterable[Any] = ()) -> Any:
     return model
 
 
-def read(path: PathLike) -> Checkpoint:
-    tensors, fields = restore(path, 'model')
+def read(path: PathLike, model: Module | None = None) -> Checkpoint:
+    """Where the model to be filled has NaN in a buffer, NaN in the file is no sign of damage."""
+    buffers = model.named_buffers() if isinstance(model, Module) else ()
+    unset = [f'model.{key}' for key, each in buffers if not is_lazy(each) and has_nan(each)]
+    tensors, fields = restore(path, 'model', unset)
     try:
         config, run = fields.get('config'), fields.get('run')
         if config is not None:

@@ -14,8 +14,8 @@ from pyg_csc.train.run import Run
 
 
 class AutoCheckpoint(str):
-    """A checkpoint that nobody asked for. It is not written at the end, and one of another run is
-    written over.
+    """A checkpoint that nobody asked for. It is not written at the end, and a whole one of another
+    run is written over.
     """
 
     is_automatic = True
@@ -53,7 +53,10 @@ def starting_point(
     if not resume:
         raise FileExistsError(f'the checkpoint {checkpoint} exists: pass resume=True, or delete it')
     try:
-        stored = read(checkpoint)
+        stored = read(checkpoint, model)
+    except ValueError as error:
+        raise ValueError(f'cannot resume: {error}. To start anew, delete it') from None
+    try:
         stored.check(model)
         run = _matching(stored.run, asked, left_open, checkpoint)
     except ValueError as error:

@@ -28,7 +28,7 @@ class Run:
     num_examples: int = 0
     losses: list[float] = field(default_factory=list)
     first_loss: float | None = None  # Of a few examples, before the first step.
-    format: int = 2  # Of the release that began it.
+    format: int = 3  # Of the release that began it.
     bytes_exchanged: int = 0  # By the compiled backend, between processes.
     state: dict[str, Tensor] = field(default_factory=dict)  # The optimiser's.
     is_stopped: bool = False  # By a signal.

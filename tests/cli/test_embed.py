@@ -123,6 +123,18 @@ def test_the_same_command_goes_on_after_ctrl_c(run, write, tmp_path, monkeypatch
     assert run(other).stderr.startswith('Warning: starting anew')
 
 
+def test_a_damaged_checkpoint_is_not_written_over(run, write):
+    write(TEXT)
+    run('embed input.txt -o v.bin --dim 16 --checkpoint run')
+    content = write(b'', 'v.bin').with_name('run').read_bytes()[:-1]
+    file = write(content, 'v.bin.checkpoint')
+    result = run('embed input.txt -o v.bin --dim 16')
+    assert (result.exit_code, file.read_bytes()) == (1, content)
+    assert re.search('v.bin.checkpoint is cut short or damaged.*delete it', result.stderr)
+    file.unlink()
+    assert run('embed input.txt -o v.bin --dim 16').exit_code == 0
+
+
 def test_other_formats_of_graphs(run, tmp_path):
     graph = nx.les_miserables_graph()
     nx.write_graphml(graph, tmp_path / 'g.graphml')

@@ -1,16 +1,15 @@
-"""Files of format 2."""
+"""Files that are loaded without the data of their model."""
 
-import json
 import sys
 from pathlib import Path
 
 import pytest
-import safetensors.torch
 import torch
 from torch.testing import assert_close
 from torch_geometric.nn import GIN, GCNConv, GINConv, SAGEConv
 
 import pyg_csc as csc
+from pyg_csc._common.stored import restore, store
 from pyg_csc.loader import Neighbors
 from tests.helpers import corpus_of, path
 
@@ -84,13 +83,17 @@ def test_arguments_that_a_layer_passes_on_are_kept(file):
 @pytest.mark.parametrize('name', ['antigravity', 'antigravity.fly', 'Sequential', 7])
 def test_a_file_names_no_code(name, file):
     csc.save(lgal(), file)
-    with safetensors.safe_open(file, 'pt') as opened:
-        fields = json.loads(opened.metadata()['pyg_csc'])
-    fields['config']['loss.class'] = name
-    tensors = {key: each.clone() for key, each in safetensors.torch.load_file(file).items()}
-    safetensors.torch.save_file(tensors, file, {'pyg_csc': json.dumps(fields)})
-    with pytest.raises(ValueError, match=str(file)):
+    tensors, fields = restore(file, 'model')
+    store(
+        file,
+        'model',
+        tensors,
+        nodes=fields['nodes'],
+        config=fields['config'] | {'loss.class': name},
+    )
+    with pytest.raises(ValueError, match=str(file)) as caught:
         csc.load_model(file)
+    assert 'checksum' not in str(caught.value)
     assert 'antigravity' not in sys.modules
 
 
