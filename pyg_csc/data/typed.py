@@ -10,6 +10,7 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from pyg_csc._common.edges import adjacency_of, count_nodes, to_edges, typed_edges, weight_vector
+from pyg_csc._common.weights import edge_weights
 from pyg_csc.data.vocab import Vocab, node_keys
 
 
@@ -20,7 +21,9 @@ def flattened(data: Any) -> Any:
     is a place in ``node_type_names``. Anything else is returned as it is.
     """
     if isinstance(data, Data) and 'x_s' in data and 'x_t' in data and 'x' not in data:
-        arcs = {'edge_index': adjacency_of(data), 'edge_weight': data.edge_weight}
+        edges = to_edges(adjacency_of(data), bipartite=True)
+        weight = edge_weights(data, edges, is_of_edges=True)
+        arcs = {'edge_index': adjacency_of(data), 'edge_weight': weight}
         ends = {'source': {'x': data.x_s}, 'target': {'x': data.x_t}}
         data = HeteroData(ends | {('source', 'to', 'target'): arcs})
     if isinstance(data, HeteroData):
@@ -83,9 +86,9 @@ def _joined(data: HeteroData) -> Data:
     directions = {(first, last) for first, _, last in data.edge_types}
     arcs, weights, kinds = [torch.empty(2, 0, dtype=torch.long)], [torch.empty(0)], []
     for (first, relation, last), store in data.edge_items():
-        source, target, value, _ = typed_edges(adjacency_of(store), sizes[first], sizes[last])
+        source, target, *_ = edges = typed_edges(adjacency_of(store), sizes[first], sizes[last])
         ends = torch.stack([source.long() + starts[first], target.long() + starts[last]]).cpu()
-        given = store.get('edge_weight') if value is None else value
+        given = edge_weights(store, edges, is_of_edges=True)
         weight = torch.ones(len(source)) if given is None else torch.as_tensor(given).detach().cpu()
         for each in (ends,) if (last, first) in directions else (ends, ends.flip(0)):
             arcs.append(each)

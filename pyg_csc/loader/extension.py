@@ -34,7 +34,7 @@ def extend_samples(known: Samples, data: Any, only_new: bool) -> tuple[Samples, 
     vars(source)['count'] = count[rows]
 
     is_graph = isinstance(data, Data) and data.num_nodes == source.num_nodes
-    arcs = weighted_adjacency(data, warn=False) if is_graph else None
+    arcs = weighted_adjacency(data) if is_graph else None
     whole = Renumbering(source, rows.astype(np.int32))
     new = whole._replace(units=source.units_near(is_new, arcs), num_known=known.num_nodes)
     near = source.renumbered(keys, count, new)

@@ -11,6 +11,7 @@ from torch_geometric.data import Data
 
 from pyg_csc._common.checks import check_positive, read_only
 from pyg_csc._common.counts.matrices import to_graph
+from pyg_csc._common.weights import with_edge_weight
 from pyg_csc.data.typed import flattened, node_types, typed_by_names
 from pyg_csc.loader.walks import Walks
 from pyg_csc.sampler import RandomWalk
@@ -64,7 +65,7 @@ class MetaPathWalks(Walks):
         exclude_self: bool = False,
         subsample: float | None = 0.0,
     ) -> None:
-        data, self.metapath = typed_by_names(flattened(data)), metapath
+        data, self.metapath = with_edge_weight(typed_by_names(flattened(data))), metapath
         self._paths = _parse(metapath, data)
         weights = None if metapath_weights is None else list(metapath_weights)
         self.metapath_weights = weights and [check_positive('metapath_weights', w) for w in weights]
@@ -161,7 +162,7 @@ def _arcs_of(data: Data, step: Step) -> csr_array:
     arcs, names = data, list(data.get('edge_type_names', ()))
     if relation is not None and names:
         arcs = data.edge_subgraph(data.edge_type == [*names, relation].index(relation))
-    matrix = weighted_adjacency(arcs, warn=False)
+    matrix = weighted_adjacency(arcs)
     rows, columns = (_nodes_of(data, name).numpy() for name in (first, last))
     for each in (matrix, matrix.T.tocsr()):
         if (part := each[rows][:, columns]).nnz:

@@ -7,6 +7,7 @@ from numpy import ndarray
 from torch_geometric.data import Data
 
 from pyg_csc._common.checks import MAX_NODES, check_amount, check_int, read_only
+from pyg_csc._common.weights import with_edge_weight
 from pyg_csc._numba.walks import neighbors
 from pyg_csc.data.typed import flattened, node_types
 from pyg_csc.data.vocab import node_keys
@@ -55,7 +56,7 @@ class Neighbors(Samples):
             matrix = (matrix - scipy.sparse.diags_array(matrix.diagonal())).T.tocsr()
         if matrix.nnz == 0:
             raise ValueError('the graph has no edge between two nodes, so no node has a context')
-        self.carried = Carried(data, has_edges=True)
+        self.carried = Carried(with_edge_weight(data), has_edges=True)
         self._graph = compressed(matrix, repeat=num_neighbors != -1)
         self._weight = matrix.data.astype(np.float32) if num_neighbors == -1 else None
         self._targets = np.flatnonzero(np.diff(matrix.indptr)).astype(np.int32)

@@ -8,13 +8,13 @@ from torch_geometric.data import Data
 from pyg_csc._common.checks import check_int, check_type
 from pyg_csc._common.config import checksum
 from pyg_csc._common.edges import edges_of
+from pyg_csc._common.weights import edge_weights
 from pyg_csc.data import Embeddings
 from pyg_csc.data.vocab import node_keys, pack, unpack
 from pyg_csc.models.model import Model, Schedule
 from pyg_csc.nn import GGALLoss
 from pyg_csc.nn.names import Aggr
 from pyg_csc.nn.neighborhoods import context_arcs
-from pyg_csc.sampler.adjacency import warn_of_unused_weights
 
 
 class GGAL(Model):
@@ -51,16 +51,12 @@ class GGAL(Model):
         num_pairs: int | None = None,
     ) -> None:
         super().__init__()
-        source, target, value, num_nodes = edges_of(check_type('data', data, Data, 'a Data'))
+        source, target, _, num_nodes = edges = edges_of(check_type('data', data, Data, 'a Data'))
         self.keys = node_keys(data, num_nodes)
         self.embedding_dim = check_int('embedding_dim', embedding_dim)
         self.loss = GGALLoss(aggr, num_pairs=num_pairs)
         self.register_buffer('edge_index', torch.stack([source, target]).long(), persistent=False)
-        self.register_buffer(
-            'edge_weight', data.edge_weight if value is None else value, persistent=False
-        )
-        if self.edge_weight is None:
-            warn_of_unused_weights(data, len(source))
+        self.register_buffer('edge_weight', edge_weights(data, edges), persistent=False)
         self.weight = torch.nn.Parameter(
             torch.empty(num_nodes, embedding_dim, device=source.device)
         )

@@ -1,7 +1,5 @@
 """A ``Data`` as the compressed rows that the samplers draw from."""
 
-import warnings
-
 import numpy as np
 import scipy.sparse
 import torch
@@ -11,18 +9,15 @@ from torch_geometric.data import Data
 from pyg_csc._common.checks import check_type, check_weights
 from pyg_csc._common.edges import edges_of, weight_vector
 from pyg_csc._common.resources import interruptibly
+from pyg_csc._common.weights import edge_weights
 from pyg_csc._numba.walks import Graph, cumulate
 
 
-def weighted_adjacency(
-    data: Data, dtype: type | None = None, warn: bool = True
-) -> scipy.sparse.csr_array:
+def weighted_adjacency(data: Data, dtype: type | None = None) -> scipy.sparse.csr_array:
     """The matrix with a row for each source. Parallel edges add up; those of weight 0 are gone."""
     check_type('data', data, Data, 'a Data with an edge_index, such as io.as_graph makes')
-    source, target, value, num_nodes = edges_of(data)
-    given = data.edge_weight if value is None else value
-    if given is None and warn:
-        warn_of_unused_weights(data, len(source))
+    source, target, _, num_nodes = edges = edges_of(data)
+    given = edge_weights(data, edges)
     if given is None:
         weight: np.ndarray = np.ones(len(source), dtype or np.float32)
     else:
@@ -47,21 +42,6 @@ def weighted_adjacency(
     matrix.eliminate_zeros()
     check_weights('the summed edge_weight', matrix.data)
     return matrix
-
-
-def warn_of_unused_weights(data: Data, num_edges: int) -> None:
-    """``from_networkx`` and some data sets keep weights under other names."""
-    for name in ('weight', 'weights', 'edge_weights', 'edge_attr'):
-        value = data.get(name)
-        if not isinstance(value, Tensor) or value.numel() != num_edges:
-            continue
-        is_label = name == 'edge_attr' and not value.is_floating_point()
-        if num_edges and not is_label and value.min() != value.max():
-            warnings.warn(
-                f"the graph's {name} is not used, so all edges count alike. To weigh them by it, "
-                f'set data.edge_weight = data.{name}.flatten(); otherwise delete it',
-                stacklevel=1,
-            )
 
 
 def count_matrix(data: Data) -> scipy.sparse.csr_array:

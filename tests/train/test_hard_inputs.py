@@ -212,17 +212,6 @@ def test_sentences_of_other_types():
         Corpus.from_sentences([{'text': 'a b', 'label': 1}] * 6)
 
 
-@pytest.mark.parametrize('use', [csc.sampler.RandomWalk, Neighbors, lambda g: models.GGAL(g, 1)])
-def test_weights_under_another_name_are_told(use):
-    data = from_networkx(nx.Graph([(0, 1, {'weight': 9}), (0, 2, {'weight': 1})]))
-    with pytest.warns(UserWarning, match=r'data\.edge_weight = data\.weight'):
-        use(data)
-    data.edge_weight = data.weight.flatten()
-    use(data)
-    steps = csc.sampler.RandomWalk(data, 2)([0] * 2000)[0][1::2]
-    assert (steps == 1).float().mean() == pytest.approx(0.9, abs=0.03)
-
-
 def test_pmi_gives_two_nodes_one_vector_only_if_they_have_the_same_neighbours_or_only_each_other():
     small = [nx.path_graph(size) for size in (2, 3, 4)]
     data = to_data(nx.disjoint_union_all([*small, nx.cycle_graph(1100)]))
