@@ -118,7 +118,7 @@ def examine(
         report = Report(model.name, items, study.verdicts(ids, group, num_copies), test, num_rounds)
         sample = _sample(report)
         if test.has_rounds and (named or (named is None and watch.modes and not items.is_typed)):
-            report.layers = _layers(study.layers(sample, named), sample, test.again())
+            report.layers = _layers(study.layers(sample, named), sample, test)
         if report.num_merged and test.edge_attr and study.ignores(sample, test.edge_attr):
             report.ignores_edge_labels = True
     return report

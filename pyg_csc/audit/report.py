@@ -69,7 +69,7 @@ class Report(Result):
     def __init__(
         self, name: str, items: Items, verdicts: Verdicts, test: WLTest, num_rounds: int | None
     ) -> None:
-        self._items, self._verdicts, self._test = items, verdicts, test.again()
+        self._items, self._verdicts, self._test = items, verdicts, test
         self.name, self.test, self.num_rounds = name, test.name.lower(), num_rounds
         self.level, self.direction = items.level, test.direction
         self.num_pairs = verdicts.count('all')

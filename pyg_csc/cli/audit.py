@@ -5,7 +5,7 @@ import click
 
 import pyg_csc as csc
 from pyg_csc.cli import options as shared
-from pyg_csc.cli.graphs import graph_options, load_graphs
+from pyg_csc.cli.graphs import graph_options, labels_in, load_graphs
 
 _MAX_ONE_HOT = 256  # More edge labels than that, as weights give, are one column of ids.
 _SUITES = {
@@ -132,7 +132,7 @@ def _featured(graphs: list[Any], atol: float | None) -> list[Any]:
 
     from pyg_csc.wl.collection import collect
 
-    collection = collect(graphs, 'x', 'edge_attr')
+    collection = collect(graphs, 'x', 'edge_attr' if 'edges' in labels_in(graphs) else None)
     joined, sizes = collection.graph(atol), collection.num_nodes.tolist()
     xs = torch.nn.functional.one_hot(joined.color).float().split(sizes)
     labels: Any = [None] * len(xs)

@@ -51,6 +51,8 @@ def color(path: str, output: str | None, index: int | None, as_json: bool, **opt
             f'{len(graphs) - 1}'
         )
     data = graphs[index or 0]
+    if data.edge_attr is None:  # --labels hides them.
+        data.edge_weight = None
     names = [str(name) for name in getattr(data, 'node_names', range(data.num_nodes))]
     is_exact = not shared.given(options, 'num_colors', 'tolerance')
     coloring, summary = (_exact if is_exact else _approximate)(data, options)
@@ -88,9 +90,7 @@ def _exact(data: Any, options: dict[str, Any]) -> tuple[Any, str]:
 
 def _approximate(data: Any, options: dict[str, Any]) -> tuple[Any, str]:
     shared.refuse(options, ['rounds', 'atol', 'edge_attr'], 'approximate colours')
-    if data.edge_attr is None:
-        data.edge_weight = None
-    elif data.edge_attr is not data.edge_weight:
+    if data.edge_attr is not data.edge_weight:
         raise ValueError('approximate colours read weights, and no edge labels: add --labels nodes')
     given = shared.given(options, 'num_colors', 'tolerance', 'direction')
     found: Any = csc.wl.approximate(data, **given)

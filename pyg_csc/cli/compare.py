@@ -36,6 +36,7 @@ def compare(paths: tuple[str, ...], test: str, pairs: bool, as_json: bool, **opt
         wanted = 'an even number' if pairs else 'at least two'
         raise ValueError(f'found {counted(len(graphs), "graph")}, and {wanted} are needed')
     view = shared.given(options, 'direction', 'atol')
+    view |= {} if 'edges' in labels_in(graphs) else {'edge_attr': None}
     ids = csc.wl.classes(graphs, test, options['rounds'], **view).tolist()
     if pairs:
         alike = [names[i : i + 2] for i in range(0, len(ids), 2) if ids[i] == ids[i + 1]]

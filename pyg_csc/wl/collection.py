@@ -1,6 +1,5 @@
 """Many graphs as one, so that their colours can be compared."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,42 +9,57 @@ from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 
 from pyg_csc._common.checks import check_type
 from pyg_csc._common.edges import adjacency_of, count_nodes, to_edges
-from pyg_csc.wl.graph import Graph, timeless, to_graph
+from pyg_csc.wl.graph import Graph, count_edges, timeless, to_graph, with_labels
+from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS, implied_labels, join_filled
 from pyg_csc.wl.labels import join_labels
+from pyg_csc.wl.rounding import equal_in_copies
 from pyg_csc.wl.typed import TypedLabels, dictionaries, untyped
 
 
 class Collection(NamedTuple):
-    """Graphs end to end, with their labels still as values."""
+    """Graphs end to end, with their labels still as values.
+
+    Attributes:
+        implied: The weights and types that count beside ``x`` and ``edge_attr``. It is ``None`` in
+            a kernel that was pickled without any, which then reads none.
+    """
 
     edge_index: Tensor
     x: Any
     edge_attr: Any
     num_nodes: Tensor  # Of each graph.
     num_edges: Tensor
+    implied: dict[str, Any] | None = None
 
     @property
     def num_graphs(self) -> int:
         return len(self.num_nodes)
 
     def graph(self, atol: float | None = 0) -> Graph:
-        return to_graph(self.edge_index, self.x, self.edge_attr, int(self.num_nodes.sum()), atol)
+        x, labels, implied = self.x, self.edge_attr, dict(self.implied or {})
+        if atol is None:
+            x, labels = equal_in_copies(x, self.num_nodes), equal_in_copies(labels, self.num_edges)
+            if 'edge_weight' in implied:
+                implied['edge_weight'] = equal_in_copies(implied['edge_weight'], self.num_edges)
+        graph = to_graph(self.edge_index, x, labels, int(self.num_nodes.sum()), atol)
+        return with_labels(graph, implied, atol)
 
     def join(self, other: 'Collection') -> 'Collection':
         """These graphs, then the other's, on the device of these."""
         arcs = other.edge_index.to(self.edge_index.device) + int(self.num_nodes.sum())
         both = (self, other)
+        nodes, edges = [int(c.num_nodes.sum()) for c in both], [c.edge_index.size(1) for c in both]
+        own, others = self.implied or {}, other.implied or {}
         return Collection(
             torch.cat([self.edge_index, arcs], dim=1),
-            _join('node_attr', [c.x for c in both], [int(c.num_nodes.sum()) for c in both], 'set'),
-            _join(
-                'edge_attr',
-                [c.edge_attr for c in both],
-                [int(c.num_edges.sum()) for c in both],
-                'set',
-            ),
+            _join('node_attr', [c.x for c in both], nodes, 'set'),
+            _join('edge_attr', [c.edge_attr for c in both], edges, 'set'),
             torch.cat([self.num_nodes, other.num_nodes]),
             torch.cat([self.num_edges, other.num_edges]),
+            {
+                k: join_filled(k, [own.get(k), others.get(k)], nodes if k in NODE_KEYS else edges)
+                for k in own | others
+            },
         )
 
 
@@ -57,10 +71,11 @@ def collect(graphs: Any, node_attr: str | None, edge_attr: str | None) -> Collec
     if isinstance(graphs, Data | HeteroData):
         raise TypeError('graphs must be a sequence of Data, got a single one: put it in a list')
     stores = _stores(graphs, node_attr, edge_attr)
-    _check_names(stores, node_attr, edge_attr)
     parts = [_parts(store, node_attr, edge_attr) for store in stores]
     arcs, xs, attrs, sizes = zip(*parts, strict=True) if parts else ((), (), (), ())
     counts = [index.shape[1] for index in arcs]
+    _check_name('node_attr', node_attr, stores, sizes)
+    _check_name('edge_attr', edge_attr, stores, counts)
     num_nodes, num_edges = (torch.tensor(each, dtype=torch.long) for each in (sizes, counts))
     return Collection(
         _join_arcs(arcs, num_nodes, num_edges),
@@ -68,6 +83,7 @@ def collect(graphs: Any, node_attr: str | None, edge_attr: str | None) -> Collec
         _join('edge_attr', attrs, counts, 'graph'),
         num_nodes,
         num_edges,
+        _implied(stores, node_attr == 'x', edge_attr == 'edge_attr', sizes, counts),
     )
 
 
@@ -85,7 +101,9 @@ def check_graph(graph: Any) -> Data | HeteroData:
 def _stores(graphs: Any, *names: Any) -> list[dict[str, Any] | HeteroData]:
     """Each graph's attributes. A plain in-memory data set is cut up without making any ``Data``."""
     if isinstance(graphs, InMemoryDataset) and _is_plain(graphs):
-        data, wanted = graphs._data, {'edge_index', 'x', 'pos', *names} & set(graphs.slices)
+        implied = [key + end for key in NODE_KEYS + EDGE_KEYS for end in ('', '_names')]
+        data = graphs._data
+        wanted = {'edge_index', 'x', 'pos', *implied, *names} & set(graphs.slices)
         sizes = getattr(data, '_num_nodes', None)
         is_dense = all(
             isinstance(data[key], Tensor) and data[key].layout == torch.strided for key in wanted
@@ -103,18 +121,26 @@ def _stores(graphs: Any, *names: Any) -> list[dict[str, Any] | HeteroData]:
     return [data if isinstance(data, HeteroData) else data._store._mapping for data in checked]
 
 
-def _check_names(stores: list[Any], node_attr: str | None, edge_attr: str | None) -> None:
+def _check_name(argument: str, name: str | None, stores: list[Any], sizes: Sequence[int]) -> None:
     """Graphs need not have labels, but a name other than the default was meant to be found."""
-    for argument, name, usual in (
-        ('node_attr', node_attr, 'x'),
-        ('edge_attr', edge_attr, 'edge_attr'),
-    ):
-        if stores and name not in (None, usual) and all(name not in s for s in stores):
-            warnings.warn(
-                f'no graph has the attribute {name!r}, so the test sees no such labels: set '
-                f'{argument} to one of {sorted(stores[0].keys())}, or to None',
-                stacklevel=2,
-            )
+    usual = 'x' if argument == 'node_attr' else 'edge_attr'
+    if name not in (None, usual) and any(sizes) and all(name not in store for store in stores):
+        known = sorted({key for store in stores for key in store.keys()})  # noqa: SIM118
+        raise ValueError(
+            f'no graph has the attribute {name!r}: set {argument} to one of {known}, or to None'
+        )
+
+
+def _implied(
+    stores: list[Any], of_nodes: bool, of_edges: bool, nodes: Sequence[int], edges: Sequence[int]
+) -> dict[str, Any]:
+    if not any(key in store for store in stores for key in NODE_KEYS + EDGE_KEYS):
+        return {}
+    if isinstance(stores[0], HeteroData):
+        typed = [store for data in stores for store in data.edge_stores]
+        return implied_labels(EDGE_KEYS * of_edges, typed, list(map(count_edges, typed)))
+    found = implied_labels(NODE_KEYS * of_nodes, stores, nodes)
+    return found | implied_labels(EDGE_KEYS * of_edges, stores, edges, nodes)
 
 
 def _is_plain(dataset: InMemoryDataset) -> bool:

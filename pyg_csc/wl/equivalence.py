@@ -1,7 +1,7 @@
 """Which graphs, nodes and links a test tells apart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -51,8 +51,10 @@ def classes(
             takes n³ and n⁴; or ``'isomorphism'``, which needs igraph.
         num_rounds: How many rounds to run; by default, until stable. Under either of its names, a
             folklore test counts the rounds of k-FWL. Isomorphism has no rounds.
-        node_attr: The attribute with the node labels, or ``None``. The default may be absent.
-        edge_attr: The attribute with the edge labels, likewise.
+        node_attr: The attribute with the node labels, or ``None``. The default may be absent, and
+            takes in ``node_type``.
+        edge_attr: The attribute with the edge labels, likewise. The default takes in
+            ``edge_weight`` (or the ``weight`` of ``from_networkx``) and ``edge_type``.
         direction: Up to ``'local-2-fwl'``, as in :func:`refine`: message passing sees ``'in'``.
         atol: Float labels this close are one label, as in :func:`refine`.
 
@@ -129,10 +131,6 @@ class WLTest:
     @property
     def has_rounds(self) -> bool:
         return self.kind != 'isomorphism'
-
-    def again(self) -> 'WLTest':
-        """For another look at the same graphs, without the warning about rounding."""
-        return replace(self, atol=self.atol or 0)
 
     def of_graphs(self, graphs: Any, num_rounds: int | None) -> Tensor:
         (num_rounds,), collection, graph = self._collect(graphs, [num_rounds], at_once=False)

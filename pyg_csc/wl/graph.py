@@ -9,8 +9,9 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData
 
 from pyg_csc._common.checks import MAX_NODES
-from pyg_csc._common.edges import adjacency_of, count_nodes, to_edges
-from pyg_csc.wl.labels import count_rows
+from pyg_csc._common.edges import adjacency_of, count_nodes, to_edges, unpack
+from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS, implied_labels
+from pyg_csc.wl.labels import count_rows, number
 from pyg_csc.wl.tolerance import check_atol, close_ids
 from pyg_csc.wl.typed import TypedLabels, dictionaries, untyped
 
@@ -35,7 +36,9 @@ def to_graph(
     """Checks the arguments of :func:`refine`."""
     atol, node_types = check_atol(atol), None
     if hasattr(edge_index, 'edge_stores'):
-        edge_index, x, edge_attr, num_nodes = _unpack(timeless(edge_index), x, edge_attr, num_nodes)
+        data = timeless(edge_index)
+        graph = to_graph(*_unpack(data, x, edge_attr, num_nodes), atol)
+        return with_labels(graph, _implied(data, graph, x is None, edge_attr is None), atol)
     if isinstance(edge_index, Mapping):
         whole = untyped(edge_index, x or {}, edge_attr or {}, num_nodes or {})
         edge_index, x, edge_attr, node_types = whole
@@ -50,6 +53,22 @@ def to_graph(
     if label is not None:
         label = _ids('edge_attr', label, len(source), 'edges', atol, source.device)
     return Graph(source, target, label if label is None or label.any() else None, color, node_types)
+
+
+def with_labels(graph: Graph, implied: Mapping[str, Any], atol: float | None) -> Graph:
+    """The graph with its weights and types as labels too."""
+    for key, labels in implied.items():
+        field, items = ('color', 'nodes') if key in NODE_KEYS else ('label', 'edges')
+        count = graph.num_nodes if key in NODE_KEYS else len(graph.source)
+        ids, own = _ids(key, labels, count, items, atol, graph.color.device), getattr(graph, field)
+        if ids.any():
+            both = ids if own is None else number(torch.stack([own, ids], dim=1))
+            graph = graph._replace(**{field: both})
+    return graph
+
+
+def count_edges(store: Any) -> int:
+    return len(unpack(adjacency_of(store))[0])
 
 
 def timeless(data: Any) -> Any:
@@ -68,6 +87,22 @@ def end_to_end(labels: Any, data: Any, count: int | None) -> Any:
         if None not in sizes and sum(filter(None, sizes)) == count:
             return [row for part in labels for row in part]
     return labels
+
+
+def _implied(data: Any, graph: Graph, of_nodes: bool, of_edges: bool) -> dict[str, Any]:
+    keys = [key for key in NODE_KEYS * of_nodes + EDGE_KEYS * of_edges if key in data]
+    if not keys:
+        return {}
+    if isinstance(data, HeteroData):
+        sizes = list(map(count_edges, data.edge_stores))
+        return implied_labels(EDGE_KEYS * of_edges, data.edge_stores, sizes)
+    stores, nodes, edges = [data._store], [graph.num_nodes], [len(graph.source)]
+    is_listed = any(f'{key}_names' in data or isinstance(data[key], list) for key in keys)
+    if isinstance(data, Batch) and is_listed:  # It has a list for each graph.
+        stores = [each._store for each in data.to_data_list()]
+        nodes, edges = data.ptr.diff().tolist(), list(map(count_edges, stores))
+    found = implied_labels(NODE_KEYS * of_nodes, stores, nodes)
+    return found | implied_labels(EDGE_KEYS * of_edges, stores, edges, nodes)
 
 
 def _unpack(data: Any, *given: Any) -> list[Any]:

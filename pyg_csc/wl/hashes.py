@@ -1,6 +1,7 @@
 """Hashes of graphs and nodes that mean the same in every process and release."""
 
 import hashlib
+import warnings
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
@@ -13,9 +14,11 @@ from torch_geometric.data import Data, HeteroData
 from pyg_csc._common.checks import check_choice
 from pyg_csc._numba.names import rename_all, stable_names
 from pyg_csc.wl.collection import Collection, collect
+from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import label_hashes, row_hashes
 from pyg_csc.wl.refinement import DIRECTIONS, run_rounds
 from pyg_csc.wl.small import Small, as_small
+from pyg_csc.wl.tolerance import check_atol
 from pyg_csc.wl.typed import TypedLabels
 
 
@@ -25,19 +28,21 @@ def fingerprint(
     edge_attr: str | None = 'edge_attr',
     *,
     direction: str = 'both',
+    atol: float | None = None,
 ) -> str:
     """A graph hash: 64 hexadecimal digits, equal for graphs that 1-WL cannot distinguish.
 
     They are a SHA-256 of the stable colouring: how many nodes each colour has, and how many edges
     of each label run between two colours. Colours and labels enter as 64-bit hashes. Labels count
-    by value, so 1, 1.0 and ``True`` are one label. There is no tolerance, as the graph is seen
-    alone: round labels that were computed.
+    by value, so 1, 1.0 and ``True`` are one label. A fingerprint is the same in every release, so
+    it is that of the two named attributes alone, and of their exact values.
 
     Args:
         graph: The graph. The names of a ``HeteroData``'s types count, and their order does not.
         node_attr: The attribute with the node labels, or ``None``. The default may be absent.
-        edge_attr: The attribute with the edge labels, likewise.
+        edge_attr: The attribute with the edge labels, likewise: ``'edge_weight'`` for weights.
         direction: As in :func:`refine`. Compare only fingerprints of one direction.
+        atol: Labels that differ only by rounding are refused, unless this is 0.
 
     Example:
         >>> import networkx as nx
@@ -47,12 +52,21 @@ def fingerprint(
         >>> path == star, path == triangle
         (True, False)
     """
+    if check_atol(atol):
+        raise ValueError(f'a fingerprint sees one graph, so it takes no atol={atol}: round labels')
     if small := as_small(graph, node_attr, edge_attr):
         lineage = small.lineage(None, check_choice('direction', direction, DIRECTIONS))
         name, source, target, label = _hashed(small)
     else:
-        collection = collect([graph], node_attr, edge_attr)
-        color, parent, counts = run_rounds(collection.graph(None), None, direction, 'numba')
+        collection = _named_labels(graph, node_attr, edge_attr)
+        exact = collection.graph(0)
+        if atol is None and _count_labels(exact) != _count_labels(collection.graph(None)):
+            raise ValueError(
+                'some labels differ only by rounding, so a relabelled copy may get another '
+                'fingerprint: round them, as in x.round(decimals=4), or use wl.classes; atol=0 '
+                'hashes them as they are'
+            )
+        color, parent, counts = run_rounds(exact, None, direction, 'numba')
         name, source, target, label = _hashed(collection)
         lineage = (color.numpy(force=True), parent.numpy(force=True), np.array(counts))
     sides = (direction != 'out', direction != 'in')
@@ -71,7 +85,7 @@ def node_hashes(graph: Data | HeteroData, num_rounds: int, direction: str) -> An
         return torch.from_numpy(
             deque(hashed_rounds(small, num_rounds, direction), 1)[0].view(np.int64)
         )
-    collection = collect([graph], 'x', 'edge_attr')
+    collection = _named_labels(graph, 'x', 'edge_attr')
     name = deque(hashed_rounds(collection, num_rounds, direction), 1)[0]
     color = torch.from_numpy(name.view(np.int64)).to(collection.edge_index.device)
     if not isinstance(collection.x, TypedLabels):
@@ -89,6 +103,24 @@ def hashed_rounds(
     for _ in range(num_rounds):
         name = rename_all(name, source, target, label, (direction != 'out', direction != 'in'))
         yield name
+
+
+def _named_labels(graph: Any, node_attr: str | None, edge_attr: str | None) -> Collection:
+    collection = collect([graph], node_attr, edge_attr)
+    named = collection._replace(implied={})
+    if collection.implied and _count_labels(collection.graph()) != _count_labels(named.graph()):
+        warnings.warn(
+            'a hash is the same in every release, so it is that of x and edge_attr, without the '
+            f'{" and ".join(collection.implied)} that refine sees: to count those, put them there',
+            stacklevel=3,
+        )
+    return named
+
+
+def _count_labels(graph: Graph) -> list[int]:
+    return [
+        0 if ids is None or not len(ids) else int(ids.max()) for ids in (graph.color, graph.label)
+    ]
 
 
 def _hashed(collection: Collection | Small) -> tuple[ndarray, ndarray, ndarray, ndarray]:

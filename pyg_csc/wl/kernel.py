@@ -8,13 +8,16 @@ from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted, check_random_state
+from torch import Tensor
 
 from pyg_csc._common.checks import MAX_WIDTH, check_choice, check_int, check_positive
 from pyg_csc.wl.collection import Collection, collect
-from pyg_csc.wl.coloring import by_first_appearance
+from pyg_csc.wl.coloring import by_first_appearance, first_members
 from pyg_csc.wl.gram import check_gram, gram
+from pyg_csc.wl.graph import Graph
+from pyg_csc.wl.labels import number
 from pyg_csc.wl.refinement import DIRECTIONS, run_rounds
-from pyg_csc.wl.wasserstein import Slices
+from pyg_csc.wl.wasserstein import Slices, as_weights
 
 _MAX_ROUNDS = 10_000  # Each adds columns, also when the colours are stable.
 _AT_ONCE = 1 << 24  # Distances.
@@ -48,8 +51,8 @@ class WLKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         node_attr: The attribute with the node labels, or ``None``. The default may be absent. The
             Wasserstein kernel takes floats as they are, and other labels one-hot; or the degrees,
             if all fitted nodes are alike.
-        edge_attr: The attribute with the edge labels, likewise. The Wasserstein kernel reads only
-            a vector of floats, as weights.
+        edge_attr: The attribute with the edge labels, as in :func:`classes`. The Wasserstein
+            kernel reads only weights: ``edge_weight``, or else a vector of floats.
         direction: As in :func:`refine`.
         atol: Float labels this close are one label, as in :func:`refine`.
         gamma: :math:`\gamma`, in units of one over the typical :math:`D` between fitted graphs.
@@ -105,7 +108,7 @@ class WLKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         check_choice('kind', self.kind, ('subtree', 'assignment', 'wasserstein'))
         check_choice('output', self.output, ('gram', 'features', 'distance'))
         check_choice('direction', self.direction, DIRECTIONS)
-        graphs = collect(X, self.node_attr, self.edge_attr)
+        graphs = self._collect(X)
         if graphs.num_graphs == 0:
             raise ValueError('X holds no graph to fit')
         if self.kind == 'wasserstein':
@@ -113,7 +116,7 @@ class WLKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
             count = check_int('num_slices', self.num_slices, 1, MAX_WIDTH)
             random = check_random_state(self.random_state)
             self._slices = Slices(graphs, self.num_rounds, self.direction, count, random)
-            self._vectors = self._slices(graphs)
+            self._vectors = self._slices(graphs, graphs.x)
         self._graphs, self.n_graphs_ = graphs, graphs.num_graphs
         return self
 
@@ -150,13 +153,22 @@ class WLKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         """For ``get_feature_names_out``."""
         return self._embed(None).rows.shape[1] if self.output == 'features' else self.n_graphs_
 
+    def _collect(self, X: Any) -> Collection:
+        graphs = collect(X, self.node_attr, self.edge_attr)
+        if self.kind != 'wasserstein' or self.edge_attr == 'edge_attr' or graphs.edge_attr is None:
+            return graphs
+        return graphs._replace(edge_attr=as_weights(self.edge_attr, graphs.edge_attr))
+
     def _embed(self, X: Any) -> '_Embedded':
         """The graphs of ``X``, or else the fitted ones."""
-        new = None if X is None else collect(X, self.node_attr, self.edge_attr)
+        new = None if X is None else self._collect(X)
+        if new is not None and self._graphs.implied is None:
+            new = new._replace(implied=None)
         if self.kind == 'wasserstein':
-            rows, fitted = self._vectors if new is None else self._slices(new), self._vectors
+            fitted = self._vectors
+            rows = fitted if new is None else self._slices(new, self._graphs.x)
             return _Embedded(rows, row_norms(rows, True), fitted, row_norms(fitted, True))
-        counts, own = self._counts(self._graphs if new is None else self._graphs.join(new))
+        counts, own = self._counts(new)
         first, count = 0 if new is None else self.n_graphs_, self.n_graphs_
         return _Embedded(counts[first:], own[first:], counts[:count], own[:count])
 
@@ -183,12 +195,18 @@ class WLKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
             own, fitted_own = own / scale, fitted_own / fitted_scale  # 0 without nodes.
         return matrix if output == 'gram' else _distances(matrix, own, fitted_own, 0)
 
-    def _counts(self, graphs: Collection) -> tuple[csr_matrix, ndarray]:
+    def _counts(self, new: Collection | None) -> tuple[csr_matrix, ndarray]:
         """Each graph's features and its kernel with itself.
 
         The fitted graphs come first, and only the columns that they use are kept.
         """
-        lineage = run_rounds(graphs.graph(self.atol), self.num_rounds, self.direction)
+        # A kernel that was pickled without implied labels compared floats exactly.
+        graphs, atol = self._graphs, self.atol or 0 if self._graphs.implied is None else self.atol
+        graph = graphs.graph(atol)
+        if new is not None:
+            graphs = graphs.join(new)
+            graph = _as_fitted(graph, graphs.graph(atol), graphs.graph(0))
+        lineage = run_rounds(graph, self.num_rounds, self.direction)
         ptr = np.r_[0, graphs.num_nodes.cumsum(0)]
         blocks, own = [], np.zeros(graphs.num_graphs)
         for index in range(self.num_rounds + 1):
@@ -213,6 +231,25 @@ class _Embedded(NamedTuple):
     own: ndarray
     fitted: Any
     fitted_own: ndarray
+
+
+def _as_fitted(fitted: Graph, joint: Graph, exact: Graph) -> Graph:
+    """The fitted graphs and the new ones, in which the fitted labels keep their classes.
+
+    Under a tolerance, new labels could otherwise join or part them, and so shift the columns.
+    """
+
+    def ids_of(field: str, like: str) -> Tensor:
+        known, close, equal = (
+            torch.zeros_like(getattr(g, like)).long() if (ids := getattr(g, field)) is None else ids
+            for g in (fitted, joint, exact)
+        )
+        twin, near = (first_members(each)[each] for each in (equal, close))
+        own = torch.cat([known, len(known) + close[len(known) :]])
+        return number(own[torch.where(twin < len(known), twin, near), None])
+
+    label = None if exact.label is None else ids_of('label', 'source')
+    return joint._replace(color=ids_of('color', 'color'), label=label)
 
 
 def _distances(products: ndarray, own: ndarray, others: ndarray, rounding: float) -> ndarray:

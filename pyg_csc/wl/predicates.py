@@ -12,7 +12,12 @@ from pyg_csc.wl.refinement import DIRECTIONS, run_rounds
 
 
 def is_equitable(
-    edge_index: Any, color: Any, edge_attr: Any = None, direction: str = 'both'
+    edge_index: Any,
+    color: Any,
+    edge_attr: Any = None,
+    direction: str = 'both',
+    *,
+    atol: float | None = None,
 ) -> bool:
     """Whether a partition is equitable: nodes of one colour see the same multiset of colours.
 
@@ -23,10 +28,18 @@ def is_equitable(
         >>> [csc.wl.is_equitable(edge_index, torch.tensor(c)) for c in ([0, 1, 0], [0, 0, 0])]
         [True, False]
     """
-    return len(run_rounds(to_graph(edge_index, color, edge_attr, None), 1, direction).counts) == 1
+    graph = to_graph(edge_index, color, edge_attr, None, atol)
+    return len(run_rounds(graph, 1, direction).counts) == 1
 
 
-def is_weak(edge_index: Any, color: Any, edge_attr: Any = None, direction: str = 'both') -> bool:
+def is_weak(
+    edge_index: Any,
+    color: Any,
+    edge_attr: Any = None,
+    direction: str = 'both',
+    *,
+    atol: float | None = None,
+) -> bool:
     """Whether nodes that see the same multiset of colours all have one colour.
 
     Refinement from a single colour ends both equitable and weak. From node labels it need not end
@@ -43,6 +56,6 @@ def is_weak(edge_index: Any, color: Any, edge_attr: Any = None, direction: str =
         [True, False]
     """
     check_choice('direction', direction, DIRECTIONS)
-    graph = to_graph(edge_index, color, edge_attr, None)
+    graph = to_graph(edge_index, color, edge_attr, None, atol)
     view = split_by_neighbors(graph, direction, graph.color, torch.zeros_like(graph.color))
     return torch.equal(graph.color, graph.color[first_members(view)][view])

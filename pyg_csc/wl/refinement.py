@@ -33,8 +33,8 @@ def refine(
         edge_index: The edges, as an ``edge_index``, an ``EdgeIndex``, or a transposed adjacency
             matrix (torch.sparse or ``SparseTensor``); or a dictionary of those by edge type, with
             dictionaries for the next three arguments too. A ``Data``, ``Batch`` or ``HeteroData``
-            also supplies those of the three that are not given. A ``TemporalData`` has an edge for
-            each event, labelled by its ``msg``.
+            also supplies those of the three that are not given, and its weights and types are then
+            labels too. A ``TemporalData`` has an edge for each event, labelled by its ``msg``.
         x: Node labels: a vector or matrix of any dtype, or a list. Rows are compared by value.
         edge_attr: Edge labels, likewise. By default the values of a sparse matrix.
         num_nodes: By default the rows of ``x``, or else as many as the edges need.
@@ -44,7 +44,7 @@ def refine(
         backend: ``'numba'`` runs on the CPU in O((n + m) log n). ``'torch'`` stays on the
             tensors' device, and sorts the edges in each round. ``'auto'`` goes by the device.
         atol: Float labels whose entries all lie this close are one label, and so is a chain of
-            them. By default they must be equal, with a warning if some differ only by rounding.
+            them. By default those are that differ only by rounding; with 0, only equal ones.
 
     Example:
         >>> import torch

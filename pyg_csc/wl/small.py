@@ -11,10 +11,12 @@ from torch_geometric.data import Data
 from pyg_csc._common.edges import count_nodes
 from pyg_csc._numba.rows import number_rows
 from pyg_csc.wl.compiled import NO_LABEL, refine_arrays
+from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS
 
 MAX_SIZE = 2000  # Nodes, and arcs.
 _MAX_LABELS = 1 << 14
 _USUAL = [(node, edge) for node in ('x', None) for edge in ('edge_attr', None)]
+_IMPLIED = frozenset(NODE_KEYS + EDGE_KEYS)
 _WHOLE = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8, torch.bool)
 
 
@@ -42,11 +44,12 @@ class Small(NamedTuple):
 def as_small(data: Any, node_attr: Any = 'x', edge_attr: Any = 'edge_attr') -> Small | None:
     """None unless all is as usual: a ``Data`` on the CPU, with whole numbers for any labels.
 
-    So whatever calls for a warning or an error is left to the general path.
+    So weights, types and whatever calls for an error are left to the general path.
     """
     if type(data) is not Data or (node_attr, edge_attr) not in _USUAL:
         return None
-    store = data._store._mapping
+    if not _IMPLIED.isdisjoint(store := data._store._mapping):
+        return None
     if not (_is_dense(arcs := store.get('edge_index')) and arcs.dtype == torch.int64):
         return None
     if (arcs := arcs.numpy()).ndim != 2 or len(arcs) != 2 or not 0 < arcs.shape[1] <= MAX_SIZE:

@@ -1,7 +1,7 @@
 """Vectors for graphs, whose distances are sliced Wasserstein distances between their nodes."""
 
-import warnings
-from typing import Any
+import contextlib
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -14,7 +14,9 @@ from pyg_csc._common.resources import check_memory, map_in_threads
 from pyg_csc._numba.quantiles import set_quantiles
 from pyg_csc.wl.collection import Collection
 from pyg_csc.wl.features import arc_matrix, as_features, finite
-from pyg_csc.wl.labels import as_tuples, label_ids, label_rows
+from pyg_csc.wl.labels import as_tuples, label_hashes, label_rows
+from pyg_csc.wl.rounding import relative_error
+from pyg_csc.wl.tolerance import close_ids
 from pyg_csc.wl.typed import TypedLabels
 
 _QUANTILES = 16
@@ -41,17 +43,18 @@ class Slices:
         self.width, size = x.shape[1], x.shape[1] * (num_rounds + 1)
         self.centre, self.scale = np.zeros(self.width), np.ones(self.width)
         if self.labels is None:
-            self.centre, self.scale = x.mean(axis=0), np.where(np.ptp(x, axis=0), x.std(axis=0), 1)
+            self.centre = x.mean(axis=0)
+            rounding = relative_error(x) * abs(self.centre)  # It must not be magnified.
+            self.scale = np.where(np.ptp(x, axis=0) > rounding, x.std(axis=0), 1)
         check_memory(8 * size * count, f'{count:,} slices of {size:,} features', 'use fewer rounds')
-        # At right angles as far as there is room, which is more even than independent lines.
-        sizes = np.diff(np.r_[0:count:size, count])
-        self.lines = np.hstack([np.linalg.qr(random.normal(size=(size, k)))[0] for k in sizes])
+        self.lines = _lines(size, count, random)
 
     @property
     def size(self) -> int:
         return self.lines.shape[1] * _QUANTILES
 
-    def __call__(self, graphs: Collection) -> ndarray:
+    def __call__(self, graphs: Collection, fitted: Any) -> ndarray:
+        """The vectors of these graphs. ``fitted`` is the ``x`` of those that were fitted."""
         if graphs.num_graphs == 0:
             return np.empty((0, self.size))
         if (graphs.num_nodes == 0).any():
@@ -60,17 +63,32 @@ class Slices:
         work = f'the slices of {graphs.num_graphs:,} graphs'
         check_memory(8 * graphs.num_graphs * self.size, work, 'use fewer slices or graphs at once')
         arcs = self._arcs(graphs)
+        if (graphs.x is None) != (fitted is None):
+            own, other = (
+                ('none', 'node attributes') if graphs.x is None else ('some', 'no node attributes')
+            )
+            raise ValueError(
+                f'the fitted graphs have {other}, and these have {own}: '
+                'give them to all, or use none (node_attr=None)'
+            )
+        if (as_features(graphs.x) is None) != (as_features(fitted) is None):
+            raise ValueError('the fitted graphs and these must both have labels, or both floats')
         x = self._features(graphs, arcs)
         if x.shape[1] != self.width:
             raise ValueError(f'the fitted nodes have {self.width} features, and these {x.shape[1]}')
         ptr, degree = np.r_[0, graphs.num_nodes.cumsum(0)], arcs.sum(axis=1)
         out = np.empty((graphs.num_graphs, self.lines.shape[1], _QUANTILES))
+        novel, more = self._novel(graphs.x, fitted)
         lines = self.lines * np.sqrt(len(self.lines) / self.size)
+        lines = np.hstack([lines.reshape(len(more), self.width, -1), more]).reshape(
+            -1, out.shape[1]
+        )
 
         def fill(part: slice) -> None:
             own = slice(ptr[part.start], ptr[part.stop])
             inner, total = arcs[own, own], degree[own, None]
-            rounds = [(_dense(x[own]) - self.centre) / self.scale]
+            first = (_dense(x[own]) - self.centre) / self.scale
+            rounds = [first if novel is None else np.c_[first, _dense(novel[own])]]
             for _ in range(self.num_rounds):  # A node without arcs keeps its features.
                 last = rounds[-1]
                 mean = np.divide(inner @ last, total, out=last.copy(), where=total > 0)
@@ -84,6 +102,8 @@ class Slices:
 
     def _arcs(self, graphs: Collection) -> csr_array:
         weight = graphs.edge_attr
+        if 'edge_weight' in (implied := graphs.implied or {}):
+            weight = as_weights('edge_weight', implied['edge_weight'])
         if isinstance(weight, Tensor) and weight.dim() == 1 and weight.is_floating_point():
             check_weights('the edge weights', weight.detach().cpu().double().numpy())
         else:
@@ -97,28 +117,75 @@ class Slices:
     def _features(self, graphs: Collection, arcs: csr_array) -> Any:
         """Floats as they are, labels one-hot, and for want of either the degree."""
         if self.by_degree:
-            if not _are_alike(graphs.x):
-                warnings.warn(
-                    'the fitted nodes all had the same attributes, so only degrees are compared, '
-                    'and the attributes of these are not read: fit on graphs like these',
-                    stacklevel=1,
-                )
             return np.log1p(arcs.sum(axis=1))[:, None]
-        if graphs.x is None:
-            raise ValueError('the fitted graphs have node attributes, and these have none')
-        x = as_features(graphs.x)
-        if (x is None) != (self.labels is not None):
-            raise ValueError('the fitted graphs and these must both have labels, or both floats')
-        if x is not None:
-            return finite('node_attr', x).astype(np.float64)
-        labels = self.labels or {}
-        ids = np.array([labels.get(row, -1) for row in _rows(graphs.x)])
-        known = np.flatnonzero(ids >= 0)
-        return csr_array((np.ones(len(known)), (known, ids[known])), (len(ids), len(labels)))
+        if self.labels is None:
+            return _floats(graphs.x)
+        return _one_hot(_rows(graphs.x), self.labels)
+
+    def _novel(self, x: Any, fitted: Any) -> tuple[Any, ndarray]:
+        """Columns for what never varied among the fitted nodes, which all have 0 there; and the
+        entries of the lines for them, as [rounds, columns, slices].
+        """
+        depth, count = self.num_rounds + 1, self.lines.shape[1]
+
+        def lines(width: int, seed: int) -> ndarray:
+            size = depth * width
+            check_memory(
+                8 * size * count, f'{count:,} slices of {size:,} features', 'use fewer rounds'
+            )
+            random = np.random.default_rng(seed)
+            # QR favours one sign, which would correlate these lines with the others.
+            found = _lines(size, count, random) * random.choice([-1, 1], count)
+            return found.reshape(depth, width, count) * np.sqrt(size / self.size)
+
+        if x is fitted or (self.labels is None and not self.by_degree):
+            return None, np.empty((depth, 0, count))
+        if (usual := as_features(fitted)) is not None:
+            if (width := (x := _floats(x)).shape[1]) != usual.shape[1]:
+                raise ValueError(
+                    f'the fitted nodes have {usual.shape[1]} features, and these {width}'
+                )
+            return x - usual[0], lines(width, 0)
+        rows, known = _rows(x), self.labels or _rows(fitted[:1])
+        if not (unseen := [row for row in dict.fromkeys(rows) if row not in known]):
+            return None, np.empty((depth, 0, count))
+        columns = _one_hot(rows, {row: i for i, row in enumerate(unseen)})
+        # A label has the same lines whenever it comes.
+        found = [lines(1, seed) for seed in label_hashes('node_attr', unseen, len(unseen)).tolist()]
+        if self.by_degree:  # These nodes also lack the one fitted label, which has no column.
+            lacking = lines(1, 0)
+            found = [each - lacking for each in found]
+        return columns, np.hstack(found)
+
+
+def as_weights(name: Any, values: Any) -> Tensor:
+    with contextlib.suppress(TypeError, ValueError):
+        if (weight := torch.as_tensor(values)).numel() == len(weight):
+            return weight.detach().flatten().cpu().double()
+    raise ValueError(
+        f"kind='wasserstein' reads only weights, and {name} does not hold a number for each edge: "
+        'name another edge_attr, or None'
+    )
+
+
+def _lines(size: int, count: int, random: Any) -> ndarray:
+    """At right angles as far as there is room, which is more even than independent lines."""
+    sizes = np.diff(np.r_[0:count:size, count])
+    return np.hstack([np.linalg.qr(random.normal(size=(size, k)))[0] for k in sizes])
 
 
 def _are_alike(x: Any) -> bool:
-    return x is None or not label_ids('node_attr', x, torch.device('cpu')).any()
+    return x is None or not close_ids('node_attr', x, None, torch.device('cpu')).any()
+
+
+def _floats(x: Any) -> ndarray:
+    return finite('node_attr', cast(ndarray, as_features(x))).astype(np.float64)
+
+
+def _one_hot(rows: list[tuple[Any, ...]], column: dict[Any, int]) -> csr_array:
+    ids = np.array([column.get(row, -1) for row in rows])
+    known = np.flatnonzero(ids >= 0)
+    return csr_array((np.ones(len(known)), (known, ids[known])), (len(ids), len(column)))
 
 
 def _rows(labels: Any) -> list[tuple[Any, ...]]:

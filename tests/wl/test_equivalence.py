@@ -153,9 +153,8 @@ def test_choosing_the_labels():
         path(2, x=torch.tensor([0, 1]), z=['p', 'p']),
         path(2, x=torch.tensor([0, 0]), z=['p', 'p']),
     )
-    assert [distinguishes(a, b, node_attr=name) for name in ('x', 'z', None, 'absent')] == [
+    assert [distinguishes(a, b, node_attr=name) for name in ('x', 'z', None)] == [
         True,
-        False,
         False,
         False,
     ]

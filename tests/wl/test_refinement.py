@@ -155,7 +155,7 @@ LONG_ROWS = torch.zeros(2, 3001).index_put_(
         torch.tensor([0, 2**61 - 1]),
         torch.tensor([2**62, 2**62 + 1]),
         torch.tensor([[0.6, 0.4], [1, 0]]),
-        torch.tensor([1, 1 + 1e-15], dtype=torch.float64),
+        torch.tensor([1, 1 + 1e-12], dtype=torch.float64),
         torch.tensor([1, 2], dtype=torch.bfloat16),
         torch.tensor([torch.inf, -torch.inf]),
         torch.tensor([1 + 1j, 1 + 2j]),
@@ -170,7 +170,6 @@ LONG_ROWS = torch.zeros(2, 3001).index_put_(
         [[1, 111], [11, 11]],
     ],
 )
-@pytest.mark.filterwarnings('ignore:some labels in .* differ only by rounding')
 def test_labels_that_differ(x):
     assert csc.wl.refine(NO_ARCS, x).num_colors == 2
     assert csc.wl.refine(arcs((0, 0), (1, 1)), edge_attr=x).num_colors == 2

@@ -94,7 +94,25 @@ def test_direction_wherever_a_test_is_run():
 
 
 @pytest.mark.parametrize('argument', ['node_attr', 'edge_attr'])
-def test_a_name_that_matches_nothing_is_pointed_out(argument):
-    graphs = [path(2, atom=torch.tensor([0, i])) for i in range(2)]
-    with pytest.warns(UserWarning, match=f"'atoms'.*{argument}.*'atom'"):
-        csc.wl.classes(graphs, **{argument: 'atoms'})
+@pytest.mark.parametrize(
+    'call',
+    [
+        csc.wl.classes,
+        lambda graphs, **name: csc.wl.distinguishes(*graphs, **name),
+        lambda graphs, **name: csc.wl.fingerprint(graphs[0], **name),
+        lambda graphs, **name: csc.wl.WLKernel(**name).fit(graphs),
+        lambda graphs, **name: csc.wl.classes([g.to_heterogeneous() for g in graphs], **name),
+        lambda graphs, **name: csc.audit.bounds(graphs, **name),
+        lambda graphs, **name: csc.audit.compare(lambda batch: batch.y, graphs, **name),
+        lambda graphs, **name: csc.audit.sweep('2-fwl', graphs, **name),
+    ],
+)
+def test_a_name_that_matches_nothing_is_refused(argument, call):
+    graphs = [path(2, atom=torch.tensor([0, i]), y=torch.tensor([i])) for i in range(2)]
+    with pytest.raises(ValueError, match=f"'atoms'.*{argument}.*'atom'"):
+        call(graphs, **{argument: 'atoms'})
+    assert csc.wl.distinguishes(*graphs, **{argument: 'atom'})
+
+
+def test_graphs_without_edges_need_no_edge_labels():
+    assert csc.wl.classes([path(1), path(1)], edge_attr='bond').tolist() == [0, 0]

@@ -16,7 +16,6 @@ from torch_geometric.data import Data
 from torch_geometric.utils import from_networkx
 
 from pyg_csc._numba.quantiles import set_quantiles
-from pyg_csc.datasets import Atlas
 from pyg_csc.wl import WLKernel, wasserstein
 
 
@@ -135,8 +134,48 @@ def test_mistakes(other, message):
         kernel().fit([graph(5, 0)]).transform([other])
 
 
-def test_attributes_that_the_fit_never_saw_are_told():
-    plain = Atlas(max_nodes=4)[5:]
-    kernel = WLKernel(kind='wasserstein').fit(plain)
-    with pytest.warns(UserWarning, match='only degrees are compared'):
-        kernel.transform([g.clone().update({'x': torch.rand(g.num_nodes, 2)}) for g in plain])
+def with_x(x):
+    return Data(x=x, edge_index=torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]]), num_nodes=3)
+
+
+@pytest.mark.parametrize('rounds', [0, 3])
+def test_attributes_that_never_varied_in_the_fit_count(rounds):
+    fitted = kernel(num_rounds=rounds).fit([with_x(torch.ones(3, 2))])
+    found = fitted.transform([with_x(torch.full((3, 2), value)) for value in (1.0, 100.0)])
+    assert found[:, 0] == pytest.approx([0, 99 * (2 * rounds + 2) ** 0.5])
+    with pytest.raises(ValueError, match='have 2 features, and these 1'):
+        fitted.transform([with_x(torch.ones(3, 1))])
+
+
+@pytest.mark.parametrize('known', ['a', 'ab'])
+def test_an_unseen_label_is_as_far_as_any_other(known):
+    graphs = {label: with_x([label] * 3) for label in 'abcd'}
+    fitted = kernel('features', 0, num_slices=2048).fit([graphs[label] for label in known])
+    rows = np.vstack([fitted.transform([graphs[label]]) for label in 'acd'])
+    assert cdist(rows, rows) == pytest.approx(2**0.5 * (1 - np.eye(3)), rel=0.05)
+
+
+def test_attributes_beside_a_fit_without_any_are_refused():
+    plain, other = [with_x(None)], [with_x(torch.rand(3, 1))]
+    with pytest.raises(ValueError, match='node_attr=None'):
+        kernel().fit(plain).transform(other)
+    assert kernel(node_attr=None).fit(plain).transform(other) == 0
+
+
+def test_rounding_is_not_standardised():
+    x = torch.tensor([[0.3, 1], [0.3, 2], [0.3, 3]])
+    assert kernel().fit_transform([with_x(x), with_x(x + torch.tensor([4e-8, 0]))])[0, 1] < 1e-6
+
+
+def test_weights_are_read_under_any_name_and_in_any_form():
+    x, weight = torch.tensor([0.0, 1.0, 5.0]), torch.tensor([1, 1, 5, 5])
+
+    def distance(key, weight, **options):
+        graphs = [with_x(x).update({key: each}) for each in (weight, weight.flip(0))]
+        return kernel(**options).fit_transform(graphs)[0, 1]
+
+    expected = distance('edge_attr', weight.float())
+    assert distance('edge_weight', weight) == distance('w', weight[:, None], edge_attr='w')
+    assert distance('edge_weight', weight) == expected > 0.01
+    with pytest.raises(ValueError, match='w does not hold a number for each edge'):
+        distance('w', torch.rand(4, 2), edge_attr='w')
