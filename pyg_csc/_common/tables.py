@@ -17,7 +17,10 @@ _LATEX = str.maketrans(
 
 
 class Spread(NamedTuple):
-    """A cell with the mean of some runs and their standard deviation, as NumPy takes it."""
+    """A cell with the mean of some runs and their standard deviation, as NumPy takes it.
+
+    One run has none.
+    """
 
     mean: float
     std: float
@@ -28,12 +31,12 @@ class Spread(NamedTuple):
         known = [float(value) for value in values if value is not None and math.isfinite(value)]
         if not known:
             return cls(math.nan, math.nan)
-        return cls(statistics.mean(known), statistics.pstdev(known), digits)
+        std = statistics.pstdev(known) if len(known) > 1 else math.nan
+        return cls(statistics.mean(known), std, digits)
 
     def __str__(self) -> str:
-        if math.isnan(self.mean):
-            return ''
-        return f'{self.mean:,.{self.digits}f} ± {self.std:,.{self.digits}f}'
+        known = [value for value in (self.mean, self.std) if not math.isnan(value)]
+        return ' ± '.join(f'{value:,.{self.digits}f}' for value in known)
 
 
 class Table(NamedTuple):

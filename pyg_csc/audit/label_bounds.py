@@ -224,7 +224,9 @@ def limits(ids: ndarray, labels: ndarray, train: ndarray, scored: ndarray) -> Bo
 
 def as_index(name: str, index: Any, size: int) -> ndarray:
     index = index.numpy(force=True) if torch.is_tensor(index) else np.asarray(index)
-    if index.dtype == bool and index.shape == (size,):
+    # As numbers, more than two of 0 and 1 would repeat each other.
+    is_mask = index.dtype == bool or (size > 2 and np.isin(index, (0, 1)).all())
+    if is_mask and index.shape == (size,):
         return np.flatnonzero(index)
     is_numbers = index.ndim == 1 and index.dtype.kind in 'iu'
     if index.size and not (is_numbers and 0 <= index.min() <= index.max() < size):

@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import re
 import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,8 +21,10 @@ from pyg_csc.io.numbers import read_numbers
 from pyg_csc.io.report import report
 from pyg_csc.io.tu import read_tu
 
-# OGB's sets whose metric is not the one that their labels suggest.
-_OGB_METRICS = {'molpcba': 'ap', 'molmuv': 'ap'}
+# What OGB's master.csv says and its folders do not, by a word of the set's name.
+_OGB_AP, _OGB_RMSE = {'pcba', 'muv'}, {'esol', 'freesolv', 'lipo', 'lipophilicity'}
+_OGB_DIRECTED = {'arxiv', 'citation', 'citation2', 'code2', 'wikikg', 'wikikg2'}
+_OGB_UNDIRECTED = {'collab', 'ddi', 'ppa', 'ppassoc', 'ppi', 'products', 'proteins'}
 
 
 class Labelled(NamedTuple):
@@ -80,7 +83,8 @@ def _featured(graphs: list[Data]) -> list[Data]:
 
 
 def _read_ogb(root: Path, raw: Path) -> Labelled:
-    """The files hold each edge of a graph once."""
+    """The files hold each edge once. Its reverse is added, unless the set is a directed one."""
+    words = {word.removeprefix('mol') for word in re.findall('[a-z]+2?', root.name.lower())}
 
     def read(name: str, rows: int | None = None, folder: Path = raw, **options: Any) -> Any:
         if not (found := sorted(folder.glob(f'{name}.csv*'))):
@@ -104,11 +108,18 @@ def _read_ogb(root: Path, raw: Path) -> Labelled:
     sizes = torch.ones_like(nodes)
     if y is None:
         y, sizes = read('node-label', num_nodes, dtype=np.float64, gaps=True), nodes
-    y = _narrowed(y) if y is not None and (y.size(1) == 1 and y.max() > 1) else y
+    if y is not None and y.size(1) == 1 and y.max() > 1 and not words & _OGB_RMSE:
+        y = _narrowed(y)
     graphs = [
-        Data(x, torch.cat([e, e.flip(1)]).T, None if a is None else a.repeat(2, 1), y, num_nodes=n)
+        Data(x, e.T.contiguous(), a, y, num_nodes=n)
         for x, e, a, y, n in zip(x, ends, attr, _parts(y, sizes), nodes.tolist(), strict=False)
     ]
+    # Whatever the folder is called, only citation graphs date their nodes.
+    is_directed = words & _OGB_DIRECTED or any(raw.glob('node_year.csv*'))
+    if words & _OGB_UNDIRECTED or not (is_directed or _has_reverse(torch.cat(ends), nodes, edges)):
+        for graph in graphs:
+            graph.edge_index = torch.cat([graph.edge_index, graph.edge_index.flip(0)], dim=1)
+            graph.edge_attr = None if graph.edge_attr is None else graph.edge_attr.repeat(2, 1)
 
     split, folders = None, sorted({each.parent for each in root.glob('split/*/train.csv*')})
     if len(folders) > 1:
@@ -116,10 +127,19 @@ def _read_ogb(root: Path, raw: Path) -> Labelled:
     if folders:
         parts = ('train', 'valid', 'test')
         split = {part: read(part, folder=folders[0], columns=1).flatten() for part in parts}
-    metric = next((metric for key, metric in _OGB_METRICS.items() if key in root.name), None)
+    # MUV has 17 tasks and PCBA 128, and an atom has 9 features.
+    shape = None if y is None else (y.size(1), graphs[0].num_node_features)
+    metric = 'ap' if words & _OGB_AP or shape in ((17, 9), (128, 9)) else None
     if y is not None and y.is_floating_point() and not ((y == 0) | (y == 1) | y.isnan()).all():
         metric = 'rmse'
     return Labelled(root.name, graphs, split, metric)
+
+
+def _has_reverse(ends: Tensor, nodes: Tensor, edges: Tensor) -> bool:
+    """Whether some edge is listed in both directions, which shows that the files give those."""
+    source, target = ends.T + (nodes.cumsum(0) - nodes).repeat_interleave(edges)
+    is_mutual = torch.isin(source << 32 | target, target << 32 | source)
+    return bool((is_mutual & (source != target)).any())
 
 
 def _narrowed(table: Tensor | None) -> Tensor | None:
@@ -142,8 +162,10 @@ def _read_npz(path: Path) -> Data:
     if arrays['edges'].dim() != 2 or arrays['edges'].size(1) != 2:
         raise ValueError(f'edges in {path} must have shape [E, 2], got {[*arrays["edges"].shape]}')
     size = len(arrays['node_labels'])
-    arcs = torch.stack(to_edges(arrays['edges'].T, size)[:2]).long()
-    data = Data(edge_index=to_undirected(arcs, num_nodes=size), y=arrays['node_labels'])
+    edge_index = torch.stack(to_edges(arrays['edges'].T, size)[:2]).long()
+    if not re.search('(?<!un)(?<!bi)directed', path.name.lower()):  # As Platonov et al. tell.
+        edge_index = to_undirected(edge_index, num_nodes=size)
+    data = Data(edge_index=edge_index, y=arrays['node_labels'])
     data.x, data.num_nodes = arrays.get('node_features'), size
     for part in ('train', 'val', 'test'):
         if f'{part}_masks' in arrays:

@@ -97,11 +97,13 @@ def link_prediction(
     similarity = resolve_similarity(
         check_choice('distance', distance, ('cosine', 'euclidean', 'dot'))
     )
+    seen = [train, _positives(train)]
     if (positives := _positives(held_out)) is not None:
-        held_out, train = positives, held_out if train is None else train
+        held_out, seen = positives, [held_out] if train is None else seen
     held_out, size = flattened(held_out), len(embeddings)
     edges, total = _pairs(embeddings, held_out)
-    known = edges[:0] if train is None else _pairs(embeddings, flattened(train))[0]
+    parts = (_pairs(embeddings, flattened(graph))[0] for graph in seen if graph is not None)
+    known = np.concatenate([edges[:0], *parts])
     if len(leaked := np.intersect1d(edges, known)):
         names = [embeddings.keys[i] for i in divmod(int(leaked[0]), size)]
         raise ValueError(

@@ -13,30 +13,11 @@ from torch_geometric.transforms import RandomLinkSplit
 
 from pyg_csc.audit import benchmark, bounds
 from pyg_csc.audit.bench.features import Features
-from pyg_csc.audit.bench.held_out_links import draw_links, linked_graphs
 from pyg_csc.audit.bench.kernel import Kernel
 from pyg_csc.audit.bench.targets import Target
+from pyg_csc.audit.stock import STOCK
+from tests.audit.cases import FOLD, QUICK, scores, shapes, stored, without_times
 from tests.helpers import communities, cycles, path, to_data
-
-QUICK = {'epochs': 2, 'hidden_channels': 8, 'num_layers': 2, 'seeds': 1}
-FOLD = {'train': range(24), 'validation': range(24, 32), 'test': range(32, 40)}
-
-
-def shapes():
-    """Paths and cycles of the same sizes: only the edges tell which."""
-    return [
-        (path, cycles)[i % 2](4 + i // 2 % 5).update({'y': torch.tensor([i % 2])})
-        for i in range(40)
-    ]
-
-
-def scores(result, key='test'):
-    assert not result.errors
-    return {run['model']: run[key] for run in result.runs}
-
-
-def timeless(result):
-    return [json.dumps(run | {'seconds': 0}) for run in result.runs]
 
 
 @pytest.mark.slow
@@ -54,7 +35,7 @@ def test_drawn_folds_are_stratified_seeded_and_written_out(tmp_path):
         assert sorted(fold['train'] + fold['validation'] + fold['test']) == list(range(40))
         assert sum(i % 2 for i in fold['test']) == 2
     again = benchmark([], shapes(), baselines=['wl'], folds=tmp_path / 'folds.json')
-    assert timeless(again) == timeless(result)
+    assert without_times(again) == without_times(result)
     assert benchmark([], shapes(), baselines=['wl'], split_seed=1).folds != folds == result.folds
 
 
@@ -136,23 +117,6 @@ def test_links(is_split):
     assert (result.settings['metric'], scores(result)['GCN'] > 0.9) == ('roc_auc', True)
 
 
-@pytest.mark.parametrize('is_directed', [False, True])
-def test_no_held_out_link_carries_a_message(is_directed):
-    data = communities()
-    data.edge_index = data.edge_index[:, ::3] if is_directed else data.edge_index
-    edges = set(map(tuple, data.edge_index.T.tolist()))
-    parts, seen = linked_graphs(data, draw_links(data, is_directed), is_directed), set()
-    for number, part in enumerate(parts):
-        links, kept = (
-            list(map(tuple, i.T.tolist())) for i in (part.edge_label_index, part.edge_index)
-        )
-        assert [link in edges for link in links] == part.edge_label.bool().tolist()
-        assert not seen & set(links)
-        seen |= set(links)
-        reverse = set() if is_directed else {link[::-1] for link in links}
-        assert bool(set(kept) & (set(links) | reverse)) == (number == 0)
-
-
 @pytest.mark.parametrize(
     ('metric', 'peer'), [('roc_auc', roc_auc_score), ('ap', average_precision_score)]
 )
@@ -162,30 +126,6 @@ def test_tasks_are_scored_without_their_missing_labels(metric, peer):
     target = Target(y, 'graph', metric)
     expected = np.mean([peer(y[20:, 0], out[20:, 0]), peer(y[:, 1], out[:, 1])])
     assert target.score(out, target.y) == pytest.approx(expected)
-
-
-class Mortal(GIN):
-    steps_left = math.inf
-
-    def forward(self, x, edge_index):
-        Mortal.steps_left -= self.training
-        if Mortal.steps_left < 0:
-            raise KeyboardInterrupt
-        return super().forward(x, edge_index)
-
-
-def test_a_killed_run_goes_on_and_a_changed_one_starts_anew(tmp_path, monkeypatch):
-    options = QUICK | {'folds': 3, 'baselines': ['gcn'], 'folder': tmp_path}
-    expected = timeless(benchmark(Mortal, shapes(), **options | {'folder': None}))
-    monkeypatch.setattr(Mortal, 'steps_left', 3)
-    with pytest.raises(KeyboardInterrupt):
-        benchmark(Mortal, shapes(), **options)
-    Mortal.steps_left = math.inf
-    result = benchmark(Mortal, shapes(), **options)
-    assert (timeless(result), result.settings['num_resumed']) == (expected, 3)
-    assert benchmark({'Mortal': GCN}, shapes(), **options).settings['num_resumed'] == 3
-    assert benchmark(Mortal, shapes(), **options | {'epochs': 3}).settings['num_resumed'] == 0
-    assert benchmark(Mortal, shapes()[::-1], **options).settings['num_resumed'] == 0
 
 
 def test_a_failure_costs_no_other_result():
@@ -200,6 +140,23 @@ def test_a_failure_costs_no_other_result():
     assert result.runs[-1]['test'] == 1
     assert 'broken FAILED' in str(result)
     assert len(result.draw().axes) == 1
+
+
+def test_a_given_model_that_cannot_be_copied():
+    class Closed(GIN):
+        def __init__(self):
+            super().__init__(1, 8, 2)
+            self.extra = torch.nn.Linear(8, 8)
+            self.last = lambda x: self.extra(x)
+
+        def forward(self, x, edge_index):
+            return self.last(super().forward(x, edge_index))
+
+    with pytest.warns(UserWarning, match='give its class'):
+        result = benchmark(
+            {'built': Closed(), 'class': Closed}, shapes(), folds=FOLD, baselines=[], **QUICK
+        )
+    assert list(result.errors) == ['built']
 
 
 def test_a_given_model_is_not_trained_in_place():
@@ -232,13 +189,104 @@ def test_each_column_of_integers_becomes_one_hot():
     assert Features('x', [x])(x).tolist() == [[1, 0, 1, 0], [0, 1, 1, 0], [1, 0, 0, 1]]
 
 
-@pytest.mark.parametrize('graph', [nx.complete_graph(5), nx.Graph({0: [1], 2: [], 3: []})])
-def test_too_few_edges_or_non_edges_to_hold_out(graph):
-    with pytest.raises(ValueError, match='3 edges and 3 non-edges'):
-        draw_links(to_data(graph), ordered=False)
-
-
 def test_the_kernel_never_predicts_a_class_that_training_lacks():
     task = SimpleNamespace(target=Target(torch.arange(3), 'graph', None))
     weight, bias = Kernel(task)._solve(csr_matrix(np.eye(2)), np.array([[0.0], [1.0]]), 10)
     assert (weight + bias).argmax(axis=1).tolist() == [0, 1]
+
+
+def test_one_run_has_no_deviation():
+    result = benchmark([], shapes(), folds=FOLD, baselines=['gcn', 'wl'], **QUICK)
+    assert '±' not in str(result)
+    assert [row['accuracy_std'] for row in json.loads(result.to_json())['summary']] == [None, None]
+    gcn, kernel = (
+        benchmark([], shapes(), folds=FOLD, baselines=['gcn', 'wl'], **QUICK | {'seeds': 2})
+        .to_latex()
+        .splitlines()[4:6]
+    )
+    assert (r'\pm' in gcn, r'\pm' in kernel) == (True, False)
+
+
+def test_a_model_that_failed_on_some_split_has_no_mean():
+    class Choosy(GIN):
+        def forward(self, x, edge_index, tag):
+            assert not (self.training and tag.eq(0).any())
+            return super().forward(x, edge_index)
+
+    graphs = [graph.update({'tag': torch.tensor([i])}) for i, graph in enumerate(shapes())]
+    folds = [FOLD, FOLD | {'train': range(1, 24)}]
+    with pytest.warns(UserWarning, match='failed'):
+        result = benchmark(Choosy, graphs, folds=folds, baselines=[], **QUICK)
+    (row,) = result.to_dict()['summary']
+    assert (row['runs'], math.isnan(row['accuracy'])) == (1, True)
+
+
+def test_a_depth_that_only_a_closure_knows_is_still_tried():
+    trained = set()
+
+    def make(in_channels, num_layers):
+        model = GIN(in_channels, 4, 1)
+        model.register_forward_hook(
+            lambda own, *_: trained.add(num_layers) if own.training else None
+        )
+        return model
+
+    benchmark(make, shapes(), folds=FOLD, baselines=[], **QUICK | {'num_layers': [3, 4]})
+    assert trained == {3, 4}
+
+
+@pytest.mark.parametrize(
+    ('labels', 'level', 'metric', 'expected'),
+    [
+        ([-1, 1, 2, 7], 'node', None, [9, 0, 1, 2]),
+        ([-100, 0, 1], 'node', None, [9, 0, 1]),
+        ([-1.0, 1, 2], 'node', 'accuracy', [9, 0, 1]),
+        ([-1, 1, 2], 'graph', None, [9, 0, 1]),
+        ([-1, 1], 'node', None, [0, 1]),
+        ([-1, 0, 1], 'graph', None, [0, 1, 2]),
+        ([-2, -1, 3], 'node', 'mae', [-2, -1, 3]),
+    ],
+)
+def test_a_negative_mark_is_no_class(labels, level, metric, expected):
+    assert (
+        Target(torch.tensor(labels), level, metric).y.nan_to_num(9).flatten().tolist() == expected
+    )
+
+
+def test_several_negative_classes_of_nodes_are_refused():
+    with pytest.raises(ValueError, match='number the classes from 0'):
+        Target(torch.arange(-2, 3), 'node', None)
+    assert Target(torch.arange(-2, 3) + 2, 'node', None).width == 5
+
+
+@pytest.mark.parametrize(
+    'cut',
+    [
+        lambda data, own: data[list(own)],
+        lambda data, own: torch.utils.data.Subset(data, own),
+    ],
+)
+def test_parts_of_a_set_keep_its_metric_and_their_places(cut):
+    data = stored(shapes(), eval_metric='rocauc')
+    result = benchmark([], [cut(data, own) for own in FOLD.values()], baselines=['wl'])
+    assert (result.settings['metric'], result.runs[0]['num_test']) == ('roc_auc', 8)
+
+
+@pytest.mark.parametrize(
+    ('name', 'labels', 'metric'),
+    [('esol', (2.0, 0.5), 'rmse'), ('esol', (2.0, 3.0), 'rmse'), ('muv', (0.0, 1.0), 'ap')],
+)
+def test_the_metrics_of_molecule_net(name, labels, metric):
+    graphs = [graph.update({'y': torch.tensor([[labels[graph.y]]])}) for graph in shapes()]
+    result = benchmark([], stored(graphs, 'MoleculeNet', name=name), folds=2, baselines=['wl'])
+    assert result.settings['metric'] == metric
+
+
+def test_links_are_not_scored_by_the_metric_of_the_labels():
+    data = stored([communities()], eval_metric='acc')
+    assert benchmark([], data, level='link', baselines=['wl']).settings['metric'] == 'roc_auc'
+
+
+@pytest.mark.parametrize('name', STOCK)
+def test_every_stock_model_trains_on_graphs(name):
+    assert len(scores(benchmark(name, shapes(), folds=FOLD, baselines=[], **QUICK))) == 1

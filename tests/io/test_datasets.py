@@ -85,3 +85,46 @@ def test_planetoid_as_pyg_reads_it(data_path, tmp_path):
     shutil.copytree(data_path('planetoid/Cora/raw'), tmp_path / 'Cora/raw')
     ours, peer = read_dataset(tmp_path / 'Cora').graphs[0], Planetoid(str(tmp_path), 'Cora')[0]
     assert all(torch.equal(ours[key], value) for key, value in peer)
+
+
+@pytest.mark.parametrize(
+    ('name', 'change', 'edges'),
+    [
+        ('ogbn_arxiv', {}, [[0, 1], [1, 2]]),
+        ('mine', {'raw/node_year': '2020\n' * 6}, [[0, 1], [1, 2]]),
+        ('mine', {'raw/edge': '0,1\n0,1\n1,0'}, [[0, 1], [1, 0]]),
+        ('mine', {'raw/edge': '1,0\n0,1\n1,1'}, [[0, 1, 1, 1], [1, 1, 0, 1]]),
+        ('ogbl-collab', {'raw/edge': '0,1\n0,1\n1,0'}, [[0, 1, 1, 0], [1, 0, 0, 1]]),
+    ],
+)
+def test_ogb_adds_reverse_edges_where_its_makers_do(tmp_path, name, change, edges):
+    graph = read_dataset(ogb_folder(tmp_path / name, OGB | change)).graphs[2]
+    assert (graph.edge_index.tolist(), len(graph.edge_attr)) == (edges, len(edges[0]))
+
+
+PCBA = {
+    'raw/node-feat': '\n'.join(['0,' * 8 + '1'] * 6),
+    'raw/graph-label': '\n'.join(['0,' * 127 + '1'] * 3),
+}
+
+
+@pytest.mark.parametrize(
+    ('name', 'change', 'metric'),
+    [
+        ('pcba', {}, 'ap'),
+        ('ogbg-molmuv', {}, 'ap'),
+        ('mine', PCBA, 'ap'),
+        ('tox21', {}, None),
+        ('esol', {'raw/graph-label': '2.0\n3.0\n-1.0'}, 'rmse'),
+        ('esol', {'raw/graph-label': '2.0\n3.0\n1.0'}, 'rmse'),
+        ('ppa', {'raw/graph-label': '2\n3\n1'}, None),
+    ],
+)
+def test_the_metric_of_an_ogb_folder(tmp_path, name, change, metric):
+    assert read_dataset(ogb_folder(tmp_path / name, OGB | change)).metric == metric
+
+
+@pytest.mark.parametrize(('name', 'count'), [('a_directed', 3), ('a_undirected', 4), ('a', 4)])
+def test_an_npz_is_directed_if_its_name_says_so(tmp_path, name, count):
+    np.savez(tmp_path / name, node_labels=np.arange(3), edges=np.array([[0, 1], [1, 0], [1, 2]]))
+    assert read_dataset(tmp_path / f'{name}.npz').graphs[0].num_edges == count

@@ -1,8 +1,11 @@
 """One model through all its runs, and the settings that it chooses from."""
 
+import contextlib
+import inspect
+import random
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,14 +14,17 @@ import torch
 
 from pyg_csc._common.checks import check_int, check_positive
 from pyg_csc._common.resources import check_network
+from pyg_csc.audit.bench.contents import UnreadableError, contents, digest
 from pyg_csc.audit.bench.fitting import Fitted, Schedule, fit
-from pyg_csc.audit.bench.journal import identity
+from pyg_csc.audit.bench.journal import Journal
 from pyg_csc.audit.bench.kernel import Kernel
 from pyg_csc.audit.bench.network import Network, Plan
 from pyg_csc.audit.bench.splits import Split
 from pyg_csc.audit.bench.task import Task
 from pyg_csc.audit.runs import as_choices, explained
 from pyg_csc.sampler.seeds import seeded_torch
+
+_TRIAL_EPOCHS = 3
 
 
 class Setting(NamedTuple):
@@ -61,22 +67,48 @@ class Contender:
         self, name: str, model: Any, task: Task, protocol: Protocol, device: torch.device
     ) -> None:
         self.name, self.model, self.task, self.protocol = name, model, task, protocol
-        self.error, self.identity, self._has_warned = '', '', False
+        self.error, self._has_warned = '', False
+        self._grid = list(protocol.grid)
         try:
             if model == 'wl':
-                self._kernel, self.identity = Kernel(task), 'wl'
+                self._kernel = Kernel(task)
                 return
             with seeded_torch(0):
                 self._plan = Plan(model, task, protocol.hidden_channels, device)
                 self._plan = self._plan.fitted(protocol.grid[0].num_layers)
-                # A model that takes no num_layers is the same at every depth.
-                found: dict[Any, Setting] = {}
+            if not _takes_depth(model):
+                distinct: dict[Any, Setting] = {}
                 for each in protocol.grid:
-                    built = identity(model, Network(self._plan, each.num_layers).model)
-                    found.setdefault((built, *each[1:]), each)
-            self._grid, self.identity = list(found.values()), str(list(found))
+                    distinct.setdefault(each[1:], each)
+                self._grid = list(distinct.values())
         except (Exception, SystemExit) as error:
             self.error = self._reported(error)
+
+    def key(self, journal: Journal) -> str | None:
+        """What its runs are kept under, or ``None`` if nothing would show another to be the same.
+
+        It is made of what the model does, since no reading of it finds everything, and of what it
+        holds, since a setting may first act late in training.
+        """
+        if self.error or not journal.folder:
+            return None
+        try:
+            work = [self.name, self.task.digest, repr(self.protocol)]
+            if self.model == 'wl':
+                return journal.model_key(work, {})
+            (done, held), (done_again, held_again) = self._trial(), self._trial()
+        except UnreadableError as error:
+            reason = f'it or the data holds {error}, which cannot be read'
+        except (Exception, SystemExit) as error:
+            self.error = self._reported(error)
+            return None
+        else:
+            if done == done_again:
+                steady = {path: own for path, own in held.items() if held_again.get(path) == own}
+                return journal.model_key([*work, str(self._plan.device), done], steady)
+            reason = 'two trials from one seed differed'
+        warnings.warn(f'{self.name} is trained anew in every call: {reason}', stacklevel=3)
+        return None
 
     def run(
         self, split: Split, is_new: np.ndarray, seed: int, advance: Callable[[float], Any]
@@ -103,18 +135,43 @@ class Contender:
         }
 
     def _train(self, split: Split, seed: int, advance: Callable[[float], Any]) -> Fitted:
-        own, tried = self.protocol, []
-        share = 0.99 / len(self._grid) / own.epochs
+        tried, share = [], 0.99 / len(self._grid) / self.protocol.epochs
         for setting in self._grid:
-            with seeded_torch(seed):
-                schedule = Schedule(own.epochs, setting.lr, setting.weight_decay, own.batch_size)
-                network = Network(self._plan, setting.num_layers)
+            with self._seeded(setting, seed) as (network, schedule):
                 found = fit(network, split, schedule, lambda: advance(share))
             if found:
                 tried.append(found._replace(choice=setting._asdict() | found.choice))
         if not tried:
             raise FloatingPointError('the outputs became NaN or infinite: try a lower lr')
         return max(tried, key=lambda each: each.merit)
+
+    def _trial(self) -> tuple[list[str], dict[str, str]]:
+        """A few steps with each setting: the hashes of all outputs, weights and gradients, and
+        then the contents of the models and of what built them.
+        """
+        own, split, done, built = self.protocol, self.task.splits[0], [], []
+        if self.task.level == 'graph':
+            split = Split(*(part[:: max(len(part) // own.batch_size, 1)] for part in split))
+        for setting in self._grid:
+            with _deterministic(), self._seeded(setting, 0) as (network, schedule):
+                network.register_forward_hook(lambda _, __, out: done.append(digest(out)))
+                fit(network, split, schedule._replace(epochs=_TRIAL_EPOCHS), lambda: None)
+            done.append(digest([(weight, weight.grad) for weight in network.parameters()]))
+            built.append(network.model)
+        return done, contents({'maker': self.model, 'model': built})
+
+    @contextlib.contextmanager
+    def _seeded(self, setting: Setting, seed: int) -> Iterator[tuple[Network, Schedule]]:
+        """A new network, to be trained with the global generators seeded."""
+        own = self.protocol
+        with seeded_torch(seed), _seeded_global(np.random, 'get_state', 'set_state', seed):
+            network = Network(self._plan, setting.num_layers)
+            # Not before: PyG's Sequential draws a name for its code, and two must not share one.
+            with _seeded_global(random, 'getstate', 'setstate', seed):
+                yield (
+                    network,
+                    Schedule(own.epochs, setting.lr, setting.weight_decay, own.batch_size),
+                )
 
     def _reported(self, error: BaseException) -> str:
         if not self._has_warned:
@@ -123,3 +180,32 @@ class Contender:
             )
         self._has_warned = True
         return explained(error)
+
+
+def _takes_depth(model: Any) -> bool:
+    if isinstance(model, str | torch.nn.Module):
+        return isinstance(model, str)
+    fixed = getattr(model, 'keywords', ())  # Of a functools.partial.
+    return 'num_layers' in inspect.signature(model).parameters and 'num_layers' not in fixed
+
+
+@contextlib.contextmanager
+def _seeded_global(module: Any, get_state: str, set_state: str, seed: int) -> Iterator[None]:
+    state = getattr(module, get_state)()
+    module.seed(seed % 2**32)
+    try:
+        yield
+    finally:
+        getattr(module, set_state)(state)
+
+
+@contextlib.contextmanager
+def _deterministic() -> Iterator[None]:
+    """Threads then add up in one order. An operator that cannot shows in the trial's result."""
+    mode = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode('warn')
+    try:
+        with warnings.catch_warnings(action='ignore'):
+            yield
+    finally:
+        torch.set_deterministic_debug_mode(mode)

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch_geometric.data import Batch
 
 from pyg_csc.audit.batches import collate
-from pyg_csc.audit.bench.held_out_links import non_edges
+from pyg_csc.audit.bench.held_out_links import non_edges, taken_pairs
 from pyg_csc.audit.bench.network import Network
 from pyg_csc.audit.bench.splits import Split
 from pyg_csc.audit.bench.task import Task
@@ -52,8 +52,9 @@ def fit(
     if not weights:
         raise ValueError('the model has no parameter to train: make it a torch.nn.Module')
     shift, scale = _moments(y[split.train]) if task.target.kind == 'values' else (0, 1)
+    is_fused = all(each.is_cpu or each.is_cuda for each in weights)
     optimizer = torch.optim.Adam(
-        weights, schedule.lr, weight_decay=schedule.weight_decay, fused=True
+        weights, schedule.lr, weight_decay=schedule.weight_decay, fused=is_fused
     )
 
     @torch.no_grad()
@@ -114,8 +115,9 @@ def _steps(task: Task, split: Split, batch_size: int) -> Iterator[Any]:
     while task.level == 'node':
         yield [(batch, index, y[split.train])]
     positive = batch.edge_label_index[:, batch.edge_label == 1]
+    taken = taken_pairs(task.graphs)
     while True:
-        links = torch.cat([positive, non_edges(task.graphs[0], positive.size(1))], dim=1)
+        links = torch.cat([positive, non_edges(batch.num_nodes, taken, positive.size(1))], dim=1)
         batch.edge_label_index = links
         yield [(batch, index, (torch.arange(links.size(1)) < positive.size(1))[:, None].double())]
 

@@ -2,22 +2,15 @@
 
 import contextlib
 import functools
-import hashlib
-import inspect
 import json
-import re
-from collections.abc import Iterator
+import sys
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import torch
-import torch_geometric
-from torch.nn import Module
-
-from pyg_csc import __version__
+import pyg_csc
 from pyg_csc._common.files import PathLike, check_writable, write_atomically
-
-_LIBRARIES = ('torch', 'torch_geometric', 'builtins', 'abc', 'typing')
+from pyg_csc.audit.bench.contents import digest
 
 
 class Journal:
@@ -26,17 +19,35 @@ class Journal:
     def __init__(self, folder: PathLike | None) -> None:
         self.folder = None if folder is None else Path(folder)
         if self.folder:
-            (self.folder / 'runs').mkdir(parents=True, exist_ok=True)
+            for name in ('runs', 'models'):
+                (self.folder / name).mkdir(parents=True, exist_ok=True)
             check_writable(self.folder / 'runs' / 'trial.json')
 
-    def find(self, key: str) -> dict[str, Any] | None:
+    def model_key(self, work: Any, held: dict[str, str]) -> str:
+        """The key of a model that does this work, and whose code and settings have these contents.
+
+        What a model changes as it runs, such as a count of its calls, is no setting, and is not
+        among the contents. So an earlier model is the same if they agree on all that both have.
+        """
+        start = digest((_software(), work))
+        for path in sorted(self.folder.glob(f'models/{start}-*.json')) if self.folder else ():
+            known = self.find(f'models/{path.stem}')
+            if known is not None and all(known.get(k, own) == own for k, own in held.items()):
+                return path.stem
+        self.keep(f'models/{start}-{digest(held)}', held)
+        return f'{start}-{digest(held)}'
+
+    def find(self, name: str) -> dict[str, Any] | None:
+        """A file that is damaged or renamed counts as missing."""
         if self.folder:
-            with contextlib.suppress(FileNotFoundError, ValueError):  # Damaged: it is run again.
-                return json.loads((self.folder / 'runs' / f'{key}.json').read_bytes())
+            with contextlib.suppress(FileNotFoundError, ValueError):
+                record = json.loads((self.folder / f'{name}.json').read_bytes())
+                if isinstance(record, dict) and record.pop('checksum', '') == _sum(name, record):
+                    return record
         return None
 
-    def keep(self, key: str, run: dict[str, Any]) -> None:
-        self.write(f'runs/{key}.json', json.dumps(run))
+    def keep(self, name: str, record: dict[str, Any]) -> None:
+        self.write(f'{name}.json', json.dumps(record | {'checksum': _sum(name, record)}))
 
     def write(self, name: str, text: str) -> None:
         if self.folder:
@@ -44,41 +55,13 @@ class Journal:
                 file.write(text.encode())
 
 
-def key_of(*facts: Any) -> str:
-    text = repr((__version__, torch.__version__, torch_geometric.__version__, facts))
-    return hashlib.sha256(re.sub(r' at 0x[0-9a-f]+', '', text).encode()).hexdigest()[:32]
+def _sum(name: str, record: dict[str, Any]) -> str:
+    return digest((name, json.dumps(record)))
 
 
-def identity(maker: Any, model: Any) -> str:
-    """Changes with a model's structure, settings and code, so that an edit gets no old runs."""
-    modules = list(model.modules()) if isinstance(model, Module) else []
-    settings: list[Any] = [
-        (key, value)
-        for module in modules
-        for key, value in vars(module).items()
-        if isinstance(value, int | float | str) and key != 'training' and key[0] != '_'
-    ]
-    if isinstance(maker, Module):  # Its weights are where each run starts.
-        settings += [
-            (k, float(v.cpu().double().sum()))
-            for k, v in model.state_dict().items()
-            if isinstance(v, torch.Tensor)
-        ]
-    kinds = dict.fromkeys(kind for module in modules for kind in type(module).__mro__)
-    while isinstance(maker, functools.partial):
-        settings, maker = [*settings, (maker.args, maker.keywords)], maker.func
-    sources = [text for owner in (maker, model, *kinds) for text in _code(owner)]
-    return key_of(repr(model), settings, sources)
-
-
-def _code(owner: Any) -> Iterator[Any]:
-    """The file that defines a class or function of the user's, and its bytecode for a notebook."""
-    is_code = inspect.isclass(owner) or inspect.isfunction(owner)
-    if not is_code or owner.__module__.partition('.')[0] in _LIBRARIES:
-        return
-    with contextlib.suppress(OSError, TypeError):
-        yield Path(inspect.getfile(owner)).read_bytes()
-        return
-    for function in filter(inspect.isfunction, (owner, *vars(owner).values())):
-        code = function.__code__
-        yield code.co_code, code.co_names, [c for c in code.co_consts if not inspect.iscode(c)]
+@functools.cache
+def _software() -> str:
+    """This library by its source, since that can change under one version, and the others."""
+    sources = [path.read_bytes() for path in sorted(Path(pyg_csc.__file__).parent.rglob('*.py'))]
+    names = ('torch', 'torch-geometric', 'scikit-learn', 'scipy', 'numpy')
+    return digest((sources, sys.version, list(map(version, names))))

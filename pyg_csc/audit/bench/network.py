@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import BatchNorm1d, Identity, Linear, Module, ReLU, Sequential
+from torch.nn.parameter import is_lazy
 from torch_geometric.data import Batch
 from torch_geometric.utils import scatter
 
@@ -47,7 +48,10 @@ class Plan:
                 Network(plan, num_layers)
             except RuntimeError:  # Its table is for something else.
                 plan = plain
-        return replace(plan, gives_nodes=Network(plan, num_layers).gives_nodes)
+        network = Network(plan, num_layers)
+        if plan.is_shared:
+            _check_copy(network, built[0].module)
+        return replace(plan, gives_nodes=network.gives_nodes)
 
     def build(self, num_layers: int) -> Any:
         task, wide = self.task, self.gives_nodes or self.task.level == 'link'
@@ -115,6 +119,20 @@ class Network(Module):
             if features and not (self.plan.has_tables and features.is_categorical):
                 batch[key] = features(batch[key])
         return as_matrix(self._encoder(batch.to(self.plan.device)), task.level)
+
+
+@torch.enable_grad()
+def _check_copy(network: Network, original: Any) -> None:
+    """A copied closure still calls the layers of the original, which no run would train."""
+    weights = [each for each in original.parameters() if not is_lazy(each) and each.requires_grad]
+    out = network._encode(_trial(network.plan.task)).sum()
+    if not (weights and out.requires_grad):
+        return
+    if any(each is not None for each in torch.autograd.grad(out, weights, allow_unused=True)):
+        raise ValueError(
+            'a copy of the model still uses the weights of the original, through a lambda or a '
+            'closure: give its class, or a function that builds a new one'
+        )
 
 
 def _trial(task: Task) -> Batch:

@@ -84,6 +84,8 @@ def make_reference(
     kind: Any = GINE if name == 'gin' and edge_dim else EdgeBlind if name == 'mlp' else STOCK[name]
     options = {'edge_dim': edge_dim} if edge_dim and takes_edge_features(kind) else {}
     sizes = (in_channels, hidden_channels, num_layers, out_channels)
+    if name == 'pair':  # It has norms of its own.
+        return kind(*sizes, edge_dim=edge_dim or None)
     if level == 'graph':
         return kind(*sizes, norm='batch_norm', jk='cat', **options)
     if num_layers <= 2 or not issubclass(kind, BasicGNN):

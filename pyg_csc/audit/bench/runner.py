@@ -1,4 +1,4 @@
-import hashlib
+import functools
 import itertools
 import json
 from collections.abc import Iterable
@@ -11,7 +11,8 @@ from tqdm.auto import tqdm
 from pyg_csc._common.checks import check_choice, check_int
 from pyg_csc._common.files import PathLike
 from pyg_csc.audit.bench.contender import Contender, Protocol
-from pyg_csc.audit.bench.journal import Journal, key_of
+from pyg_csc.audit.bench.contents import digest
+from pyg_csc.audit.bench.journal import Journal
 from pyg_csc.audit.bench.references import BASELINES
 from pyg_csc.audit.bench.scores import Benchmark
 from pyg_csc.audit.bench.task import Task
@@ -51,8 +52,8 @@ def benchmark(
     Args:
         models: A model, a list, or a dictionary of them by name, as for :func:`sweep`. One that
             gives a row for each node gets a sum and a head for graphs, or a dot product for links.
-        data: A PyG data set, a list of ``Data`` or one; three of those, to train, validate and test
-            on; or the path of a TU, OGB or Planetoid folder, or of an ``.npz``.
+        data: A PyG data set, a list of ``Data`` or one; a tuple of three of those, to train,
+            validate and test on; or the path of a TU, OGB or Planetoid folder, or of an ``.npz``.
         level: Whether to predict ``'graph'``, ``'node'`` or ``'link'``; by default, as the labels
             suggest.
         metric: ``'accuracy'``, ``'roc_auc'``, ``'ap'``, ``'mae'`` or ``'rmse'``, of which the last
@@ -73,7 +74,7 @@ def benchmark(
         atol: For the ceiling and the twins, as in :func:`pyg_csc.wl.classes`.
         split_seed: Fixes the folds that are drawn.
         folder: Where to keep each finished run, the drawn ``folds.json`` and ``results.json``. A
-            call finds there the runs with the same data, settings and model code.
+            call takes from there the runs that are shown to be the same work, and trains the rest.
         device: Where the models train.
         progress: Whether to show a bar on stderr; by default in a terminal.
 
@@ -96,7 +97,8 @@ def benchmark(
         journal.write('folds.json', json.dumps(task.drawn))
 
     contenders = [Contender(name, model, task, protocol, device) for name, model in entries.items()]
-    ceilings, digest = list(map(task.ceiling, task.splits)), task.digest() if folder else ''
+    ceilings = list(map(task.ceiling, task.splits))
+    key_of = functools.cache(lambda contender: contender.key(journal))
     # The baselines go first, so that their runs are kept even if a model kills the process.
     jobs = list(itertools.product(seeds, enumerate(task.splits), reversed(contenders)))
     runs, num_resumed = [], 0
@@ -107,13 +109,13 @@ def benchmark(
                 continue
             bar.set_description_str(f'{contender.name}, split {number}, seed {seed}')
             start, (ceiling, is_new) = seed * len(task.splits) + number, ceilings[number]
-            items = hashlib.sha256(np.concatenate([*split, is_new]).tobytes()).hexdigest()
-            key = key_of(digest, items, len(split.train), start, protocol, contender.identity)
-            kept = None if contender.error else journal.find(key)
+            key = key_of(contender)
+            name = key and f'runs/{digest((key, *split, is_new, start))}'
+            kept = journal.find(name) if name else None
             run = kept or contender.run(split, is_new, start, bar.update)
             num_resumed += bool(kept)
-            if not kept and 'error' not in run:
-                journal.keep(key, run)
+            if name and not kept and 'error' not in run:
+                journal.keep(name, run)
             place = {'model': contender.name, 'split': number, 'seed': seed}
             counts = {'num_test': len(is_new), 'num_no_twin': int(is_new.sum())}
             runs.append(place | run | {'ceiling': ceiling} | counts)
@@ -124,6 +126,7 @@ def benchmark(
         'level': task.level,
         'metric': task.target.metric,
         'num_items': len(task.classes),
+        'num_unlabelled': int(task.target.y.isnan().all(dim=1).sum()),
         'splits': task.origin,
         'num_splits': len(task.splits),
         'split_seed': split_seed,

@@ -66,11 +66,12 @@ class Benchmark(Runs):
         metric, rows = self.settings['metric'], []
         for (model,), runs in self._grouped('model').items():
             sizes = [run['num_parameters'] for run in runs if run['num_parameters']]
+            scored = [] if model in self.errors else runs  # Some splits alone may be the easy ones.
             rows.append(
                 {
                     'model': model,
-                    metric: Spread.of(run['test'] for run in runs),
-                    f'{metric}_no_twin': Spread.of(run['test_no_twin'] for run in runs),
+                    metric: Spread.of(run['test'] for run in scored),
+                    f'{metric}_no_twin': Spread.of(run['test_no_twin'] for run in scored),
                     'ceiling': Spread.of(run['ceiling'] for run in runs).mean,
                     'seconds': Spread.of(run['seconds'] for run in runs).mean,
                     'parameters': round(sum(sizes) / len(sizes)) if sizes else None,
@@ -81,14 +82,17 @@ class Benchmark(Runs):
 
     def _parts(self) -> Parts:
         own, items = self.settings, f'{self.settings["level"]}s'
+        unlabelled = f', {n:,} without a label' if (n := own['num_unlabelled']) else ''
         head = [
-            f'{own["data"]}: {counted(own["num_items"], own["level"])}; '
+            f'{own["data"]}: {counted(own["num_items"], own["level"])}{unlabelled}; '
             f'{counted(own["num_splits"], "split")} ({own["splits"]}), '
             f'{counted(len(own["seeds"]), "seed")}, {counted(own["epochs"], "epoch")}'
         ]
         better = 'lower' if own['metric'] in ('mae', 'rmse') else 'higher'
+        is_one = own['num_splits'] * len(own['seeds']) == 1
         notes = [
-            f'Test scores as mean ± standard deviation; {better} is better. Seconds are for a run.',
+            f'Test scores {"of one run" if is_one else "as mean ± standard deviation"}; {better} '
+            'is better. Seconds are for a run.',
             f'no_twin: on the {own["share_no_twin"]:.0%} of test {items} that 1-WL tells from all '
             f'training {items}.',
             'ceiling: the best of any model that is no finer than 1-WL.',

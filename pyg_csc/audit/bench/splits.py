@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy import ndarray
-from torch import Tensor
+from torch_geometric.data import Data
 
 from pyg_csc._common.checks import check_int, check_type
 from pyg_csc._common.files import read_chars
@@ -17,6 +16,7 @@ from pyg_csc.audit.bench.targets import Target
 from pyg_csc.audit.label_bounds import as_index
 
 _VALIDATION = ('validation', 'valid', 'val')
+_ENDINGS = ('mask', 'masks', 'idx', 'index', 'indices')
 
 
 class Split(NamedTuple):
@@ -51,17 +51,35 @@ def read_folds(folds: Any) -> Any:
             raise ValueError(f'{folds} must be JSON, with a list of folds: {error}') from None
 
 
-def masked_folds(store: Any) -> list[dict[str, Tensor]] | None:
-    """Those of a graph's masks. Each has a column for each split, or one for all."""
-    found = {part: store.get(f'{part}_mask') for part in ('train', 'val', 'test')}
-    masks = {
-        k: mask.bool().unsqueeze(-1).flatten(1) for k, mask in found.items() if mask is not None
-    }
-    if 'train' not in masks:
+def own_folds(graphs: Sequence[Data]) -> list[dict[str, ndarray]] | None:
+    """Those of the graphs' masks or indices of nodes. Training or test nodes may be the rest."""
+    found = [_masks(graph) for graph in graphs]
+    if any(own.keys() != found[0].keys() for own in found):
+        raise ValueError(
+            'only some of the graphs have the masks of a split: give all the same ones'
+        )
+    if not found[0]:
         return None
-    masks.setdefault('test', ~masks['train'] & ~masks.get('val', masks['train']))
-    columns = dict(zip(masks, torch.broadcast_tensors(*masks.values()), strict=True))
-    return [{k: mask[:, i] for k, mask in columns.items()} for i in range(columns['test'].size(1))]
+    masks = {part: np.concatenate([own[part] for own in found]) for part in found[0]}
+    masks = dict(zip(masks, np.broadcast_arrays(*masks.values()), strict=True))
+    rest = ~np.any(list(masks.values()), axis=0)
+    masks.setdefault('test' if 'train' in masks else 'train', rest)
+    return [{part: mask[:, i] for part, mask in masks.items()} for i in range(rest.shape[1])]
+
+
+def _masks(graph: Data) -> dict[str, ndarray]:
+    """For each part that the graph names, a row for each node and a column for each split."""
+    masks: dict[str, ndarray] = {}
+    for name, ending in itertools.product(('train', *_VALIDATION, 'test'), _ENDINGS):
+        if (key := f'{name}_{ending}') not in graph:
+            continue
+        given, nodes = np.asarray(graph[key]), np.arange(graph.num_nodes)
+        rows = np.atleast_2d(given.T if len(given) == len(nodes) else given)
+        mask = np.stack([np.isin(nodes, as_index(key, row, len(nodes))) for row in rows], axis=1)
+        part = 'validation' if name in _VALIDATION else name
+        if not np.array_equal(masks.setdefault(part, mask), mask):
+            raise ValueError(f'{key} and another attribute name different {part} nodes: delete one')
+    return masks
 
 
 def make_splits(folds: Any, target: Target, seed: int) -> tuple[list[Split], bool]:

@@ -30,14 +30,8 @@ class Target:
         if y.isinf().any():
             raise ValueError('a label is infinite: give it a value, or NaN if it is missing')
         metric = metric and check_choice('metric', _OGB_NAMES.get(metric, metric), METRICS)
-        if (
-            level == 'node'
-            and not is_float
-            and metric not in ('mae', 'rmse')
-            and y.max() >= 0
-            and (y == 0).any()
-        ):
-            y = y.masked_fill(y < 0, math.nan)  # PyG's mark of a node without a label.
+        if metric not in ('mae', 'rmse') and (metric or not is_float):
+            y = _without_marks(y, level)
         values = y[~y.isnan()].unique()
         if len(values) < 2:
             raise ValueError(f'the labels have {len(values)} distinct values: two are needed')
@@ -102,3 +96,20 @@ class Target:
             return (guess == truth).mean()
         error = abs(guess - truth)
         return error.mean() if self.metric == 'mae' else (error**2).mean() ** 0.5
+
+
+def _without_marks(y: Tensor, level: str) -> Tensor:
+    """Among categories, one negative number marks an item without a label, as -1 does in PyG.
+
+    The exceptions are the classes -1 and 1, and for graphs, which seldom lack a label, -1, 0 and 1.
+    """
+    values = y[~y.isnan()].unique().tolist()
+    marks = [int(value) for value in values if value < 0]
+    if len(values) < 3 or (level == 'graph' and (values == [-1, 0, 1] or len(marks) > 1)):
+        return y
+    if len(marks) > 1:
+        raise ValueError(
+            f'the labels {marks[:5]} may be classes, or marks of nodes without a label: number the '
+            "classes from 0 and mark with -1, or for a regression pass metric='mae'"
+        )
+    return y.masked_fill(y < 0, math.nan)

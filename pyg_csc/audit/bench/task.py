@@ -1,40 +1,32 @@
-"""Whatever a user gives as data, in one form: graphs, their items' labels, and splits of those."""
+"""What is to be learnt, in one form: graphs, their items' labels, and splits of those."""
 
 import copy
-import hashlib
 import math
-import os
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Data, Dataset, HeteroData
+from torch_geometric.data import Data
 
 from pyg_csc._common.checks import check_choice
+from pyg_csc._common.tables import counted
 from pyg_csc.audit import links
-from pyg_csc.audit.batches import as_list, collate
+from pyg_csc.audit.batches import collate
 from pyg_csc.audit.bench import held_out_links
+from pyg_csc.audit.bench.contents import digest
 from pyg_csc.audit.bench.features import Features
-from pyg_csc.audit.bench.splits import Split, make_splits, masked_folds, read_folds, three_parts
+from pyg_csc.audit.bench.sources import Source, read_source
+from pyg_csc.audit.bench.splits import Split, make_splits, own_folds, read_folds
 from pyg_csc.audit.bench.targets import Target
 from pyg_csc.audit.items import LEVELS, Items
 from pyg_csc.audit.label_bounds import limits
-from pyg_csc.io.datasets import read_dataset
 from pyg_csc.sampler.seeds import seeded_torch
 from pyg_csc.wl.equivalence import WLTest
 from pyg_csc.wl.labels import count_rows
 
 _FOLDS = 10
-
-
-class Source(NamedTuple):
-    name: str
-    graphs: list[Data]
-    parts: dict[str, range] | None = None  # Which graphs are for training, and so on.
-    split: Mapping[str, Any] | None = None  # Which items are.
-    metric: str | None = None
 
 
 class Task:
@@ -56,7 +48,7 @@ class Task:
         atol: float | None,
         seed: int,
     ) -> None:
-        source, folds = _source(data), read_folds(folds)
+        source, folds = read_source(data), read_folds(folds)
         self.name, self.graphs = source.name, source.graphs
         self.level = _level(source) if level is None else check_choice('level', level, LEVELS)
         self.origin = 'given' if folds is not None else "the set's own"
@@ -72,7 +64,9 @@ class Task:
             torch.as_tensor(np.asarray(p)) if not isinstance(p, Tensor) else p
             for p in _labels(self.items)
         ]
-        self.target = Target(torch.cat(parts), self.level, metric or source.metric)
+        if self.level != 'link' or 'y' not in self.graphs[0]:  # Else it is the labels' metric.
+            metric = metric or source.metric
+        self.target = Target(torch.cat(parts), self.level, metric)
         if self.level == 'link':
             start = self.items.start
             self.splits = [Split(*map(np.arange, start[:-1], start[1:]))]
@@ -93,43 +87,41 @@ class Task:
         }
         return best.get(metric, math.nan), ~np.isin(split.test, list(bounds.seen))
 
+    @cached_property
     def digest(self) -> str:
-        found = hashlib.sha256(f'{self.level} {self.target.metric}'.encode())
-        for graph in self.graphs:
-            for key, value in sorted(graph.items()):
-                if isinstance(value, Tensor):
-                    found.update(f'{key} {value.shape} {value.dtype}'.encode())
-                    value = value.detach().to_dense().cpu().contiguous().flatten()
-                    found.update(value.view(torch.uint8).numpy().data)
-        return found.hexdigest()
+        """A hash of every attribute of every graph, whatever holds it."""
+        graphs = [digest(sorted(graph.to_dict().items())) for graph in self.graphs]
+        return digest((self.level, self.target.metric, graphs))
 
     def _split_links(self, source: Source, folds: Any) -> None:
         graphs = source.graphs
-        if len(graphs) == 3 and folds is None and _level(source) == 'link':
-            self.graphs = held_out_links.with_negatives(list(map(links.with_links, graphs)))
-            return
-        if len(graphs) != 1 or 'edge_label_index' in graphs[0]:
+        if len(graphs) == 3 and folds is None and source.has_links:
+            parts = held_out_links.with_negatives(list(map(links.with_links, graphs)))
+        elif len(graphs) != 1 or source.has_links:
             raise ValueError(
                 'link prediction needs one graph without an edge_label_index, or the three that '
                 f'RandomLinkSplit gives, without folds; got {len(graphs)}'
             )
-        ordered = graphs[0].is_directed()
-        if folds is None:
-            self.origin, self.drawn = 'drawn', held_out_links.draw_links(graphs[0], ordered)
-        self.graphs = held_out_links.linked_graphs(graphs[0], self.drawn or folds, ordered)
+        else:
+            if folds is None:
+                self.origin, self.drawn = 'drawn', held_out_links.draw_links(graphs[0])
+            parts = held_out_links.linked_graphs(graphs[0], self.drawn or folds)
+        self.graphs, num_reversed = held_out_links.kept_apart(parts)
+        if num_reversed:
+            self.origin += f', less {counted(num_reversed, "edge")} that reverse a held-out link'
 
     def _split_items(self, source: Source, folds: Any, seed: int) -> None:
         start = self.items.start
-        if self.level == 'node' and len(self.graphs) > 1:
-            self.graphs = [
-                Data.from_dict(collate(self.graphs).to_dict() | {'ptr': None, 'batch': None})
-            ]
         if folds is None and source.parts:
             folds = {
                 k: np.arange(start[own.start], start[own.stop]) for k, own in source.parts.items()
             }
         if folds is None:
-            folds = source.split or (masked_folds(self.graphs[0]) if self.level == 'node' else None)
+            folds = source.split or (own_folds(self.graphs) if self.level == 'node' else None)
+        if self.level == 'node' and len(self.graphs) > 1:
+            self.graphs = [
+                Data.from_dict(collate(self.graphs).to_dict() | {'ptr': None, 'batch': None})
+            ]
         if folds is None or isinstance(folds, int):
             self.origin, folds = 'drawn, stratified', _FOLDS if folds is None else folds
         self.splits, is_drawn = make_splits(folds, self.target, seed)
@@ -158,45 +150,9 @@ class Task:
             graph.edge_labels = torch.cat([torch.empty(graph.num_edges, 0), *rows], dim=1)
 
 
-def _source(data: Any) -> Source:
-    if isinstance(data, str | os.PathLike):
-        name, graphs, split, metric = read_dataset(data)
-        return Source(name, as_list(graphs), None, split, metric)
-    is_triple = isinstance(data, Sequence) and len(data) == 3
-    if is_triple and all(isinstance(part, Dataset | Sequence) for part in data):
-        data = dict(zip(Split._fields, data, strict=True))
-    if isinstance(data, Mapping):
-        sets = dict(zip(Split._fields, three_parts(data, 'data'), strict=True))
-        graphs, parts = [], {}
-        for key, part in sets.items():
-            if part is not None:
-                parts[key] = range(len(graphs), len(graphs := graphs + _graphs(part)))
-        return Source(_name(sets['train']), graphs, parts)
-    if isinstance(data, Dataset) and len(data) == 1 and isinstance(data[0], tuple):
-        return Source(_name(data), _graphs(data[0]))  # Its transform is RandomLinkSplit.
-    is_whole = getattr(data, '_indices', None) is None
-    split = data.get_idx_split() if is_whole and hasattr(type(data), 'get_idx_split') else None
-    metric = getattr(data, 'eval_metric', None)
-    graphs = _graphs(data)
-    if type(data).__name__ == 'MoleculeNet' and graphs[0].y.frac().nan_to_num().any():
-        metric = 'rmse'
-    return Source(_name(data), graphs, None, split, metric)
-
-
-def _graphs(data: Any) -> list[Data]:
-    graphs = as_list(data)
-    if isinstance(graphs[0], HeteroData):
-        raise TypeError('the reference models take a Data, got a HeteroData: use to_homogeneous()')
-    return graphs
-
-
-def _name(data: Any) -> str:
-    return str(getattr(data, 'name', type(data).__name__)) if isinstance(data, Dataset) else 'data'
-
-
 def _level(source: Source) -> str:
     graphs = source.graphs
-    if any(key.endswith('edge_label_index') for key in graphs[0].to_dict()):
+    if source.has_links:
         return 'link'
     if any('y' not in graph for graph in graphs):
         raise ValueError(
