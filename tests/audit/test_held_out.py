@@ -171,6 +171,11 @@ def test_equal_graphs_that_a_set_is_full_of_are_no_fault():
     assert benchmark([], parts, baselines=['wl']).runs[0]['num_no_twin'] == 0
 
 
+def test_slices_of_one_set_are_apart_whatever_they_hold():
+    data = stored(random_graphs(20) * 2)
+    assert scores(benchmark([], (data[:20], data[20:30], data[30:]), baselines=['wl']))
+
+
 def test_a_graph_each_to_train_validate_and_test_nodes_on():
     parts = tuple(random_graph(n, n).update({'y': torch.arange(n) % 3}) for n in (30, 20, 10))
     assert [run['num_test'] for run in benchmark([], parts, baselines=['wl']).runs] == [10]

@@ -89,7 +89,7 @@ class Benchmark(Runs):
             f'{counted(len(own["seeds"]), "seed")}, {counted(own["epochs"], "epoch")}'
         ]
         better = 'lower' if own['metric'] in ('mae', 'rmse') else 'higher'
-        is_one = own['num_splits'] * len(own['seeds']) == 1
+        is_one = len(self.runs) == len(self._grouped('model'))
         notes = [
             f'Test scores {"of one run" if is_one else "as mean ± standard deviation"}; {better} '
             'is better. Seconds are for a run.',

@@ -59,15 +59,17 @@ def _joined(sets: dict[str, Any]) -> Source:
 
 def _check_apart(sets: dict[str, Any], lists: dict[str, list[Data]]) -> None:
     """Real sets have equal graphs, so a copy of an earlier part's graph is a fault only if the two
-    are one item, or if such copies are far more common than among the earlier graphs themselves.
+    are one item. Slices of one set show that by their numbers. Others show it by sharing memory, or
+    by copies that are far more common than among the earlier graphs themselves.
     """
     from scipy.stats import binom
 
+    numbers = _numbers({key: sets[key] for key in lists})
     known: set[Any] = set()
     counts: Counter[str] = Counter()
     for key, graphs in lists.items():
-        hashes = [digest(sorted(graph.to_dict().items())) for graph in graphs]
-        places = _places(sets[key], graphs, hashes)
+        hashes = [] if numbers else [digest(sorted(graph.to_dict().items())) for graph in graphs]
+        places = numbers.get(key) or list(zip(hashes, map(_addresses, graphs), strict=True))
         usual = (1 + sum(n for n in counts.values() if n > 1)) / (1 + counts.total())
         shared = sum(each in counts for each in hashes)
         if binom.sf(shared - 1, len(graphs), usual) > 1e-3:
@@ -81,14 +83,16 @@ def _check_apart(sets: dict[str, Any], lists: dict[str, list[Data]]) -> None:
         counts.update(hashes)
 
 
-def _places(data: Any, graphs: list[Data], hashes: list[str]) -> list[Any]:
-    """Where each graph comes from: its number in a data set, or else the memory of its tensors."""
-    whole, numbers = _whole(data)
-    if not isinstance(whole, Dataset):
-        return list(zip(hashes, map(_addresses, graphs), strict=True))
-    changing = ('_indices', '_data_list', 'transform')  # Slices share all their other attributes.
-    owner = tuple(id(value) for key, value in vars(whole).items() if key not in changing)
-    return [(owner, int(whole.indices()[i])) for i in numbers or range(len(whole))]
+def _numbers(sets: dict[str, Any]) -> dict[str, list[Any]]:
+    """The numbers of each part's graphs, if all are slices of one data set."""
+    numbers, owners = {}, set()
+    for key, (whole, own) in zip(sets, map(_whole, sets.values()), strict=True):
+        if not isinstance(whole, Dataset):
+            return {}
+        changing = ('_indices', '_data_list', 'transform')  # Slices share all other attributes.
+        owners.add(tuple(id(value) for name, value in vars(whole).items() if name not in changing))
+        numbers[key] = [int(whole.indices()[i]) for i in own or range(len(whole))]
+    return numbers if len(owners) == 1 else {}
 
 
 def _addresses(graph: Data) -> Any:

@@ -26,6 +26,10 @@ class Target:
     """
 
     def __init__(self, y: Tensor, level: str, metric: str | None) -> None:
+        # Not in the midst of a seeded run: the import draws from Python's generator.
+        from sklearn.metrics import average_precision_score, roc_auc_score
+
+        self._rankings = {'roc_auc': roc_auc_score, 'ap': average_precision_score}
         is_float, y = y.is_floating_point(), y.detach().cpu().unsqueeze(-1).flatten(1).double()
         if y.isinf().any():
             raise ValueError('a label is infinite: give it a value, or NaN if it is missing')
@@ -85,12 +89,9 @@ class Target:
             return float(np.nanmean(scores))
 
     def _of_task(self, guess: np.ndarray, truth: np.ndarray) -> float:
-        from sklearn.metrics import average_precision_score, roc_auc_score
-
         if len(truth) == 0:
             return math.nan
-        if self.metric in ('roc_auc', 'ap'):
-            rank = roc_auc_score if self.metric == 'roc_auc' else average_precision_score
+        if rank := self._rankings.get(self.metric):
             return rank(truth, guess) if truth.min() < truth.max() else math.nan
         if self.metric == 'accuracy':
             return (guess == truth).mean()
