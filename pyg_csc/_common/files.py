@@ -8,7 +8,6 @@ import re
 import secrets
 import shutil
 import tempfile
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -25,7 +24,9 @@ UNDECODED = re.compile('[\udc80-\udcff]')  # What errors='surrogateescape' makes
 _COMPRESSED = ('.gz', '.bz2', '.xz')
 # Each decompressor has an error of its own, and xopen chooses among several.
 _DAMAGE = ('EOFError', 'BadGzipFile', 'BadZipFile', 'IsalError', 'LZMAError', 'ZstdError', 'error')
-_ENCODINGS = ['utf_32', 'utf_16', 'utf_8', 'cp1252']
+# Unicode, and code pages of Windows. Each further one costs accuracy on small files of names.
+_ENCODINGS = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-32', 'cp1250', 'cp1251', 'cp1252', 'cp1253']
+_ENCODINGS += ['cp932', 'cp949', 'gb18030', 'big5']
 
 
 def format_suffix(path: PathLike) -> str:
@@ -77,7 +78,7 @@ def decoding(
     file: Any, path: PathLike, encoding: str | None, errors: str = 'strict'
 ) -> Iterator[IO[str]]:
     try:
-        ''.encode(codec := _guess_encoding(file, path) if encoding is None else encoding)
+        ''.encode(codec := _detect_encoding(file, path) if encoding is None else encoding)
     except LookupError:
         raise ValueError(f"encoding {encoding!r} is unknown: try 'utf-16' or 'cp1252'") from None
     try:
@@ -90,24 +91,30 @@ def decoding(
         ) from None
 
 
-def _guess_encoding(file: IO[bytes], path: PathLike) -> str:
-    """From the first words that are not ASCII, however late they come."""
-    from charset_normalizer import from_bytes
+def _detect_encoding(file: IO[bytes], path: PathLike) -> str:
+    """From the first lines that are not ASCII, however late they come."""
+    import chardet
 
     blocks = iter(lambda: file.read(1 << 18) + file.readline(1 << 12), b'')
     block = next((each for each in blocks if not each.isascii()), b'')
     file.seek(0)
-    words = [word + b' ' * (-len(word) % 4) for word in block.split() if not word.isascii()][:20]
-    # With its scoring on, the library takes some valid UTF-8, such as a minus sign, for cp1252.
-    matches = [from_bytes(w, 1, 1, threshold=1e9, cp_isolation=_ENCODINGS).best() for w in words]
-    found = min((m.encoding for m in matches if m), key=_ENCODINGS.index, default='utf_8')
-    if found == 'cp1252':
-        warnings.warn(
-            f'{path} is not UTF-8, and is read as Windows-1252: if it is neither, name its '
-            'encoding (encoding=, --encoding)',
-            stacklevel=1,
-        )
+    sample = b''.join([line for line in block.splitlines(True) if not line.isascii()][:20])
+    sample += b'\0' * (-len(sample) % 4) * (b'\0' in sample)  # UTF-32 is cut between characters.
+    found = chardet.detect(sample, include_encodings=_ENCODINGS)['encoding'] or 'utf-8'
+    if not found.lower().startswith('utf'):
+        _refuse_damaged_utf8(sample, path)
+        log.info(f'{path}: in the encoding {found}')
     return found
+
+
+def _refuse_damaged_utf8(sample: bytes, path: PathLike) -> None:
+    """Any code page would read it, and spoil every character that is whole."""
+    text = sample.decode(errors='surrogateescape')
+    if len(re.findall(r'[^\0-\x7f]', text)) >= 2 * len(UNDECODED.findall(text)):
+        raise ValueError(
+            f'{path} seems to be UTF-8 with stray bytes, or of two encodings: name its encoding, '
+            'such as utf-8 (encoding=, --encoding)'
+        )
 
 
 def check_writable(path: PathLike) -> None:

@@ -12,6 +12,7 @@ from pyg_csc.cli.options import given
 
 _QUESTIONS = ('analogies', 'series', 'classification')
 _TASKS = (*_QUESTIONS, 'wordnet', 'similarity', 'labels', 'links')
+_LAYOUT = ('columns', 'bipartite', 'header', 'comments', 'keep_na')
 _FILE = click.Path(exists=True, dir_okay=False)
 
 # The task, its source, the measure, its value, and how many of how many items it rests on.
@@ -45,9 +46,12 @@ def _files(name: str, help: str) -> Any:
 @shared.flag('--center', help='Words: move the mean vector to the origin first.')
 @click.option('--ignore-case/--keep-case', default=None, help='Words.  [default: ignore]')
 @click.option('--sections', is_flag=True, help="Also list each of the questions' sections.")
+@shared.label_columns
 @shared.columns
 @shared.bipartite
 @shared.header
+@shared.comments
+@shared.keep_na
 @shared.encoding
 @shared.seed
 @shared.as_json
@@ -59,7 +63,9 @@ def evaluate(path: str, as_json: bool, **options: Any) -> None:
     if not any(options[task] for task in _TASKS):
         raise click.UsageError(f'name what to score: {", ".join("--" + task for task in _TASKS)}')
     if not options['links']:
-        shared.refuse(options, ['graph', 'columns', 'bipartite', 'header'], 'a run without --links')
+        shared.refuse(options, ['graph', *_LAYOUT], 'a run without --links')
+    if not options['labels']:
+        shared.refuse(options, ['label_columns'], 'a run without --labels')
     vectors = csc.io.read_vectors(path, **given(options, 'encoding'))
     options['sections'] |= as_json
     rows = [*_word_rows(vectors, options), *_node_rows(vectors, options)]
@@ -108,12 +114,12 @@ def _node_rows(vectors: Any, options: dict[str, Any]) -> Iterator[Row]:
 
     encoding, distance = given(options, 'encoding'), given(options, 'distance')
     for path in options['labels']:
-        labels = read_labels(path, **encoding)
+        labels = read_labels(path, options['encoding'], options['label_columns'])
         f1 = csc.metrics.node_classification(vectors, labels, seed=options['seed'])
         purity = csc.metrics.purity(vectors, labels, min(5, f1.num_answered - 1), **distance)
         for measure, score in (('micro-F1', f1.micro), ('macro-F1', f1.macro), ('purity', purity)):
             yield 'labels', path, measure, score, *f1[3:]
-    layout = given(options, 'columns', 'bipartite', 'header')
+    layout = given(options, *_LAYOUT)
     for path in options['links']:
         held_out, train = (
             p and csc.io.read_edge_list(p, weighted=False, **encoding, **layout)

@@ -11,11 +11,12 @@ from pyg_csc.cli import options as shared
 _APPLIES = {
     'edgelist': (*shared.EDGE_LIST, 'encoding'),
     'parquet': ('directed', 'weighted', 'columns', 'bipartite'),
-    'adjlist': ('directed', 'encoding'),
+    'adjlist': ('directed', 'comments', 'encoding'),
     'sif': ('directed', 'encoding'),
     'pajek': ('encoding',),
-    'graphml': ('node_attr', 'edge_attr'),
-    'gml': ('node_attr', 'edge_attr'),
+    'graphml': ('node_attr', 'edge_attr', 'weighted'),
+    'gexf': ('node_attr', 'edge_attr', 'weighted'),
+    'gml': ('node_attr', 'edge_attr', 'weighted', 'encoding'),
     'mat': ('variable',),
 }
 
@@ -36,10 +37,10 @@ def graph_options(command: Callable[..., None]) -> Callable[..., None]:
             help='Which labels to use. Weights and types are labels too.  [default: all]',
         ),
         click.option(
-            '--node-attr', metavar='NAME', help='GraphML, GML: the attribute that labels nodes.'
+            '--node-attr', metavar='NAME', help='GraphML, GEXF, GML: what labels the nodes.'
         ),
         click.option(
-            '--edge-attr', metavar='NAME', help='GraphML, GML: the attribute that labels edges.'
+            '--edge-attr', metavar='NAME', help='GraphML, GEXF, GML: what labels the edges.'
         ),
         shared.variable,
         shared.edge_list,

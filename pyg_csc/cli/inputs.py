@@ -1,13 +1,13 @@
 """How ``embed`` and ``graph`` read their input: a text, a graph or a folder of images."""
 
-import warnings
+import re
 from pathlib import Path
 from typing import Any
 
 import click
 
 import pyg_csc as csc
-from pyg_csc._common.files import log
+from pyg_csc._common.files import format_suffix, log, read_chars
 from pyg_csc.cli import graphs
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.options import EDGE_LIST, given
@@ -19,6 +19,7 @@ OPTIONS = {
     'counts': (*EDGE_LIST, 'variable', 'underscores', 'encoding', 'counts'),
     'images': ('patch_size', 'num_codes'),
 }
+_EDGE_LISTS = ('.csv', '.edgelist', '.edges', '.edg', '.el', '.tsv')
 
 
 def text_options(command: shared.Command) -> shared.Command:
@@ -47,8 +48,7 @@ def is_tokenized(path: str) -> bool:
 
 
 def choose_kind(path: str, options: dict[str, Any], kinds: list[str]) -> str:
-    """Which of a model's ``kinds`` the input is. A table is never taken for text in silence."""
-    from pyg_csc.io.edge_list import looks_like_edge_list
+    """Which of a model's ``kinds`` the input is. What may be a table or a text is refused."""
     from pyg_csc.io.graphs import choose_format
 
     if options['counts'] and 'counts' in kinds:
@@ -61,19 +61,47 @@ def choose_kind(path: str, options: dict[str, Any], kinds: list[str]) -> str:
         return kinds[0] if len(kinds) == 1 else 'images' if Path(path).is_dir() else 'text'
     is_graph: bool | None = True
     if not given(options, *EDGE_LIST) and choose_format(path, None) == 'edgelist':
-        with warnings.catch_warnings(action='ignore'):  # The reader will give them.
-            is_graph = looks_like_edge_list(path, **given(options, 'encoding'))
+        is_graph = is_edge_list(path, options['encoding'])
         if is_graph and 'graph' in kinds:
             shared.reading().hint = ' (--format text reads it as sentences)'
     if is_graph and 'graph' in kinds:
         return 'graph'
-    if is_graph is not False:
-        warnings.warn(
-            f'{path} looks like a table, and is read as sentences. If it is a graph, pass --format '
-            'edgelist or adjlist, and no model of words; if it is text, --format text',
-            stacklevel=1,
+    if is_graph or (is_graph is None and 'graph' in kinds):
+        raise ValueError(
+            f'{path} looks like a table. If it is a graph, pass --format edgelist or adjlist, and '
+            'no model of words; if it is sentences, --format text'
         )
     return 'text'
+
+
+def is_edge_list(path: str, encoding: str | None = None) -> bool | None:
+    """``None`` for rows that could be edges as well as short sentences."""
+    from pyg_csc.io.edge_columns import names_ends
+    from pyg_csc.io.edge_list import KONECT, OTHER_FORMAT, plain_text
+    from pyg_csc.io.table import is_number
+
+    if format_suffix(path) in _EDGE_LISTS or not Path(path).is_file():  # A pipe is read only once.
+        return format_suffix(path) in _EDGE_LISTS
+    with read_chars(path, encoding, errors='replace') as file:
+        text = plain_text(file.read(1 << 16))
+    lines = [line.strip() for line in text.splitlines()[:100] if re.match(r'\s*[\w",]', line)]
+    rows = [re.split(r'[\s,;]+', line) for line in lines]
+    is_headed = rows and len(rows[0]) < 12 and names_ends(rows[0][:2])
+    if is_headed or KONECT.match(text) or OTHER_FORMAT.match(text):
+        return True
+    lines, rows = lines[1:] or lines, rows[1:] or rows  # The first may be a header.
+    if not rows or any(re.search(r'\s\S*[a-z][.!?]$', line) for line in lines):
+        return False
+    widths, marks = set(map(len, rows)), {tuple(map(line.count, '\t,;')) for line in lines}
+    are_numbers = all(is_number(field) for row in rows for field in row)
+    is_weighted = min(widths) > 2 and all(is_number(field) for row in rows for field in row[2:])
+    is_marked = (len(marks) == 1 and any(*marks)) or all('\t' in line for line in lines)
+    if len(widths) == 1 and (widths <= {2, 3, 4} if are_numbers else is_weighted):
+        return True
+    if widths == {2} and is_marked:
+        return True
+    is_even = len(widths) == 1 and 1 < max(widths) < 6
+    return None if rows[1:] and (is_even or are_numbers or is_marked) else False
 
 
 def read(path: str, kind: str, options: dict[str, Any]) -> tuple[Any, str]:
@@ -111,7 +139,7 @@ def _read_graph(path: str, options: dict[str, Any]) -> tuple[Any, str]:
     if options['underscores'] and 'node_names' in data:
         data.node_names = [SEPARATORS.sub('_', name) for name in data.node_names]
     check_keys(data.get('node_names', ()), remedy='--underscores writes them as _')
-    kind = 'arcs' if data.edge_weight is None else 'weighted arcs'
+    kind = 'weighted ' * (data.edge_weight is not None) + 'directed edges'
     return data, f'{data.num_nodes:,} nodes and {data.num_edges:,} {kind}'
 
 

@@ -11,15 +11,14 @@ from pyg_csc._common.files import check_writable
 
 Command = Callable[..., None]
 
-EDGE_LIST = ('directed', 'weighted', 'header', 'delimiter', 'decimal', 'columns', 'bipartite')
+EDGE_LIST: tuple[str, ...] = ('directed', 'weighted', 'header', 'delimiter', 'decimal', 'columns')
+EDGE_LIST += ('bipartite', 'comments', 'keep_na')
 FORMATS: tuple[str, ...] = ('edgelist', 'graph6', 'graphml', 'mat', 'mtx', 'tu')
-FORMATS += ('adjlist', 'gml', 'pajek', 'parquet', 'sif')
+FORMATS += ('adjlist', 'gml', 'pajek', 'parquet', 'sif', 'gexf')
 TESTS: tuple[str, ...] = ('1-wl', '2-fwl', '3-wl', '3-fwl', '4-wl')
 TESTS += ('spd-wl', 'subgraph-wl', 'sswl', 'local-2-fwl', 'isomorphism')
 
-encoding = click.option(
-    '--encoding', metavar='NAME', help='Of the input.  [default: UTF-8 or -16, else Windows-1252]'
-)
+encoding = click.option('--encoding', metavar='NAME', help='Of the input.  [default: detect]')
 columns = click.option(
     '--columns',
     metavar='A,B,...',
@@ -37,6 +36,19 @@ header = click.option(
     '--header/--no-header',
     default=None,
     help='Edge list: whether the first row names the columns.  [default: detect]',
+)
+comments = click.option(
+    '--comments/--no-comments',
+    default=None,
+    help='Edge list: whether a line such as #ml,ann is a comment.  [default: detect]',
+)
+keep_na = click.option(
+    '--keep-na', is_flag=True, default=None, help='Edge list: NA, null and the like are names.'
+)
+label_columns = click.option(
+    '--label-columns',
+    metavar='KEY,LABEL',
+    help='With --labels: the headings of the keys and of the labels.  [default: detect]',
 )
 variable = click.option(
     '--variable', metavar='NAME', help='MATLAB: which matrix, if there are several.'
@@ -133,7 +145,11 @@ def edge_list(command: Command) -> Command:
     return add(
         command,
         columns,
-        flag('--directed', help='Edge list: a row is a directed edge.'),
+        click.option(
+            '--directed/--undirected',
+            default=None,
+            help='Edge list: whether a row is a directed edge.  [default: as the file says]',
+        ),
         bipartite,
         click.option(
             '--weighted/--unweighted',
@@ -149,6 +165,8 @@ def edge_list(command: Command) -> Command:
             metavar='CHAR',
             help='Edge list: . or , where a weight such as 1,234 leaves it open.',
         ),
+        comments,
+        keep_na,
     )
 
 

@@ -14,6 +14,7 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @click.argument('path', metavar='VECTORS', type=_FILE)
 @click.option('-o', '--output', required=True, metavar='PICTURE', help='.png, .svg or .pdf.')
 @click.option('--labels', type=_FILE, metavar='FILE', help='Rows of a key and its label, for hues.')
+@shared.label_columns
 @click.option('--keys', metavar='A,B,...', help='Draw only these.')
 @shared.count('--points', 'max_points', help='The most to draw.  [default: 5000]')
 @click.option(
@@ -31,6 +32,8 @@ _FILE = click.Path(exists=True, dir_okay=False)
 def plot(path: str, output: str, labels: str | None, keys: str | None, **options: Any) -> None:
     """Draw the VECTORS in a word2vec or GloVe file, with their keys and any labels."""
     shared.check_picture(output, path)
+    if not labels:
+        shared.refuse(options, ['label_columns'], 'a run without --labels')
 
     from pyg_csc.io.judgements import read_labels
     from pyg_csc.plot.files import save_figure
@@ -38,7 +41,7 @@ def plot(path: str, output: str, labels: str | None, keys: str | None, **options
     settings: dict[str, Any] = {'title': Path(path).name}
     figure = csc.plot.draw_embedding(
         csc.io.read_vectors(path, **given(options, 'encoding')),
-        labels and read_labels(labels, **given(options, 'encoding')),
+        labels and read_labels(labels, options['encoding'], options['label_columns']),
         keys=[key.strip() for key in keys.split(',')] if keys else None,
         **settings | given(options, 'max_points', 'max_names', 'method', 'title'),
     )

@@ -31,7 +31,7 @@ def as_graph(
             with a row for each source. A pandas ``DataFrame``: that matrix if its index is its
             columns, and else edges, in columns as :func:`read_edge_list` finds them.
         directed: For a table of edges, whether a row is a directed edge; by default it gives both
-            directions.
+            directions, unless Gephi's ``Type`` says otherwise.
         weighted: ``False`` ignores any weights. ``True`` takes a table's third column for them.
         columns: For a table of edges, as in :func:`read_edge_list`.
         bipartite: Likewise. For a matrix, whether its rows and columns are two types of node,
@@ -81,14 +81,14 @@ def from_frame(
 ) -> Data:
     def refuse(row: int, fault: str) -> ValueError:
         hint = 'If a node is named NA, read the table with keep_default_na=False'
-        return ValueError(f'{path}, row {row}: {fault}' + f'. {hint}' * ('names' in fault))
+        return ValueError(f'{path}, row {row}: {fault}' + f'. {hint}' * ('node names' in fault))
 
     if frame.empty:
         raise ValueError(f'{path} is empty: it holds no edges')
     header = list(map(str, frame.columns))
-    found = find_columns(frame, header, parse_columns(columns), weighted, path)
-    data = table_graph(frame, header, found, path, refuse, directed, bipartite)
-    report(path, 'a table of edges', [data], bool(directed), found, header)
+    column = find_columns(frame, header, parse_columns(columns), weighted, bipartite, path)
+    data = table_graph(column, refuse, directed, bipartite)
+    report(path, 'a table of edges', [data], directed, column)
     return data
 
 

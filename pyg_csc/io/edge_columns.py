@@ -1,89 +1,74 @@
-"""Which row of a table of edges is its header, and what each column holds."""
+"""What a table of edges states: whether it has a header, and what each column holds."""
 
+import itertools
 import re
-import warnings
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 from pyg_csc._common.checks import check_choice
-from pyg_csc._common.files import PathLike
-from pyg_csc.io.table import find_column, is_number, plain_names
+from pyg_csc.io.table import MISSING, Table, find_column, is_number, plain_names
 
 Columns = Mapping[str, str | int] | Sequence[str | int | None] | str
 
-_ROLES = ('source', 'target', 'weight', 'time', 'type', 'source_type', 'target_type')
-_NOUN = '(node|vertex)?(id|name)?'
-_SOURCE, _TARGET = f'(source|src|from|start){_NOUN}', f'(target|dst|dest(ination)?|to|end){_NOUN}'
-_WEIGHT = ('(edge)?weights?', r'w|n|count|value|strength|score|freq\w*', 'combinedscore|rating')
-_OTHERS = {
-    'time': '(unix|date)?time(stamp)?|unixts|date|year|ts?',
-    'type': '(edge|relation|interaction)?type|relation(ship)?|interaction',
+_HEADINGS = {  # Of each role, the likeliest first.
+    'source': ['(source|src|from|origin|start(?=.))(node|vertex)?(id|name)?'],
+    'target': ['(target|dst|dest(ination)?|to|end(?=.))(node|vertex)?(id|name)?'],
+    'weight': ['(edge)?weights?', 'w|n|count|value|strength|score|freq.*', 'combinedscore|rating'],
+    'time': ['(unix|date)?time(stamp)?|unixts|date|year|ts?'],
+    'type': ['(edge|relation|interaction)?type|relation(ship)?|interaction'],
+    'source_type': ['(source|src|from|head)(node)?(type|kind)'],
+    'target_type': ['(target|dst|to|tail)(node)?(type|kind)'],
 }
-# Headers that say nothing of the direction: head and tail mean the opposite in different fields.
-_ENDS = re.compile(r'u v|i j|head tail|tail head|([a-z]{2,})[01a] \1[12b]')
-_THINGS = r'(node|vertex|id|name|protein|gene|user|person|author|word|item|entity)(id)?|head|tail'
-_ALIKE = 'friend|follow|neighbo|cit(ed|ing)|sender|parent|node|vertex'
-# Unix time from 1979 to 2103 in seconds or their thousandths; years; dates such as 20240131.
-_TIME = re.compile(r'([3-9]\d{8}|[1-3]\d{9})(\d{3}){0,3}(\.\d+)?|(19|20)\d\d([01]\d[0-3]\d)?')
+_PAIRS = ('u v|v w|i j|s t|head tail|tail head', r'([a-z]+)[01a] \1[12b]', 'start end')
+_PEOPLE = 'user|person|customer|author|actor|member|student|patient|player|employee|reviewer'
+_THINGS = 'item|product|artist|album|song|track|movie|film|book|paper|article|venue|tag|group'
+_THINGS += '|event|course|business|document|word|term|drug|disease|gene|protein'
+_PEERS = 'friend|follow|neighbo|cited|citing|sender|parent|manager|node|vertex|entity|head|tail'
+_NOUN = rf'({_PEOPLE}|{_THINGS}|({_PEERS})\D*|(id|name|v|x)(?=[012ab]))(id|name)?[012ab]?'
+_ROW_ID = '(edge|row)?(id|key|index|label)'
+_DATE = r'\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{4}.*|\d\d?:\d\d(:\d\d)?'
+_UNIX = r'([3-9]\d{8}|[1-3]\d{9})(\d{3}){0,3}(\.\d+)?'  # From 1979, in seconds or thousandths.
+# Without a header, what follows the ends. T is a column of times, t may be one, and . is none.
+_LAYOUTS = {'': '', '.': 'weight', 'T': 'time', '.T': 'weight time', '.t': 'weight time'}
 
 
 def names_ends(row: list[str]) -> bool:
-    """Whether a row surely is a header."""
-    return None not in (find_column(plain_names(row), pattern) for pattern in (_SOURCE, _TARGET))
+    return len(_stated(plain_names(row), 'source', 'target')) == 2
 
 
-def are_times(values: Any) -> bool:
-    return all(_TIME.fullmatch(str(value).strip()) for value in values)
-
-
-def has_header(rows: list[list[str]], path: PathLike) -> bool:
-    first, rest = rows[0], rows[1:]
-    names, others = plain_names(first), {field for row in rest for field in row}
-    weight = find_column(names, *_WEIGHT) or 0
-    if weight > 1 and rest and all(is_number(''.join(row[weight:][:1])) for row in rest):
-        return True  # Even if "source" is also a node, as it is among the words of a text.
-    if (first in rest and names_ends(first)) or (not first[0] and len(first) > 2):
-        return True  # Files that were joined end to end; the row numbers of pandas and R.
-    ends = [is_number(name) for row in rest for name in row[:2]]
-    if _is_default(first) and rest and not any(ends) and others.isdisjoint(first[:2]):
+def has_header(table: Table) -> bool | None:
+    """``None`` if the first row is as plausibly a header as an edge."""
+    first, names = table.top[0], plain_names(table.top[0])
+    is_words, rest = not any(map(_is_value, first)), [row for row in table.top if row != first]
+    if names_ends(first) or (first[2:] and not names[0] and (is_words or _is_default(first))):
         return True
-    if first == ['0', '1', '2'] and rest:
-        doubt(path, first, 'an edge, though pandas heads columns so', True)
-    if len(first) < 2 or not others.isdisjoint(first[:2]):
-        return False  # Those are nodes.
-    if names_ends(first) or not rest:
-        return names_ends(first)
-    if len(first) == len(rest[0]) > 2 and is_number(rest[0][2]):
-        return not is_number(first[2]) and names[2] not in ('na', 'none', 'null', '')
-    is_above_numbers = all(ends) and not any(map(is_number, first[:2]))
-    if pair := _ENDS.fullmatch(' '.join(names[:2])):
-        if pair[1] and any(name.startswith(pair[1]) for name in plain_names(list(others))):
+    if not rest or not first[1:] or {*first[2:]} & MISSING - {''}:
+        return False
+    columns = [{*column} - MISSING for _, *column in zip(first, *rest, strict=False)]
+    below, is_values = set().union(*columns), [all(map(_is_value, each)) for each in columns]
+    if not is_words:  # An edge, but 0,1,2 is also how pandas heads its columns.
+        if not _is_default(first) or (all(is_values) and (not first[2:] or table.mark == ' ')):
             return False
-        if not (is_above_numbers or re.fullmatch(_THINGS, pair[1] or first[0])):
-            doubt(path, first, 'a header', False)  # brca1 and brca2 are genes.
+        return None if any(is_values[:2]) or below & {'0', '1'} else True
+    if below & {*first}:  # Those are nodes, unless a heading is one too, as among a text's words.
+        return any(is_values[2:]) and bool(_stated(names, 'weight', 'time'))
+    if any(is_values[2:]) or all(is_values):
         return True
-    if is_above_numbers and len(rest) < 3:
-        raise ValueError(
-            f'{path}: the first row, {first[:6]}, may be a header or an edge: say which '
-            '(header=, --header or --no-header)'
-        )
-    return is_above_numbers
+    shapes = [{re.sub(r'\d+|^\w$', '0', name) for name in each} for each in (first[:2], below)]
+    if _all(_NOUN, names[:2]) or _all(_PAIRS[0], [' '.join(names[:2])]):
+        return None if shapes[0] <= shapes[1] else True  # As n1 is like n27, and a like b.
+    recurs = (row != first and {*row} & {*first} for _, row in table)
+    return False if shapes[0] <= shapes[1] or any(recurs) else None
 
 
-def doubt(path: PathLike, row: list[str], reading: str, header: bool) -> None:
-    other, flag = ('a header', '--header') if header else ('an edge', '--no-header')
-    warnings.warn(
-        f'{path}: the first row, {row[:6]}, is read as {reading}. If it is {other}, say so '
-        f'(header={header}, {flag})',
-        stacklevel=1,
-    )
-
-
-def _is_default(header: list[str]) -> bool:
-    """Whether pandas or R made the names up."""
-    names = list(filter(None, header))
-    return names in ([f'{p}{i + bool(p)}' for i in range(len(names))] for p in ('', 'V', 'X'))
+def are_two_kinds(source: str, target: str) -> bool | None:
+    """Whether these headings name two kinds of node. ``None`` if they may."""
+    names = plain_names([source, target])
+    stems = {re.sub(r'\d|id$|name$', '', name) for name in names}
+    is_alike = len(stems) == 1 or max(map(len, stems)) < 3 or re.search(_PEERS, str(names))
+    if is_alike or names_ends(names) or _all('|'.join(_PAIRS), [' '.join(names)]):
+        return False
+    return (_all(_NOUN, names) and any(re.match(_THINGS, name) for name in names)) or None
 
 
 def parse_columns(columns: Any) -> dict[str, Any]:
@@ -91,102 +76,124 @@ def parse_columns(columns: Any) -> dict[str, Any]:
     if not isinstance(columns, Mapping):
         is_text = isinstance(columns, str)
         items = columns.split(',') if is_text else [] if columns is None else list(columns)
-        if len(items) > len(_ROLES):
-            raise ValueError(f'columns has the {", ".join(_ROLES)} and no more, got {columns!r}')
-        pairs: Any = zip(_ROLES, items, strict=False)
+        if len(items) > len(_HEADINGS):
+            raise ValueError(f'columns has the {", ".join(_HEADINGS)} and no more, got {columns!r}')
+        pairs: Any = zip(_HEADINGS, items, strict=False)
         if is_text:
             pairs = (map(str.strip, at.split('=', 1) if '=' in at else (r, at)) for r, at in pairs)
         columns = dict(pairs)
-    given = {check_choice('a role in columns', role, _ROLES): at for role, at in columns.items()}
+    given = {check_choice('a role in columns', r, [*_HEADINGS]): at for r, at in columns.items()}
     return {role: at for role, at in given.items() if at not in (None, '')}
 
 
 def find_columns(
-    cells: Any, header: list[str] | None, given: dict[str, Any], weighted: bool | None, path: Any
-) -> dict[str, int]:
-    """The position of each role. Those that were not ``given`` follow from names and values."""
-    width = cells.shape[1]
+    cells: Any, header: Any, given: dict[str, Any], weighted: Any, bipartite: Any, path: Any
+) -> dict[str, Any]:
+    """The column of each role and of Gephi's ``'direction'``, named by its heading or position."""
+    width, sample = cells.shape[1], cells.iloc[:: len(cells) // 500 + 1]
     found = {role: _position(at, header, width, path) for role, at in given.items()}
     if ('source_type' in found) != ('target_type' in found):
         raise ValueError(f'columns={given} must have both source_type and target_type, or neither')
     if len(set(found.values())) < len(found) or (weighted is False and 'weight' in found):
         raise ValueError(f'columns={given} names a column twice, or a weight with weighted=False')
-    if {'source', 'target'} <= found.keys() and not weighted:
-        return found
-    free = [i for i in range(width) if i not in found.values() and (not header or header[i])]
-    names = [] if not header or _is_default(header) else plain_names(header)
-    names = [name if i in free else '' for i, name in enumerate(names)]
-    weight = found.get('weight', find_column(names, *_WEIGHT))
-    extra = {role: i for role, p in _OTHERS.items() if (i := find_column(names, p)) is not None}
-    free, missing = [i for i in free if i != weight], [r for r in _ROLES[:2] if r not in found]
-    named = _named_ends(names) if len(missing) == 2 else []
-    ends, rest = named or free[: len(missing)], set(free[len(missing) :]) - set(extra.values())
-    starts_with_other = len(free) > 2 and {*ends} & {*extra.values()}
-    has_more = missing and rest and weight is not None and weighted is not False
-    if len(ends) < len(missing) or (not named and (starts_with_other or has_more)):
+    values = [[str(cell).strip() for cell in sample.iloc[:, i]] for i in range(width)]
+    names = plain_names(header or ['column'] * width)
+    for i in _free(names, found):
+        if names[i] == 'type' and {'directed', 'undirected'} & {*map(str.lower, values[i])}:
+            found['direction'] = i
+    if len(types := _stated(names, 'source_type', 'target_type')) == 2 and bipartite is None:
+        found = types | found
+    ends = [role for role in ('source', 'target') if role not in found]
+    weighted = False if 'weight' in found or not (ends or weighted) else weighted
+    read = _by_heading if header and not _is_default(header) else _by_position
+    if doubt := read(names, values, found, ends, weighted):
         raise ValueError(
-            f'{path}: the header {header} does not say which two columns are the nodes: choose '
-            'them (columns=, --columns SOURCE,TARGET,WEIGHT)'
+            f'{path} has {f"the columns {header}" if header else f"{width} columns"}, and {doubt}. '
+            'Say which to read, by name or from 0 (columns=, --columns SOURCE,TARGET,WEIGHT,TIME)'
         )
-    found |= dict(zip(missing, ends, strict=True))
-    others = [i for i in free if i not in found.values()]
-    if weighted is False:
-        return found
-    if weight is not None:
-        return found | {'weight': weight}
-    if not names and len(others) == 2 and are_times(cells.iloc[:100, others[1]]):  # As in KONECT.
-        return {'weight': others[0], 'time': others[1]} | found
-    if others and weighted and (len(others) == 1 or not names):
-        return found | {'weight': others[0]}
-    if len(others) == 1 and not names:
-        if 'time' in found or not are_times(cells.iloc[:, others[0]]):
-            return found | {'weight': others[0]}
-        warnings.warn(
-            f'{path}: {cells.iloc[0, others[0]]} and the rest of its column are read as times. Say '
-            f'so (columns=, --columns time={others[0]}), or that they are weights (weighted=True, '
-            '--weighted)',
-            stacklevel=1,
-        )
-        return found | {'time': others[0]}
-    found = {role: i for role, i in extra.items() if i in others} | found
-    unread = [i for i in others if i not in found.values()]
-    if weighted or any(not named or is_number(str(cells.iloc[0, i])) for i in unread):
-        has = f'the columns {header}' if header else f'{width} columns'
-        raise ValueError(
-            f"{path} has {has}, and none is headed 'weight'. Say which to read (columns=, "
-            '--columns SOURCE,TARGET,WEIGHT), or read the two ends alone (weighted=False, '
-            '--unweighted), or name the separator (delimiter=, --delimiter)'
-        )
-    return found
+    places = sorted(found.items(), key=lambda item: item[1])
+    return {role: cells.iloc[:, i].rename([*header, ''][i] if header else i) for role, i in places}
 
 
-def type_columns(header: list[str]) -> list[str]:
-    """The headings of the types of the source and of the target, if there are both."""
-    names, ends = plain_names(header), ('source|src|from|head', 'target|dst|to|tail')
-    found = [find_column(names, f'({end})(node)?(type|kind)') for end in ends]
-    return [] if None in found else [header[i or 0] for i in found]
+def _by_heading(names: list[str], values: Any, found: Any, ends: list[str], weighted: Any) -> str:
+    """Adds the ``ends`` and any weight, time and type to ``found``, or says what is in doubt."""
+    rest = _free(names, found)
+    pair = find_column(list(map(' '.join, itertools.pairwise(names))), *_PAIRS)
+    if len(stated := _stated(names, *ends, but=found)) == len(ends):
+        rest = [*stated.values()]
+    elif pair is not None and ends[1:]:
+        rest = [pair, pair + 1]
+    elif len(rest) > len(ends):
+        rest = [i for i in rest if i not in _stated(names, 'weight', 'time', 'type').values()]
+        first = [names[i] for i in rest[:2]]
+        is_third = weighted and len(rest) == 3 and not _all(_ROW_ID, first[:1])
+        rest = rest[:2] if is_third or _all(_NOUN, first) else rest
+    if len(rest) != len(ends) or (ends[1:] and rest[0] == stated.get('target')):
+        return 'does not say which two columns are the nodes'
+    found |= zip(ends, rest, strict=True)
+    found |= _stated(names, 'weight', but=found) if weighted is not False else {}
+    if weighted is False or 'weight' in found:
+        return ''
+    found |= {} if weighted else _stated(names, 'time', 'type', but=found)
+    rest = [i for i in _free(names, found) if is_number(values[i][0])]
+    rest = [i for i in rest if not _all(_ROW_ID, [names[i]])]
+    found |= zip(['weight'], rest, strict=False)
+    doubt = "none is headed 'weight' (weighted=False or --unweighted reads only the ends)"
+    return doubt if len(rest) != bool(weighted) else ''
 
 
-def _named_ends(names: list[str]) -> list[int]:
-    source, target = find_column(names, _SOURCE), find_column(names, _TARGET)
-    ends = [] if source is None or target is None else [source, target]
-    pairs = [i for i in range(len(names) - 1) if _ENDS.fullmatch(' '.join(names[i : i + 2]))]
-    is_open = not ends or names[ends[0]] == 'start'  # That is as likely a time as a node.
-    return [pairs[0], pairs[0] + 1] if pairs and is_open else ends
+def _by_position(names: list[str], values: Any, found: Any, ends: list[str], weighted: Any) -> str:
+    """Likewise, for columns without names."""
+    free = _free(names, found)
+    kinds = ''.join('.' if 'time' in found else _time_kind(values[i]) for i in free)
+    if ends[1:] and kinds[2:] and _all('p[pd]', values[free[1]]):
+        return "may be Cytoscape's SIF (format='sif', --format sif)"
+    if len(free) < len(ends) + bool(weighted):
+        return 'that is too few (delimiter= or --delimiter names the separator)'
+    if ends[1:] and kinds[2:] and kinds[:2].count('.') == 1:
+        return 'one of the first two may hold times or nodes'
+    if (rest := kinds[len(ends) :] if weighted is None else '.' * weighted) not in _LAYOUTS:
+        return 'may have weights (weighted=True, --weighted) or not (weighted=False, --unweighted)'
+    found |= zip([*ends, *_LAYOUTS[rest].split()], free, strict=False)
+    return ''
 
 
-def are_two_kinds(source: str, target: str) -> bool:
-    """Whether the headings of the ends suggest different things, such as users and items."""
-    names = plain_names([source, target])
-    is_alike = _named_ends(names) or _is_default([source, target]) or re.search(_ALIKE, str(names))
-    return not is_alike and len({re.sub(r'\d|id', '', name) for name in names}) == 2
+def _time_kind(texts: list[str]) -> str:
+    """SNAP's lists are long, or in the order of time. Years may as well be weights."""
+    is_log = _all(_UNIX, texts) and (texts[100:] or texts == sorted(texts, key=float))
+    if is_log or _all(_DATE, texts):
+        return 'T'
+    return 't' if _all(rf'{_UNIX}|(19|20)\d\d([01]\d[0-3]\d)?', texts) else '.'
+
+
+def _free(names: list[str], found: Mapping[str, int]) -> list[int]:
+    return [i for i, name in enumerate(names) if name and i not in found.values()]
+
+
+def _stated(names: list[str], *roles: str, but: Mapping[str, int] = {}) -> dict[str, int]:
+    """The columns that are headed as these roles, ``but`` for the roles and columns in that."""
+    names = [name * (i not in but.values()) for i, name in enumerate(names)]
+    found = {role: find_column(names, *_HEADINGS[role]) for role in roles if role not in but}
+    return {role: i for role, i in found.items() if i is not None}
+
+
+def _all(pattern: str, texts: list[str]) -> bool:
+    return all(re.fullmatch(pattern, text) for text in texts)
+
+
+def _is_value(text: str) -> bool:
+    return is_number(text) or _all(_DATE, [text])
+
+
+def _is_default(header: list[str]) -> bool:
+    """Whether pandas or R made the names up."""
+    names = [name.lower() for name in header if name and not name.startswith('Unnamed: ')]
+    return names in ([f'{p}{i + bool(p)}' for i in range(len(names))] for p in ('', 'v', 'x'))
 
 
 def _position(at: Any, header: list[str] | None, width: int, path: Any) -> int:
-    if isinstance(at, str) and at in (header or ()):
-        return (header or []).index(at)
-    if (isinstance(at, Integral) or str(at).isdecimal()) and 0 <= int(at) < width:
-        return int(at)
+    if at in (header or ()) or (str(at).isdecimal() and int(at) < width):
+        return header.index(at) if header and at in header else int(at)
     raise ValueError(
         f'{path} has no column {at!r}: it has {header or width}, at the positions 0 to {width - 1}'
     )

@@ -2,8 +2,7 @@
 
 import math
 import re
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import Any
 from unicodedata import normalize
 
@@ -16,91 +15,95 @@ from torch_geometric.data import Data
 from pyg_csc._common.names import named_data
 from pyg_csc._common.resources import map_in_threads
 from pyg_csc.data import Vocab
-from pyg_csc.io.edge_columns import are_two_kinds, type_columns
+from pyg_csc.io.edge_columns import are_two_kinds
 from pyg_csc.io.table import to_number
-
-_FLOAT32 = np.finfo(np.float32)
 
 Refuse = Callable[[int, str], ValueError]  # The error for a row, and what is wrong with it.
 
 
 def table_graph(
-    cells: pd.DataFrame,
-    header: list[str] | None,
-    columns: dict[str, int],
-    path: Any,
+    column: dict[str, pd.Series],
     refuse: Refuse,
-    directed: bool | None = False,
+    directed: bool | None = None,
     bipartite: bool | None = None,
     decimal: str | None = None,
+    missing: Set[str] = frozenset(),
+    konect: str = '',
 ) -> Data:
-    column = {role: cells.iloc[:, i] for role, i in columns.items()}
+    """From the column of each role, named by its heading. ``konect`` is KONECT's kind of weight."""
     ends, names = _number(column['source'], column['target'])
-    wanted = 'two node names' + ' and a weight' * ('weight' in column)
-    if '' in names:
-        raise refuse(int((ends == names.index('')).argmax()) // 2, f'expected {wanted}')
-    if '\n' in ''.join(names):
-        is_wrong = np.array(['\n' in name for name in names])[ends]
-        raise refuse(int(is_wrong.argmax()) // 2, 'its quotes do not pair up on one line')
-    attributes: dict[str, Any] = {}
-    if 'weight' in column:
-        attributes['edge_weight'] = _weights(column['weight'], decimal, path, refuse)
-    if 'time' in column:
-        attributes['edge_time'] = _times(column['time'].to_numpy(object), refuse)
-    kinds = [header[columns[end]] if header else end for end in ('source', 'target')]
+    for name in (name for name in names if not name or name in missing or '\n' in name):
+        fault = 'its quotes do not pair up on one line' if name else 'expected two node names'
+        gap = f'{name} is a missing value: drop the row, or keep the name (keep_na=True, --keep-na)'
+        raise refuse(_row(ends, names, name), gap if name and name in missing else fault)
+    labels = {}
     others: dict[str, Any] = {}
+    if 'weight' in column:
+        is_signed = bool(re.fullmatch('(multi)?(signed|weighted)', konect))
+        labels['edge_weight'] = _weights(column['weight'], decimal, is_signed, refuse)
+    if 'time' in column:
+        labels['edge_time'] = _times(column['time'].to_numpy(object), refuse)
     if 'type' in column:
-        attributes['edge_type'], types = _number(column['type'], sort=True)
+        labels['edge_type'], types = _number(column['type'], sort=True)
         others['edge_type_names'] = Vocab(types)
-    if bipartite or 'source_type' in column:
-        if 'source_type' in column:
-            sides, kinds = _number(column['source_type'], column['target_type'])
-            if '' in kinds:
-                raise refuse(int((sides == kinds.index('')).argmax()) // 2, 'expected two types')
-        else:
-            sides = np.arange(len(ends)) % 2
-            kinds = kinds if len({*kinds, ''}) == 3 else ['source', 'target']
-        kinds, size = [re.sub(r'\s+', '_', kind) for kind in kinds], len(kinds)
-        ends, typed = _by_appearance(size * ends.astype(np.int64) + sides, size * len(names))
+    sides, kinds = _node_types(column, ends, names, bipartite, refuse)
+    if size := len(kinds):
+        ends, typed = pd.factorize(size * ends + sides)
+        kinds = [re.sub(r'\s+', '_', kind) for kind in kinds]
         names = [f'{kinds[i % size]}:{names[i // size]}' for i in typed.tolist()]
         others |= {'node_type': torch.from_numpy(typed % size), 'node_type_names': Vocab(kinds)}
-    elif header and bipartite is None and (unread := type_columns(header)):
-        warnings.warn(
-            f'{path}: the types of the nodes are not read, so those of one name are one node. To '
-            f'keep them apart, name the columns (columns=, --columns source_type={unread[0]},'
-            f'target_type={unread[1]}); if not, say so (bipartite=False, --unipartite)',
-            stacklevel=1,
-        )
-    elif bipartite is None and are_two_kinds(*kinds) and all(map(str.isdecimal, names)):
-        is_source, is_target = (np.bincount(ends[i::2], minlength=len(names)) > 0 for i in (0, 1))
-        if (is_source & is_target).any():
-            warnings.warn(
-                f'{path}: {kinds[0]} and {kinds[1]} with the same number are read as one node. If '
-                'they are two, keep them apart (bipartite=True, --bipartite); if not, say so '
-                '(bipartite=False, --unipartite)',
-                stacklevel=1,
-            )
-    edge_index = ends.reshape(-1, 2).T
-    if not directed:
-        edge_index, rows = _both_ways(edge_index, list(attributes.values()), len(names))
-        attributes = {key: values[rows] for key, values in attributes.items()}
+    edge_index, rows, keys = ends.reshape(-1, 2).T, ..., list(labels.values())
+    if directed is None and 'direction' in column:
+        way = column['direction'].str.strip().str.lower()
+        if not (is_known := way.isin(['directed', 'undirected', 'mutual'])).all():
+            raise refuse(is_known.argmin(), 'its Type is no direction (directed=, --directed)')
+        is_one_way = way.eq('directed').to_numpy(bool)
+        both, rows = _both_ways(edge_index, [*keys, is_one_way.cumsum() * is_one_way], len(names))
+        is_kept = ~is_one_way[rows] | (both[0] == edge_index[0, rows])
+        edge_index, rows = both[:, is_kept], rows[is_kept]
+    elif not directed:
+        is_multi = re.match('positive|multi|dynamic', konect)  # Each row is then another edge.
+        keys = [np.arange(len(ends) // 2)] if is_multi else keys
+        edge_index, rows = _both_ways(edge_index, keys, len(names))
     return named_data(
         edge_index=torch.from_numpy(edge_index).contiguous(),
-        **{
-            key: torch.from_numpy(np.require(values, requirements='W'))
-            for key, values in attributes.items()
-        },
+        **{key: torch.from_numpy(np.array(values[rows])) for key, values in labels.items()},
         node_names=names,
         **others,
         num_nodes=len(names),
     )
 
 
-def _number(*columns: pd.Series, sort: bool = False) -> tuple[ndarray, list[str]]:
-    """The cells row by row as ids, and their names. A missing cell has the name ''.
+def _row(ends: ndarray, names: list[str], name: str) -> int:
+    return int((ends == names.index(name)).argmax()) // 2
 
-    An accent may be its own character or part of the letter, and a column of pandas that once had
-    gaps holds 1.0 for 1. Keeps the first spelling.
+
+def _node_types(
+    column: dict[str, Any], ends: ndarray, names: list[str], bipartite: bool | None, refuse: Refuse
+) -> tuple[Any, list[str]]:
+    """The type of each end, and the names of any types."""
+    if 'source_type' in column:
+        sides, kinds = _number(column['source_type'], column['target_type'])
+        if '' in kinds:
+            fault = 'expected two types, or read none (bipartite=False, --unipartite)'
+            raise refuse(_row(sides, kinds, ''), fault)
+        return sides, kinds
+    kinds = [column[end].name for end in ('source', 'target')]
+    kinds = kinds if len({*kinds, ''}) == 3 and isinstance(kinds[0], str) else ['source', 'target']
+    if bipartite is None and (are_two := are_two_kinds(*kinds)) is not False:
+        is_shared = (np.bincount(ends[::2], minlength=len(names)) > 0)[ends[1::2]]
+        are_ids = all(name.removesuffix('.0').isdecimal() for name in names)
+        if not are_two and are_ids and is_shared.any():
+            fault = f'{kinds[0]} and {kinds[1]} with the same number may be one node or two'
+            remedy = 'bipartite=False, --unipartite; bipartite=True, --bipartite'
+            raise refuse(int(is_shared.argmax()), f'{fault}: say which ({remedy})')
+        bipartite = are_two and (are_ids or is_shared.any())
+    return (np.arange(len(ends)) % 2, kinds) if bipartite else (None, [])
+
+
+def _number(*columns: pd.Series, sort: bool = False) -> tuple[ndarray, list[str]]:
+    """The cells row by row as ids, and their names as first spelt. A missing cell has the name ''.
+    An accent has two forms in Unicode, and a column of pandas that once had gaps holds 1.0 for 1.
     """
     parts = map_in_threads(pd.factorize, columns, len(columns[0]) > 100_000)
     dtype = object if len({column.dtype for column in columns}) > 1 else None
@@ -109,59 +112,43 @@ def _number(*columns: pd.Series, sort: bool = False) -> tuple[ndarray, list[str]
     for i, (codes, own) in enumerate(parts):
         ids, merged = np.split(merged, [len(own)])
         cells[:, i] = np.r_[ids, len(found)].astype(np.int32)[codes]
-    codes, order = _by_appearance(cells.ravel(), len(found) + 1)
+    codes, order = pd.factorize(cells.ravel(), size_hint=len(found))
     values = np.r_[found.to_numpy(object), ['']][order].tolist()
     names = [str(int(v) if isinstance(v, float) and v.is_integer() else v).strip() for v in values]
-    if not sort and names == values and len(order) == len(found) and ''.join(names).isascii():
+    if '.0' in (joined := ','.join(names)) and re.fullmatch(r'(-?\d++(\.0)?,?)++', joined):
+        names = names if all('.' in n for n in names) else [n.removesuffix('.0') for n in names]
+    if not sort and names == values and len(order) == len(found) and joined.isascii():
         return codes, names
     ids, _ = pd.factorize(np.array([normalize('NFC', name) for name in names], object), sort=sort)
     return ids[codes], [names[i] for i in np.unique(ids, return_index=True)[1]]
 
 
-def _by_appearance(ids: ndarray, count: int) -> tuple[ndarray, ndarray]:
-    """``pd.factorize`` for ids below ``count``, which need no hashing."""
-    first = np.full(count, len(ids))
-    np.minimum.at(first, ids, np.arange(len(ids)))
-    order = first.argsort()
-    return order.argsort()[ids], order[: np.count_nonzero(first < len(ids))]
-
-
-def _weights(cells: pd.Series, decimal: str | None, path: Any, refuse: Refuse) -> ndarray:
-    top = [str(cell).strip() for cell in cells.iloc[:100]]
-    if decimal is None and (comma := _first(r'[\d.]+,(\d\d?|\d{4,})', top)):
-        decimal = ','
-        if point := _first(r'[1-9]\d{0,2}\.\d{3}', top):  # Which may then mark thousands.
-            raise ValueError(
-                f'{path} has the weights {comma} and {point}: name the decimal mark (decimal=, '
-                '--decimal)'
-            )
+def _weights(cells: pd.Series, decimal: str | None, is_signed: bool, refuse: Refuse) -> ndarray:
+    mark = 'may mark decimals or thousands: name the decimal mark (decimal=, --decimal)'
     repeats = cells.iloc[:100_000].nunique() < 50_000  # As counts do. Each is then parsed once.
     codes, own = pd.factorize(cells, use_na_sentinel=False) if repeats else (..., cells)
     try:
-        values = None if decimal == ',' else own.to_numpy(object).astype(float)
+        values = None if decimal == ',' else own.to_numpy(object).astype(float)[codes]
     except (TypeError, ValueError):
         values = None
     if values is None:
-        values = np.array([to_number(str(cell), decimal) for cell in own])
-    values = values[codes]
-    is_good = (values == 0) | ((values >= _FLOAT32.tiny) & (values <= _FLOAT32.max))
-    if is_good.all():
+        texts = [str(cell).strip() for cell in own]
+        if decimal is None and any(re.fullmatch(r'[\d.]+,(\d\d?|\d{4,})', t) for t in texts):
+            decimal = ','
+            if (is_open := cells.str.fullmatch(r'\s*[1-9]\d{0,2}\.\d{3}\s*', na=False)).any():
+                raise refuse(is_open.argmax(), f'beside decimal commas, a point {mark}')
+        values = np.array([to_number(text, decimal) for text in texts])[codes]
+    size, limits = abs(values) if is_signed else values, np.finfo(np.float32)
+    if (is_good := (size == 0) | ((size >= limits.tiny) & (size <= limits.max))).all():
         return values.astype(np.float32)
     text = str(cells.iloc[row := int(is_good.argmin())]).strip()
-    if not text:
-        raise refuse(row, 'expected two node names and a weight')
     if math.isnan(values[row]) and not math.isnan(to_number(text, ',')):
-        fault = 'may mark decimals or thousands: name the decimal mark (decimal=, --decimal)'
-        raise refuse(row, f'the comma in {text!r} {fault}')
+        raise refuse(row, f'the comma in {text!r} {mark}')
     raise refuse(
         row,
         f'the weight {text!r} is not 0 or a positive number that fits float32. Correct it, ignore '
         'the column (weighted=False, --unweighted), or say what it is (columns=, --columns)',
     )
-
-
-def _first(pattern: str, texts: list[str]) -> str | None:
-    return next((text for text in texts if re.fullmatch(pattern, text)), None)
 
 
 def _times(cells: ndarray, refuse: Refuse) -> ndarray:
@@ -195,5 +182,5 @@ def _both_ways(ends: ndarray, labels: list[ndarray], num_nodes: int) -> tuple[nd
     edges = np.repeat(starts, np.maximum(ahead, np.diff(starts, append=len(key)) - ahead))
     low, high = np.divmod(key[edges] >> 1, num_nodes)
     proper = low != high
-    arcs = np.concatenate([low, high[proper], high, low[proper]]).reshape(2, -1)
-    return arcs, order[np.r_[edges, edges[proper]]] if labels else None
+    both = np.concatenate([low, high[proper], high, low[proper]]).reshape(2, -1)
+    return both, order[np.r_[edges, edges[proper]]] if labels else None

@@ -6,6 +6,7 @@ from torch_geometric.data import Data
 
 from pyg_csc._common.files import PathLike, format_suffix, write_atomically
 from pyg_csc._common.tables import as_text
+from pyg_csc.io.table import MISSING
 
 _ROWS_AT_ONCE = 1 << 18
 
@@ -39,5 +40,6 @@ def write_edge_list(path: PathLike, graph: Data, directed: bool) -> int:
 
 
 def _quoted(name: str) -> str:
-    """In quotes, if it could be taken for a comment or for more than one field."""
-    return '"' + name.replace('"', '""') + '"' if re.search(r'^[#%/]|[\s,;"{}]', name) else name
+    """In quotes, if it could be taken for a comment, a missing value or more than one field."""
+    is_plain = name not in MISSING and not re.search(r'^[#%/]|[\s,;"{}]', name)
+    return name if is_plain else '"' + name.replace('"', '""') + '"'

@@ -13,6 +13,7 @@ from pyg_csc.io.report import report
 # Each format's name, and its reader, which is imported on use: networkx is slow to import.
 _READERS = {
     'adjlist': ('an adjacency list', 'networkx_formats.read_adjacency_list'),
+    'gexf': ('GEXF', 'networkx_formats.read_gexf'),
     'gml': ('GML', 'networkx_formats.read_gml'),
     'graph6': ('graph6', 'networkx_formats.read_graph6'),
     'graphml': ('GraphML', 'networkx_formats.read_graphml'),
@@ -32,15 +33,16 @@ def read_graphs(path: PathLike, format: str | None = None, **options: Any) -> li
 
     Args:
         path: The file, plain or compressed, or the folder.
-        format: ``'edgelist'``, ``'adjlist'``, ``'gml'``, ``'graph6'`` (sparse6 too), ``'graphml'``,
-            ``'mat'``, ``'mtx'`` (Matrix Market), ``'pajek'``, ``'parquet'``, ``'sif'`` or ``'tu'``.
-            By default a folder is TU, the extension decides, and anything else is an edge list.
+        format: ``'edgelist'``, ``'adjlist'``, ``'gexf'``, ``'gml'``, ``'graph6'`` (sparse6 too),
+            ``'graphml'``, ``'mat'``, ``'mtx'`` (Matrix Market), ``'pajek'``, ``'parquet'``,
+            ``'sif'`` or ``'tu'``. By default a folder is TU, the extension decides, and anything
+            else is an edge list.
         **options: For an edge list, those of :func:`read_edge_list`; for Parquet, those of
-            :func:`as_graph`. For GraphML and GML, ``node_attr`` and ``edge_attr`` name the
-            attributes to read as ``x`` and ``edge_attr``. For MATLAB, ``variable`` names the
-            matrix, if there are several. SIF and adjacency lists take ``directed``. With
-            ``attributes=True``, a TU folder gives its ``node_attributes``, ``edge_attributes`` and
-            ``graph_attributes`` too.
+            :func:`as_graph`. For GraphML, GEXF and GML, ``node_attr`` and ``edge_attr`` name the
+            attributes to read as ``x`` and ``edge_attr``, and ``weighted=False`` ignores weights.
+            For MATLAB, ``variable`` names the matrix, if there are several. SIF and adjacency
+            lists take ``directed``, and the latter ``comments``. With ``attributes=True``, a TU
+            folder gives its ``node_attributes``, ``edge_attributes`` and ``graph_attributes`` too.
 
     Returns:
         The graphs. Those of a TU folder have its labels as ``x``, ``edge_attr`` and ``y``.

@@ -2,90 +2,117 @@
 
 import math
 import re
-import warnings
-from collections.abc import Callable
 
 from pyg_csc._common.files import PathLike, log, read_string
-from pyg_csc.io.table import Row, Table, find_column, is_number, plain_names, to_number
+from pyg_csc.io.table import MISSING, Table, find_column, is_number, plain_names, to_number
 
-_KEYS = (r'(node|vertex|word|key)(id|name)?|id', 'name', '')
-_LABEL = re.compile(r'(label|class|group|category|community|target|y)(e?s|\d+)?')
+_KEYS = (r'(node|vertex|word|key)(id|name)?|id', 'name')
+_LABEL = re.compile(r'(label|class|group|category|community|target|y)(?:e?s|\d+)?')
 _SCORE = r'(score|similarity|sim|relatedness|rating|human|simlex999)(mean)?'
 _PAIR = ('(word|term|w)[1a]', '(word|term|w)[2b]', _SCORE)
 
-Columns = list[int]
 
+def read_labels(
+    path: PathLike, encoding: str | None = None, columns: str | None = None
+) -> dict[str, list[str]]:
+    """Rows of a key and its labels. A key may have several rows, and ``NA`` is no label.
 
-def read_labels(path: PathLike, encoding: str | None = None) -> dict[str, list[str]]:
-    """Rows of a key and one or more labels. A key may also have several rows.
-
-    A header such as ``node label`` says which columns those are.
+    ``columns`` has the headings of the keys and of the labels, with commas between them.
     """
+    titles = [title.strip() for title in columns.split(',')] if columns else []
+
+    def is_header(row: list[str]) -> bool:
+        names = plain_names(row)
+        is_named = find_column(names, *_KEYS) is not None and any(map(_LABEL.fullmatch, names))
+        return {*titles} <= {*row} if titles else is_named
+
+    table = Table(read_string(path, encoding), path, None, is_header)
+    rows = [row for _, row in table]
+    if not rows or (is_header(rows[0]) and not rows[1:]):
+        raise ValueError(f'{path} is empty, or holds only a header')
+    if titles and not (titles[1:] and is_header(rows[0])):
+        raise ValueError(f'{path} has the columns {rows[0]}: name two or more, got {columns!r}')
+    places = [*map(rows[0].index, titles)] or _label_columns(rows, is_header(rows[0]), path)
+    header, missing = rows[0] if places else [], table.missing() - {'None'}
     labels: dict[str, list[str]] = {}
-    rows, _ = _rows(path, encoding, _label_columns)
-    for number, (key, *own) in rows:
-        if not key or not any(own):
-            raise ValueError(
-                f'{path}, line {number}: expected a key and a label, got {[key, *own][:6]}'
-            )
-        labels[key] = [*labels.get(key, ()), *filter(None, own)]
-    log.info(f'{path}: labels of {len(labels):,} keys')
+    for number, row in table:
+        if row == header:
+            continue
+        key, *own = _chosen(row, places, header)
+        if not key or (len(row) == 1 and re.search('[\t,;]', key)):
+            raise ValueError(f'{path}, line {number}: expected a key and a label, got {row[:6]}')
+        if own := [label for label in own if label not in missing]:
+            labels[key] = [*labels.get(key, ()), *own]
+    if not labels:
+        raise ValueError(f'{path} holds no label: a row is a key and its labels')
+    used = f' in the columns {",".join(header[i] for i in places)}' * bool(places)
+    log.info(f'{path}: labels of {len(labels):,} keys{used}')
     return labels
 
 
 def read_scored_pairs(path: PathLike, encoding: str | None = None) -> list[tuple[str, str, float]]:
     """Rows of two words and a score. A header such as ``word1 word2 score`` says which is which."""
-    pairs = []
-    rows, has_header = _rows(path, encoding, _pair_columns)
-    number, first = rows[0]
-    lacks_score = len(first) == 3 and first[2] and not is_number(first[2])
-    if lacks_score and not has_header and len(rows) > 1:
-        warnings.warn(f'{path}, line {number}: {first} is taken for a header', stacklevel=1)
-        rows = rows[1:]
-    for number, fields in rows:
+    rows = list(Table(read_string(path, encoding), path, None, _pair_columns))
+    first = rows[0][1] if rows else []
+    places, pairs = _pair_columns(first), []
+    is_headed = len(first) == 3 and first[2] not in MISSING and not re.search(r'\d', first[2])
+    header = first if places or is_headed else []
+    for number, row in (each for each in rows if each[1] != header):
+        fields = _chosen(row, places, header)
         if len(fields) != 3 or not all(fields) or not math.isfinite(score := _score(fields[2])):
             raise ValueError(
                 f'{path}, line {number}: expected two words and a score, got {fields[:6]}. Among '
                 "more columns, head these 'word1', 'word2' and 'score'"
             )
         pairs.append((fields[0], fields[1], score))
+    if not pairs:
+        raise ValueError(f'{path} is empty, or holds only a header')
     log.info(f'{path}: {len(pairs):,} scored pairs')
     return pairs
+
+
+def _label_columns(rows: list[list[str]], is_named: bool, path: PathLike) -> list[int]:
+    """The places of the key and of the labels, if the first row is a header."""
+    first, *rest = rows
+    names, below = plain_names(first), {field for row in rest for field in row[1:]}
+    named = {i: found[1] for i, name in enumerate(names) if (found := _LABEL.fullmatch(name))}
+    is_apart = rest and below.isdisjoint(first[1:]) and not any(map(is_number, first))
+    is_default = first == list(map(str, range(len(first)))) and not any(
+        is_number(r[0]) for r in rest
+    )
+    if is_named or not names[0] or (rest and is_default) or (named and is_apart):
+        start = int(not names[0] and 1 not in named and len(first) > 2 and _are_numbered(rest))
+        key = start if (place := find_column(names, *_KEYS)) is None else place
+        others = [i for i in range(start, len(first)) if i != key]
+        if len(others) == 1 or (len({*named.values()}) == 1 and key not in named):
+            return [key, *(others if len(others) == 1 else named)]
+    elif len(first) < 3:
+        return [0, 1] if is_apart and below and all(map(is_number, below - MISSING)) else []
+    elif not is_apart:
+        is_counting = all(row[0] == str(i) and len(row) == len(first) for i, row in enumerate(rows))
+        if not (is_counting and rest[1:] and _are_numbered(rows)):
+            return []
+    raise ValueError(
+        f'{path}: its first row, {first[:6]}, does not say which column has the keys and which the '
+        "labels. Head those 'node' and 'label', or name their headings (--label-columns KEY,LABEL)"
+    )
+
+
+def _are_numbered(rows: list[list[str]]) -> bool:
+    """pandas writes its row numbers first, and the keys then follow, each once."""
+    return len({''.join(row[1:2]) for row in rows if row[0].isdigit()}) == len(rows)
+
+
+def _pair_columns(header: list[str]) -> list[int]:
+    found = [i for p in _PAIR if (i := find_column(plain_names(header), p)) is not None]
+    return found if len(found) == 3 else []
+
+
+def _chosen(row: list[str], places: list[int], header: list[str]) -> list[str]:
+    """The fields at any ``places``, and those beyond the end of the header."""
+    return [''.join(row[i : i + 1]) for i in places] + row[len(header) :] if places else row
 
 
 def _score(text: str) -> float:
     """No score is in the thousands, so a lone comma is a decimal one."""
     return to_number(text, ',' if text.count(',') == 1 and '.' not in text else None)
-
-
-def _label_columns(header: list[str]) -> Columns | None:
-    names = plain_names(header)
-    labels = [i for i, name in enumerate(names) if _LABEL.fullmatch(name)]
-    return None if (key := find_column(names, *_KEYS)) is None or not labels else [key, *labels]
-
-
-def _pair_columns(header: list[str]) -> Columns | None:
-    found = [i for p in _PAIR if (i := find_column(plain_names(header), p)) is not None]
-    return found if len(found) == 3 else None
-
-
-def _rows(
-    path: PathLike, encoding: str | None, columns_of: Callable[[list[str]], Columns | None]
-) -> tuple[list[Row], bool]:
-    """The rows, and whether they had a header.
-
-    Below one, each row has the columns that it names, and any fields beyond its end.
-    """
-    rows = list(Table(read_string(path, encoding), path, None, lambda row: bool(columns_of(row))))
-    header = rows[0][1] if rows else []
-    if columns := columns_of(header):
-        if unread := [name for i, name in enumerate(header) if name and i not in columns]:
-            used = [header[i] for i in columns]
-            warnings.warn(f'{path}: the columns {used} are read, and not {unread}', stacklevel=1)
-        rows = [
-            (number, [row[i] if i < len(row) else '' for i in columns] + row[len(header) :])
-            for number, row in rows[1:]
-        ]
-    if not rows:
-        raise ValueError(f'{path} is empty, or holds only a header')
-    return rows, columns is not None

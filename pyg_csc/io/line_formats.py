@@ -17,13 +17,17 @@ from pyg_csc.io.conversion import edge_weights
 from pyg_csc.io.edge_table import table_graph
 
 # In a project, the values of partitions and vectors follow a *Vertices line of their own.
-_VALUES = re.compile(r'^\*(partition|vector|permutation).*\n.*(\n[^*\n].*)*', re.I | re.M)
+_VALUES = re.compile(
+    r'^[ \t]*\*(partition|vector|permutation|cluster).*'
+    r'((\s*\n[ \t]*%.*)*\s*\*vertices.*)?(\n(?![ \t]*\*).*)*',
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def read_sif(path: PathLike, directed: bool = False, encoding: str | None = None) -> list[Data]:
     """A line is a node alone, or a source, a type and targets. A repeated edge counts once."""
     text = read_string(path, encoding)
-    mark, edges, nodes = '\t' if '\t' in text else ' ', [], []
+    mark, edges, nodes = '\t' if '\t' in text else None, [], []
     for number, line in enumerate(text.split('\n'), 1):
         if len(fields := list(filter(None, map(str.strip, line.split(mark))))) == 2:
             raise ValueError(f'{path}, line {number}: expected a type and a target, got {fields}')
@@ -31,11 +35,8 @@ def read_sif(path: PathLike, directed: bool = False, encoding: str | None = None
         edges += [(fields[0], target, fields[1]) for target in fields[2:]]
     if not edges:
         raise ValueError(f'{path} is empty: it holds no edges')
-    cells, columns = (
-        pd.DataFrame(dict.fromkeys(edges).keys()),
-        {'source': 0, 'target': 1, 'type': 2},
-    )
-    data = table_graph(cells, None, columns, path, lambda _, fault: ValueError(fault), directed)
+    cells = pd.DataFrame(list(dict.fromkeys(edges)), columns=['source', 'target', 'type'])
+    data = table_graph(dict(cells), lambda _, fault: ValueError(fault), directed)
     lone = pd.Index(nodes).unique().difference(data.node_names, sort=False)
     names = [*data.node_names, *lone]
     return [data.update({'node_names': names, 'num_nodes': len(names)})]
@@ -64,7 +65,7 @@ class _Pajek:
         check_nodes(size, 'its header')
         self.names, self.first_mode = [str(i + 1) for i in range(size)], first_mode
         self.section, self.row = '*vertices', 0
-        self.arcs: list[tuple[int, int, float | None]] = []
+        self.edges: list[tuple[int, int, float | None]] = []
 
     def read(self, fields: list[str]) -> None:
         self.row += 1
@@ -93,13 +94,13 @@ class _Pajek:
     def _add(self, source: Any, target: Any, weight: float | None) -> None:
         u, v = self._node(source), self._node(target)
         is_edge = 'edges' in self.section or (self.section == '*matrix' and self.first_mode)
-        self.arcs += [(u, v, weight), (v, u, weight)] if is_edge and u != v else [(u, v, weight)]
+        self.edges += [(u, v, weight), (v, u, weight)] if is_edge and u != v else [(u, v, weight)]
 
     def to_data(self) -> Data:
-        size, ends = len(self.names), [arc[:2] for arc in self.arcs]
+        size, ends = len(self.names), [edge[:2] for edge in self.edges]
         return named_data(
             edge_index=torch.tensor(ends, dtype=torch.long).view(-1, 2).T.contiguous(),
-            edge_weight=edge_weights([arc[2] for arc in self.arcs]),
+            edge_weight=edge_weights([edge[2] for edge in self.edges]),
             node_names=distinct(self.names, range(1, size + 1)),
             node_type=(torch.arange(size) >= self.first_mode).long() if self.first_mode else None,
             num_nodes=size,

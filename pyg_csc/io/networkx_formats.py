@@ -1,14 +1,16 @@
-"""graph6, sparse6, GraphML, GML and adjacency lists, which networkx parses."""
+"""graph6, sparse6, GraphML, GEXF, GML and adjacency lists, which networkx parses."""
 
 import copy
 import re
-import warnings
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from xml.etree import ElementTree
 
 import networkx as nx
 import torch
+from networkx.readwrite.gexf import GEXFReader
 from networkx.readwrite.graph6 import data_to_n
 from networkx.readwrite.graphml import GraphMLReader
 from torch_geometric.data import Data
@@ -40,75 +42,128 @@ def read_graph6(path: PathLike) -> list[Data]:
 
 
 def read_adjacency_list(
-    path: PathLike, directed: bool = False, encoding: str | None = None
+    path: PathLike,
+    directed: bool = False,
+    encoding: str | None = None,
+    comments: bool | None = None,
 ) -> list[Data]:
-    """A line is a node, any colon, and its neighbours."""
-    text = re.sub(r'[,;]|:(?=\s|$)|(?<!\S)#.*', ' ', read_string(path, encoding))
+    """A line is a node, any colon, and its neighbours. ``comments`` says whether ``#ml`` is one."""
+    text = read_string(path, encoding)
+    text = re.sub(r'^#.*\n(?=# GMT )|(?<!\S)#+(?!\S).*', '', text)  # networkx writes the first.
+    if comments is None and (found := re.search(r'(?<![^\s,;])#[^\s,;]+', text)):
+        raise ValueError(
+            f'{path}: {found[0][:40]!r} may start a comment or be a name: say which (comments=, '
+            '--comments or --no-comments)'
+        )
+    text = re.sub(r'[,;]|:(?=\s|$)' + r'|(?<!\S)#.*' * bool(comments), ' ', text)
     lines, kind = filter(str.strip, text.split('\n')), nx.DiGraph if directed else nx.Graph
     if not (graph := nx.parse_adjlist(lines, '\0', create_using=kind)):
         raise ValueError(f'{path} is empty: it holds no graph')
     return [to_data(graph).update({'node_names': list(graph)})]
 
 
-def read_gml(
-    path: PathLike, node_attr: str | None = None, edge_attr: str | None = None
-) -> list[Data]:
+def read_gml(path: PathLike, encoding: str | None = None, **options: Any) -> list[Data]:
     # networkx refuses parallel edges that are not announced, and reads 1e-05 as 1.
-    text = re.sub(r'\bgraph\s*\[', r'\g<0> multigraph 1 ', read_string(path), count=1)
+    text = re.sub(r'\bgraph\s*\[', r'\g<0> multigraph 1 ', read_string(path, encoding), count=1)
     text = re.sub(r'\b((weight|value) +[-+]?\d+)(?=[eE][-+]?\d)', r'\1.0', text)
     try:
         graph = nx.parse_gml(text, label=None)
     except (nx.NetworkXError, TypeError, AttributeError, IndexError, ValueError) as error:
         raise ValueError(f'{path} is not valid GML: {error}') from None
-    (data,) = _labelled([graph], path, node_attr, edge_attr, 'value')
-    labels = [str(row.get('label', row.get('name', node))) for node, row in graph.nodes.items()]
-    return [data.update({'node_names': distinct(labels, graph)})]
+    return [_named(_labelled([graph], path, 'value', **options)[0], graph)]
 
 
-def read_graphml(
-    path: PathLike, node_attr: str | None = None, edge_attr: str | None = None
-) -> list[Data]:
-    reader = GraphMLReader()
+def read_gexf(path: PathLike, **options: Any) -> list[Data]:
+    reader = GEXFReader()
     reader.python_type = defaultdict(lambda: str, reader.python_type)
-    with read_bytes(path) as file:
-        try:
-            root = ElementTree.parse(file).getroot()
-            reader.NS_GRAPHML = root.tag.rpartition('}')[0].lstrip('{')
-            for key in root.iterfind('{*}key'):
-                key.attrib.setdefault('attr.name', key.get('id', ''))
-            keys, defaults = reader.find_graphml_keys(root)
-            found = map(_one_direction, root.iterfind('{*}graph'))
-            graphs = [reader.make_graph(graph, keys, defaults) for graph in found]
-        except (ElementTree.ParseError, nx.NetworkXError, ValueError, LookupError) as error:
-            raise ValueError(f'{path} is not valid GraphML: {error}') from None
+    with _parsing(path, 'GEXF') as (root, reader.NS_GEXF):
+        if (element := root.find('{*}graph')) is None:
+            raise ValueError('it holds no graph')
+        default = element.get('defaultedgetype')
+        for edges in element.iterfind('{*}edges'):
+            is_directed = [edge.attrib.pop('type', default) == 'directed' for edge in edges]
+            element.set('defaultedgetype', _one_direction(edges, list(edges), is_directed))
+            for edge in edges:
+                edge.attrib.pop('id', None)  # networkx merges parallel edges that share one.
+        graph = reader.make_graph(element)
+    return [_named(_labelled([graph], path, 'Weight', **options)[0], graph)]
+
+
+def read_graphml(path: PathLike, **options: Any) -> list[Data]:
+    # networkx merges parallel edges that share an id, or data named key.
+    reader, graphs = GraphMLReader(edge_key_type=lambda _: None), []
+    reader.python_type = defaultdict(lambda: str, reader.python_type)
+    with _parsing(path, 'GraphML') as (root, reader.NS_GRAPHML):
+        for key in root.iterfind('{*}key'):
+            key.attrib = {'attr.name': key.get('id', ''), 'attr.type': 'string'} | key.attrib
+        keys, defaults = reader.find_graphml_keys(root)
+        for element in root.iterfind('{*}graph'):
+            graphs.append(reader.make_graph(_flattened(element), keys, defaults))
     if not graphs:
         raise ValueError(f'{path} holds no graph')
-    # networkx passes over nested graphs, and over the defaults of keys that are for="all".
-    if len(root.findall('.//{*}node')) > sum(map(len, graphs)):
-        raise ValueError(f'{path} has nested graphs or repeated node ids, which are not supported')
+    # networkx passes over the defaults of keys that are for="all".
     shared = {keys[k]['name']: v for k, v in defaults.items() if keys[k]['for'] in ('all', None)}
     for graph in graphs:
         for name in ('node_default', 'edge_default'):
             graph.graph[name] = shared | graph.graph.get(name, {})
-    return _labelled(graphs, path, node_attr, edge_attr, 'Weight')
+    return _labelled(graphs, path, 'Weight', **options)
 
 
-def _one_direction(graph: ElementTree.Element) -> ElementTree.Element:
-    """networkx refuses a mixed graph, so among directed edges an undirected one becomes two."""
-    edges, default = graph.findall('{*}edge'), str(graph.get('edgedefault') == 'directed')
-    is_arc = [edge.attrib.pop('directed', default).lower() in ('true', '1') for edge in edges]
-    graph.set('edgedefault', 'directed' if any(is_arc) else 'undirected')
-    for edge, is_one in zip(edges, is_arc, strict=True):
-        if graph.get('edgedefault') == 'directed' and not is_one:
-            source, target = edge.attrib['source'], edge.attrib['target']
-            mirror = copy.deepcopy(edge)
-            mirror.attrib = {'source': target, 'target': source}
-            graph.extend([mirror] * (source != target))
+@contextmanager
+def _parsing(path: PathLike, format: str) -> Iterator[tuple[ElementTree.Element, str]]:
+    """The root of an XML file, and its namespace."""
+    with read_bytes(path) as file:
+        try:
+            root = ElementTree.parse(file).getroot()
+            for graph in root.iterfind('{*}graph'):
+                if len(ids := graph.findall('.//{*}node')) > len({node.get('id') for node in ids}):
+                    raise ValueError('two nodes have the same id')
+            yield root, root.tag.rpartition('}')[0].lstrip('{')
+        except (ElementTree.ParseError, nx.NetworkXError, ValueError, LookupError) as error:
+            raise ValueError(f'{path} is not valid {format}: {error}') from None
+
+
+def _flattened(graph: ElementTree.Element) -> ElementTree.Element:
+    """With the nodes and edges of nested graphs as its own, since networkx passes over those."""
+    edges: list[ElementTree.Element] = []
+    is_directed, parts = [], [graph, *graph.iterfind('.//{*}graph')]
+    for part in parts:
+        default = str(part.get('edgedefault', graph.get('edgedefault')) == 'directed')
+        for edge in part.findall('{*}edge'):
+            edge.attrib.setdefault('id', str(len(edges)))
+            edges.append(edge)
+            is_directed.append(edge.attrib.pop('directed', default).lower() in ('true', '1'))
+        for node in part.findall('{*}node'):
+            node.attrib.pop('yfiles.foldertype', None)
+    graph.extend([child for part in parts[1:] for child in part if not child.tag.endswith('data')])
+    graph.set('edgedefault', _one_direction(graph, edges, is_directed))
     return graph
 
 
+def _one_direction(parent: ElementTree.Element, edges: list[Any], is_directed: list[bool]) -> str:
+    """networkx refuses a mixed graph, so among directed edges an undirected one becomes two."""
+    if not any(is_directed):
+        return 'undirected'
+    for edge, is_one_way in zip(edges, is_directed, strict=True):
+        if not is_one_way and edge.get('source') != edge.get('target'):
+            parent.append(mirror := copy.deepcopy(edge))
+            mirror.attrib |= {'source': edge.attrib['target'], 'target': edge.attrib['source']}
+    return 'directed'
+
+
+def _named(data: Data, graph: nx.Graph) -> Data:
+    labels = [(row.get('label'), row.get('name'), node) for node, row in graph.nodes.items()]
+    names = [next(str(name) for name in each if name not in (None, '')) for each in labels]
+    return data.update({'node_names': distinct(names, graph)})
+
+
 def _labelled(
-    graphs: list[nx.Graph], path: PathLike, node_attr: str | None, edge_attr: str | None, other: str
+    graphs: list[nx.Graph],
+    path: PathLike,
+    other: str,
+    node_attr: str | None = None,
+    edge_attr: str | None = None,
+    weighted: bool | None = None,
 ) -> list[Data]:
     """With names, the chosen attributes, and the ``weight``, or else the ``other`` of that name."""
     for items, attribute in (('node', node_attr), ('edge', edge_attr)):
@@ -118,12 +173,16 @@ def _labelled(
                 f'{path} has no {items} attribute {attribute!r}: it has {sorted(keys)}'
             )
     found = [to_data(g, node_attr, edge_attr).update({'node_names': list(g)}) for g in graphs]
-    for data, graph in zip(found, graphs, strict=True):
-        weights = to_data(graph, None, 'weight' if 'weight' in keys else other).edge_attr
+    weight = 'weight' if 'weight' in keys else other
+    if weighted and weight not in keys:
+        raise ValueError(f'{path} has no weights: leave out weighted=True, or --weighted')
+    for data, graph in zip(found, graphs, strict=True) if weighted is not False else ():
         try:
-            data.edge_weight = edge_weights(weights)
+            data.edge_weight = edge_weights(to_data(graph, None, weight).edge_attr)
         except ValueError as error:
-            warnings.warn(f'{path}: {error}, so none is read', stacklevel=1)
+            if weight != edge_attr:  # Or they are labels.
+                remedy = 'correct it, or ignore the weights (weighted=False, --unweighted)'
+                raise ValueError(f'{path}: {error}: {remedy}') from None
     return found
 
 
@@ -135,10 +194,10 @@ def _attributes(graph: nx.Graph, items: str) -> list[dict[str, Any]]:
 
 def to_data(graph: nx.Graph, node_attr: str | None = None, edge_attr: str | None = None) -> Data:
     index = {node: i for i, node in enumerate(graph)}
-    arcs = [(index[u], index[v]) for u, v in graph.edges()]
-    mirrored = [] if graph.is_directed() else [i for i, (u, v) in enumerate(arcs) if u != v]
-    arcs += [arcs[i][::-1] for i in mirrored]
-    edge_index = torch.tensor(arcs, dtype=torch.long).view(-1, 2).T.contiguous()
+    edges = [(index[u], index[v]) for u, v in graph.edges()]
+    mirrored = [] if graph.is_directed() else [i for i, (u, v) in enumerate(edges) if u != v]
+    edges += [edges[i][::-1] for i in mirrored]
+    edge_index = torch.tensor(edges, dtype=torch.long).view(-1, 2).T.contiguous()
     data = named_data(edge_index=edge_index, num_nodes=len(graph))
     if node_attr is not None:
         data.x = [row.get(node_attr) for row in _attributes(graph, 'node')]

@@ -1,6 +1,7 @@
 """One line on how a file of graphs was understood."""
 
 import logging
+from typing import Any
 
 from torch_geometric.data import Data
 from torch_geometric.utils import is_undirected
@@ -14,16 +15,14 @@ def report(
     kind: str,
     graphs: list[Data],
     directed: bool | None = None,
-    columns: dict[str, int] | None = None,
-    header: list[str] | None = None,
+    columns: dict[str, Any] | None = None,
 ) -> None:
     if not log.isEnabledFor(logging.INFO):
         return
     if directed is None:
         directed = not all(is_undirected(graph.edge_index) for graph in graphs if graph.num_edges)
     if columns:
-        places = sorted(columns, key=columns.__getitem__)
-        used = (f'{role}={header[columns[role]] if header else columns[role]}' for role in places)
+        used = (f'{role}={column.name}' for role, column in columns.items())
         kind += f' with the columns {",".join(used)}'
     edges = sum(
         g.num_edges if directed else int(g.edge_index.diff(dim=0).ge(0).sum()) for g in graphs

@@ -8,84 +8,94 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from statistics import mode
 from typing import Any
 from unicodedata import normalize
 
 from pyg_csc._common.files import PathLike
 from pyg_csc._common.resources import map_in_threads
 
-Row = tuple[int, list[str]]  # A line's number, and its fields.
+MISSING = {'', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NULL', 'null', 'None', r'\N'}
 
-_COMMENT = re.compile(r'\n[ \t]*(#+|%+|//)(.*)')
+_COMMENT = re.compile(r'\n[ \t]*(?:#++|%++|//)(\S.*)?.*')  # The group may be a name, as in #ml.
 _EXCEL = re.compile(r'\s*("?sep=(.)"?[\t;, ]*)\n')
-_MAX_TITLE = 5  # Lines.
 _PART = 1 << 22  # Characters that a thread splits at once.
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(?:\1\d{3})*(?!\1)([.,]\d+)?")
 _DECIMAL_COMMAS = re.compile(r'[^\s,]+ +[^\s,]+( +-?\d+(,\d+)?)+|[^\s,]+( +-?\d+(,\d+)?){2,}')
 
 
 class Table:
-    """The rows of a text, without comments, empty rows, a title, or empty first columns.
-
-    A title is what stands above a row that ``is_header``, or does not fit the rows below it.
-    """
+    """The rows of a text, without comments, empty rows, a title, or empty first columns."""
 
     def __init__(
         self,
         text: str,
         path: PathLike,
         delimiter: str | None = None,
-        is_header: Callable[[list[str]], bool] = lambda _: False,
+        is_header: Callable[[list[str]], Any] = lambda _: False,
+        comments: bool | None = None,
     ) -> None:
         if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\n\r'):
             raise ValueError(f"delimiter must be one character, such as ',', got {delimiter!r}")
-        has_comments = any(mark in text for mark in '#%/')
-        self._text = _COMMENT.sub('\n', '\n' + text)[1:] if has_comments else text
-        if hint := _EXCEL.match(self._text):
-            delimiter, self._text = delimiter or hint[2], self._text.replace(hint[1], '', 1)
-        self._delimiter = delimiter or _choose_separator(self._text)
-        if self._delimiter == ' ':
-            self._text = self._text.replace('\t', ' ').replace('\xa0', ' ')
-        self._path, self._start, self._margin = path, 0, 0
-        if top := _without_title(list(itertools.islice(self, 100)), is_header, path):
-            self._start = top[0][0]
-            self._margin = min(next(i for i, field in enumerate(row) if field) for _, row in top)
-        self.top = [fields[self._margin :] for _, fields in top]
-        if top and has_comments:
-            _check_comments('\n' + text, _width(self._delimiter.join(self.top[-1])), path)
+        marked = any(mark in text for mark in '#%/') and '\n' + text
+        if marked:
+            text = _COMMENT.sub(lambda m: m[0] if m[1] and comments is False else '\n', marked)[1:]
+        if hint := _EXCEL.match(text):
+            delimiter, text = delimiter or hint[2], text.replace(hint[1], '', 1)
+        self.path, self.mark = path, delimiter or _choose_separator(text)
+        self._text = text.replace('\t', ' ').replace('\xa0', ' ') if self.mark == ' ' else text
+        if rows := _without_title(list(itertools.islice(self, 100)), is_header, path):
+            self._text = '\n' * (above := rows[0][0] - 1) + self._text.split('\n', above)[-1]
+            if margin := min(next(i for i, field in enumerate(row) if field) for _, row in rows):
+                empty = f'(?m)^( *("")?{re.escape(self.mark)}){{{margin}}}'
+                self._text = re.sub(empty, '', self._text)
+        self.top = [row for _, row in itertools.islice(self, 100)]
+        shapes = [list(map(is_number, row[1:])) for row in self.top]
+        for found in _COMMENT.finditer(marked) if marked and comments is None else ():
+            row = found[0].strip().split(self.mark.strip(' ') or None)
+            fits = list(map(is_number, row[1:])) in shapes or not shapes
+            if found[1] and fits and not is_header(row):
+                number = found.string.count('\n', 0, found.end())
+                raise ValueError(
+                    f'{path}, line {number}: {found[0].strip()[:40]!r} may be a comment or a row. '
+                    'Put a space after its mark, or its first name in double quotes; or, of an '
+                    'edge list, say which (comments=, --comments or --no-comments)'
+                )
 
-    def __iter__(self) -> Iterator[Row]:
-        lines = (line[0] for line in re.finditer('.*\n|.+', self._text))
-        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
-        number, margin = 1, self._margin
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        """The line number and the fields of each row."""
+        lines, number = (line[0] for line in re.finditer('.*\n|.+', self._text)), 1
+        reader = csv.reader(lines, delimiter=self.mark, skipinitialspace=True, strict=True)
         try:
             for fields in reader:
                 fields = [field.strip() for field in fields]
                 while fields and not fields[-1]:
                     fields.pop()
-                if fields and number >= self._start:
-                    yield number, fields if any(fields[:margin]) else fields[margin:]
+                if fields:
+                    yield number, fields
                 number = reader.line_num + 1
         except csv.Error as error:
-            raise ValueError(
-                f'{self._path}, line {number}: its quotes do not pair up ({error})'
-            ) from None
+            fault = f'its quotes do not pair up ({error})'
+            raise ValueError(f'{self.path}, line {number}: {fault}') from None
+
+    def missing(self) -> set[str]:
+        """The spellings of a missing value, but for those that quotes make a name."""
+        text = self._text if '"' in self._text else ''  # One character is found much faster.
+        return {name for name in MISSING if not name or f'"{name}"' not in text}
 
     def cells(self, width: int, header: list[str] | None) -> Any:
         """The first columns of every row but a ``header``, as pandas splits them, unstripped."""
         import pandas as pd
 
-        places, body = range(self._margin + width), self._text.split('\n', self._start - 1)[-1]
         options: dict[str, Any] = {'header': None, 'low_memory': False, 'na_filter': False}
         options |= {'index_col': False, 'skipinitialspace': True, 'skip_blank_lines': False}
-        options |= {'sep': self._delimiter.replace(' ', r'\s+'), 'usecols': places[self._margin :]}
+        options |= {'sep': self.mark.replace(' ', r'\s+'), 'usecols': range(width)}
 
         def split(part: slice) -> Any:
             # A row of words on top keeps every column text, and is 7x faster than dtype=str.
-            text = f'{self._delimiter.join(["text"] * len(places))}\n{body[part]}'
+            text = f'{self.mark.join(["text"] * width)}\n{body[part]}'
             return pd.read_csv(io.BytesIO(text.encode()), **options).iloc[1:]
 
+        body = self._text.lstrip('\n')
         cuts = sorted({0, *(body.rfind('\n', 0, i) + 1 for i in range(0, len(body), _PART))})
         parts, cells = map(slice, cuts, [*cuts[1:], None]), None
         with contextlib.suppress(pd.errors.ParserError):
@@ -123,15 +133,14 @@ def is_number(text: str) -> bool:
 
 
 def plain_names(header: list[str]) -> list[str]:
-    """``Node ID`` and ``node_id`` both become ``nodeid``."""
-    return [re.sub(r'[\W_]', '', name.lower()) for name in header]
+    """``Node ID`` and ``node_id`` both become ``nodeid``, and pandas' ``Unnamed: 0`` is empty."""
+    return [re.sub(r'^unnamed: \d+|[\W_]', '', name.lower()) for name in header]
 
 
 def find_column(names: list[str], *patterns: str) -> int | None:
     """The first column that has the first pattern that any has."""
-    return next(
-        (i for p in patterns for i, name in enumerate(names) if re.fullmatch(p, name)), None
-    )
+    found = (i for p in patterns for i, name in enumerate(names) if re.fullmatch(p, name))
+    return next(found, None)
 
 
 def _choose_separator(text: str) -> str:
@@ -144,44 +153,20 @@ def _choose_separator(text: str) -> str:
     lines = [re.sub('"[^"]*"', 'x', line[0]).strip(' ') for line in first]
     spaced = {len(line.split()) for line in lines if '\t' not in line}
     is_mixed = spaced and spaced <= {line.count('\t') + 1 for line in lines if '\t' in line}
+    is_mixed = is_mixed or all(re.fullmatch(r'[-\d.\s]* [-\d.\s]*', s) for s in lines[1:] or lines)
     has_decimals = all(map(_DECIMAL_COMMAS.fullmatch, lines[1:] or lines))
     marks = '\t' * (not is_mixed) + ';' + ',' * (not has_decimals)
     return next((m for m in marks if 2 * sum(m in line for line in lines) > len(lines)), ' ')
 
 
-def _without_title(
-    rows: list[Row], is_header: Callable[[list[str]], bool], path: PathLike
-) -> list[Row]:
-    widths = [sum(map(bool, fields)) for _, fields in rows]
-    places = range(1, min(_MAX_TITLE + 1, len(rows)))
-    is_apart = {i: rows[i][0] > rows[i - 1][0] + 1 for i in places}
-    for i in places:  # A row as wide as the header, right above it, may be an edge.
-        if is_header(rows[i][1]) and (is_apart[i] or len(rows[i - 1][1]) != len(rows[i][1])):
+def _without_title(rows: list[Any], is_header: Callable[[list[str]], Any], path: Any) -> list[Any]:
+    """A title is up to five lines above a header, or of one field each."""
+    for i, ((above, other), (number, row)) in enumerate(itertools.pairwise(rows[:6]), 1):
+        if is_header(row) and (number > above + 1 or len(other) != len(row) or '' in other[1:]):
             return rows[i:]
-    if places and len(rows[0][1]) == len(rows[1][1]) and is_header(rows[0][1]):
-        return rows  # pandas leaves the column of keys without a name.
-    for i in places:
-        is_unlike = max(widths[:i]) == 1 or (is_apart[i] and widths[i] not in widths[:i])
-        if is_unlike and widths[i] == mode(widths) > 1:
-            title = ' '.join(rows[0][1]).strip()[:40]
-            warnings.warn(
-                f'{path}, line {rows[0][0]}: {title!r} is taken for a title', stacklevel=1
-            )
-            return rows[i:]
-    return rows
-
-
-def _check_comments(text: str, width: int, path: PathLike) -> None:
-    """Warns of the first comment that looks like a row."""
-    for found in _COMMENT.finditer(text):
-        if found[2][:1].strip() and _width(found[0]) == width > 1:
-            line = text.count('\n', 0, found.end())
-            return warnings.warn(
-                f'{path}, line {line}: {found[0].strip()[:40]!r} is taken for a comment. If it '
-                'starts with a name, put that in double quotes',
-                stacklevel=1,
-            )
-
-
-def _width(line: str) -> int:
-    return len(re.split(r'[\s,;]+', line.strip()))
+    i = next((i for i, (_, row) in enumerate(rows[:6]) if len(row) > 1), 0)
+    title = ' '.join(row[0] for _, row in rows[:i])
+    if not i or {*re.split(r'[\s,;]', title)} & {f for _, row in rows[i:] for f in row if f}:
+        return rows
+    warnings.warn(f'{path}, line {rows[0][0]}: {title[:40]!r} is taken for a title', stacklevel=1)
+    return rows[i:]

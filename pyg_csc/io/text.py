@@ -37,7 +37,7 @@ def read_text(
         tokenizer: ``'words'`` lower-cases and drops punctuation; ``'whitespace'`` only splits,
             and so keeps tokens as typed; or a function from a line to its tokens, or a
             Hugging Face tokenizer.
-        encoding: By default UTF-8, or what a byte-order mark says, or else Windows-1252.
+        encoding: By default it is detected.
         keep: Words that stay however rare, such as the ``keys`` of a model that is to be extended.
 
     Example:
@@ -49,7 +49,7 @@ def read_text(
     """
     check_int('min_count', min_count)
     tokenize = resolve_tokenizer(tokenizer)
-    with read_chars(path, encoding, errors='strict' if encoding else 'surrogateescape') as file:
+    with read_chars(path, encoding, errors='surrogateescape') as file:
         if tokenize in TOKENIZERS.values() and isinstance(tokenizer, str):
             numbered = _number_chunks(_checked(_chunks(file, tokenize), path), tokenize)
         else:
@@ -62,13 +62,19 @@ def read_text(
 
 def _checked(parts: Iterable[str], path: PathLike) -> Iterator[str]:
     """A few stray bytes are usual in a scraped text, and no reason to refuse it."""
+    stray = whole = 0
     for part in parts:
         if '\0' in part:
             raise UnicodeError('a binary file, or UTF-16 without a byte-order mark')
-        if not part.isascii() and UNDECODED.search(part):
-            warnings.warn(f'{path} has bytes that are not UTF-8: they part words', stacklevel=1)
-            part = UNDECODED.sub(' ', part)
+        if not part.isascii():
+            part, count = UNDECODED.subn(' ', part)
+            stray, whole = stray + count, whole + len(part) - len(part.encode('ascii', 'ignore'))
         yield part
+    if stray > min(whole, 3 + whole // 100):
+        raise UnicodeError(f'{stray:,} of its bytes are not; if it has two encodings, give it one')
+    if stray:
+        told = f'{path}: {stray:,} stray bytes, which are no characters, are read as spaces'
+        warnings.warn(told, stacklevel=1)
 
 
 def _number_chunks(

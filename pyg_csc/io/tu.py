@@ -20,23 +20,23 @@ def read_tu(folder: PathLike, attributes: bool = False) -> list[Data]:
         )
     prefix = str(found[0]).removesuffix('A.txt')
     owner = read_numbers(f'{prefix}graph_indicator.txt', columns=1)[:, 0] - 1
-    arcs = read_numbers(found[0], columns=2) - 1
+    ends = read_numbers(found[0], columns=2) - 1
     if len(owner) == 0 or not 0 <= owner.min() <= owner.max() < len(owner):
         raise ValueError(f'{prefix}graph_indicator.txt must give each node a graph, counted from 1')
-    wrong = ((arcs < 0) | (arcs >= len(owner))).any(axis=1)
-    wrong |= np.not_equal(*owner[arcs.clip(0, len(owner) - 1)].T)
+    wrong = ((ends < 0) | (ends >= len(owner))).any(axis=1)
+    wrong |= np.not_equal(*owner[ends.clip(0, len(owner) - 1)].T)
     if wrong.any():
         raise ValueError(
             f'{found[0]}, row {wrong.argmax() + 1}: these are not two nodes of one graph'
         )
 
     count = int(owner.max()) + 1
-    nodes, edges = _groups(owner, count), _groups(owner[arcs[:, 0]], count)
+    nodes, edges = _groups(owner, count), _groups(owner[ends[:, 0]], count)
     local = np.empty_like(owner)
     for members in nodes:
         local[members] = np.arange(len(members))
     graphs = [
-        Data(edge_index=torch.from_numpy(local[arcs[own]].T.copy()), num_nodes=len(members))
+        Data(edge_index=torch.from_numpy(local[ends[own]].T.copy()), num_nodes=len(members))
         for members, own in zip(nodes, edges, strict=True)
     ]
     whole = list(np.arange(count)[:, None])

@@ -18,6 +18,7 @@ from pyg_csc.io.table import Table, find_column, is_number, plain_names
 _HEADER = re.compile(
     rb'(?:\xef\xbb\xbf)?[ \t]*"?(\d{1,18})"?[ \t,;]+"?(\d{1,18})"?[ \t,;]*(?:\r?\n|\r|$)'
 )
+_NO_AXIS = '|id|index|label|class|cluster|community'  # pandas' row numbers have no heading.
 _RAW = 'surrogateescape'  # The original word2vec cuts a long key, even within a character.
 
 Rows = Iterator[tuple[str, ndarray]]
@@ -29,11 +30,12 @@ def read_vectors(
     """Reads word2vec's text or binary format, GloVe's, or a table with a key and numbers a row.
 
     A row whose key is blank, was seen before or cannot be decoded is left out, with a warning.
+    More than one such row in a hundred is an error.
 
     Args:
         path: The file, plain or compressed.
         binary: Whether the vectors are raw floats. By default the first one tells.
-        encoding: By default UTF-8, or what a byte-order mark says, or else Windows-1252.
+        encoding: By default it is detected, and UTF-8 in a binary file.
 
     Example:
         >>> from pathlib import Path
@@ -72,11 +74,11 @@ def read_vectors(
     if lost:
         told = (
             f'{path}: of {len(keys) + len(lost):,} keys, {len(lost):,} such as {lost[0]!a} are '
-            'left out: blank, repeated, or in another encoding (encoding=, --encoding)'
+            'blank, repeated, or in another encoding'
         )
-        if not keys:
-            raise ValueError(told)
-        warnings.warn(told, stacklevel=2)
+        if len(lost) > min(len(keys), 1 + len(keys) // 100):
+            raise ValueError(f'{told}: correct them, or name that (encoding=, --encoding)')
+        warnings.warn(f'{told}, and are left out', stacklevel=2)
     if not header and not keys:
         raise ValueError(f'{path} is empty: it holds no vectors')
     if header and not int(header[2]):
@@ -129,13 +131,16 @@ def _table_rows(table: Table, dim: int | None, path: PathLike) -> Rows:
     )
     rows, key, unread = iter(table), 0, set()
     if is_headed and dim is None and first[1:] and next(rows):
-        key = find_column(plain_names(first), 'node|vertex|word|token|key', 'id|name') or 0
-        words = (
+        words = [
             i for i in range(len(first)) if not any(is_number(''.join(r[i:][:1])) for r in rest)
-        )
-        unread = {*words, *([] if first[0] else [0])} - {key}  # With pandas' row numbers.
+        ]
+        key = find_column(plain_names(first), 'node|vertex|word|token|key', 'id|name') or 0
+        if not first[key] and words[:1] == [1] and len({r[1] for r in rest if r[1:]}) == len(rest):
+            key = 1  # After pandas' row numbers.
+        others = (i for i, name in enumerate(plain_names(first)) if re.fullmatch(_NO_AXIS, name))
+        unread = {*words, *others} - {key}
         if names := [first[i] for i in sorted(unread) if first[i] and rest]:
-            warnings.warn(f'{path}: the columns {names} hold no numbers', stacklevel=1)
+            log.info(f'{path}: without the columns {names}')
     for number, row in rows:
         fields = [f for i, f in enumerate(row) if i != key and i not in unread]
         dim = dim or len(fields)

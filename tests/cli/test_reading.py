@@ -44,10 +44,12 @@ def test_embed_finds_a_graph(run, write, name, content, keys):
         ('1 2\n2 3', '--model skipgram', 'edgelist'),
     ],
 )
-def test_a_table_read_as_text_is_told_and_both_remedies_work(run, write, content, model, format):
+def test_what_may_be_a_table_or_a_text_is_refused_and_both_remedies_work(
+    run, write, content, model, format
+):
     write(content)
     line = f'embed input.txt {FAST} {model} --min-count 1 --subsample 0'
-    assert 'looks like a table' in run(line).stderr
+    assert (run(line).exit_code, 'looks like a table' in run(line).stderr) == (1, True)
     assert run(f'{line} --format text').stderr.startswith('read input.txt: text; ')
     assert 'undirected edges' in run(f'embed input.txt {FAST} --format {format}').stderr
 
@@ -66,6 +68,15 @@ def test_columns_and_two_kinds(run, write):
     assert (result.stderr, json.loads(result.stdout)['num_colors']) == (told, 2)
     pytest.importorskip('matplotlib')
     assert 'read v.txt: 3 vectors of length 4' in run('plot v.txt -o v.png --method pca').stderr
+
+
+def test_labels_are_read_from_the_columns_that_are_named(run, write):
+    write(''.join(f'n{i} {i % 2} {1 - i % 2}\n' for i in range(20)), 'v.txt')
+    write('port,size,land\n' + ''.join(f'n{i},s{i % 2},l{i % 3}\n' for i in range(20)), 'y.csv')
+    line = 'evaluate v.txt --labels y.csv --json'
+    assert '--label-columns' in run(line).stderr
+    scores = json.loads(run(f'{line} --label-columns port,size').stdout)
+    assert [row['score'] for row in scores] == [1, 1, 1]
 
 
 def test_types_are_compared_by_name(run, write):

@@ -3,10 +3,10 @@ import gzip
 import networkx as nx
 import pytest
 
+from pyg_csc.cli.inputs import is_edge_list
 from pyg_csc.io import read_edge_list
-from pyg_csc.io.edge_list import looks_like_edge_list
 
-ROWS = [('007', '7', '1.5'), ('7', 'NA', '2'), ('Valjéan', '1000000000000000', '0.25')]
+ROWS = [('007', '7', '1.5'), ('7', 'Nan', '2'), ('Valjéan', '1000000000000000', '0.25')]
 
 
 def named_arcs(data):
@@ -29,7 +29,7 @@ def test_separators_headers_comments_and_quotes(write, separator, top, columns, 
     data = read_edge_list(
         write('\r\n'.join(separator.join(row[:columns]) for row in rows)), directed=True
     )
-    assert data.node_names == ['007', '7', 'NA', 'Valjéan', '1000000000000000']
+    assert data.node_names == ['007', '7', 'Nan', 'Valjéan', '1000000000000000']
     assert named_arcs(data) == [(u, v, float(w) if columns == 3 else 1) for u, v, w in ROWS]
 
 
@@ -42,7 +42,7 @@ def test_separators_headers_comments_and_quotes(write, separator, top, columns, 
         ('New York,"Rome, GA"\n,\n', {}, [('New York', 'Rome, GA', 1)]),
         ('weight,kind,to,from\n3,x,b,a', {}, [('a', 'b', 3)]),
         ('who,whom,times\na,b,3', {'weighted': True}, [('a', 'b', 3)]),
-        ('user,item\n1,2\n1,3\n1,4', {}, [('1', '2', 1), ('1', '3', 1), ('1', '4', 1)]),
+        ('who,whom\n1,2\n1,3\n1,4', {}, [('1', '2', 1), ('1', '3', 1), ('1', '4', 1)]),
         ('x y\n1 2', {'header': False}, [('1', '2', 1), ('x', 'y', 1)]),
         ('x y\na b', {'header': True}, [('a', 'b', 1)]),
         ('a b -1 2020\nb c 1', {'weighted': False}, [('a', 'b', 1), ('b', 'c', 1)]),
@@ -55,7 +55,7 @@ def test_separators_headers_comments_and_quotes(write, separator, top, columns, 
         ('u,v,weight,time\na,b,2,9', {}, [('a', 'b', 2)]),
         ('protein1 protein2\nann bob', {}, [('ann', 'bob', 1)]),
         ('tail,head\na,b', {}, [('a', 'b', 1)]),
-        ('node1 node2\nnode3 node4', {}, [('node1', 'node2', 1), ('node3', 'node4', 1)]),
+        ('node1 node2\nnode2 node4', {}, [('node1', 'node2', 1), ('node2', 'node4', 1)]),
         ('start end\nend x', {}, [('end', 'x', 1), ('start', 'end', 1)]),
         ('gi|1 gi|2', {}, [('gi|1', 'gi|2', 1)]),
         ("0 1 {'color': 'r', 'weight': np.float64(2.5), 'k': 1}", {}, [('0', '1', 2.5)]),
@@ -89,7 +89,7 @@ def test_what_networkx_writes(tmp_path, graph):
         ('a b\n\nc\nd e', 'line 3: expected two node names'),
         ('a,b\n,c\nd,e', 'line 2: expected two node names'),
         ('a b\nc d 2', 'line 2'),
-        ('a b 1\nc d', 'line 2: expected two node names and a weight'),
+        ('a b 1\nc d', "line 2: the weight ''"),
         ('a b 1\nc d -2', "line 2: the weight '-2'"),
         ('a b nan\nc d 1', "line 1: the weight 'nan'"),
         ('a b 1\nc d 1e99', "line 2: the weight '1e99'"),
@@ -98,7 +98,6 @@ def test_what_networkx_writes(tmp_path, graph):
         ('source,target,cost\na,b,1', "none is headed 'weight'"),
         ('%%MatrixMarket matrix\n2 2 1\n1 2 1', 'neither text nor an edge list'),
         ('a b 1 2', '4 columns.*--unweighted'),
-        ('x y\n1 2', '--header or --no-header'),
         ('a,b\n"c,d', 'line 2: its quotes'),
         ('a b'.encode('utf-16-le'), '--encoding'),
     ],
@@ -114,10 +113,11 @@ def test_a_byte_order_mark_is_no_part_of_a_name(write, encoding):
 
 
 def test_telling_an_edge_list_from_text(write):
-    assert looks_like_edge_list(write('a b', 'g.CSV'))
-    assert looks_like_edge_list(write('# SNAP\n0\t1\n0\t2\n1\t2\n'))
-    assert looks_like_edge_list(write("  0 1 {'weight': 4}\n  0 2 {'weight': 5}\n"))
-    assert not looks_like_edge_list(write('red fox\nblue whale\ngrey owl\n'))
+    assert is_edge_list(write('a b', 'g.CSV'))
+    assert is_edge_list(write('# SNAP\n0\t1\n0\t2\n1\t2\n'))
+    assert is_edge_list(write("  0 1 {'weight': 4}\n  0 2 {'weight': 5}\n"))
+    assert is_edge_list(write('red fox\nblue whale\ngrey owl\n')) is None
+    assert is_edge_list(write('A fox ran.\nA hen sat.\nAn owl flew.\n')) is False
 
 
 def test_airports(data_path):

@@ -58,8 +58,10 @@ GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
 
 def test_what_networkx_would_pass_over_in_graphml(write):
     assert read_graphs(write(GRAPHML.format('')), 'graphml', node_attr='hue')[0].x == ['red']
-    with pytest.raises(ValueError, match='nested graphs'):
-        read_graphs(write(GRAPHML.format('<graph><node id="b"/></graph>')), 'graphml')
+    nested = write(GRAPHML.format('<graph><node id="b"/></graph>'))
+    assert read_graphs(nested, 'graphml')[0].node_names == ['a', 'b']
+    with pytest.raises(ValueError, match='same id'):
+        read_graphs(write(GRAPHML.format('<graph><node id="a"/></graph>')), 'graphml')
 
 
 def write_tu(folder, **changes):

@@ -1,4 +1,4 @@
-"""Edges as network scientists have them: each layout is read as its makers mean it, or told."""
+"""Edges as network scientists have them: each layout is read as its makers mean it, or refused."""
 
 import copy
 import gzip
@@ -6,6 +6,7 @@ import io
 import os
 import pickle
 import threading
+import warnings
 from collections import Counter
 
 import networkx as nx
@@ -62,7 +63,7 @@ STRING = 'protein1 protein2 neighborhood fusion combined_score\nP1 P2 0 7 490\nP
         ('source,target,timestamp\na,b,1.5', {}, [('a', 'b', 1.5)]),
         ('from,to,date\na,b,1970-01-02', {}, [('a', 'b', 86400)]),
         ('source,interaction,target,note\na,pp,b,ok', {}, [('a', 'b', 'pp')]),
-        ('userId,movieId,rating,timestamp\n1,2,3.5,9', {}, [('1', '2', 3.5)]),
+        ('userId,movieId,rating,timestamp\n1,2,3.5,9', {}, [('userId:1', 'movieId:2', 3.5)]),
         (STRING, {}, [('P1', 'P2', 490), ('P2', 'P1', 490)]),
         ('#node1\tnode2\tnode1_string_id\tcombined_score\nA\tB\tP1\t0.5', {}, [('A', 'B', 0.5)]),
         ('year,a,b,c\n1999,x,y,3', {'columns': ['a', 'b', 'c', 'year']}, [('x', 'y', 3, 1999)]),
@@ -87,27 +88,6 @@ def test_columns(write, content, options, expected):
 
 
 @pytest.mark.parametrize(
-    ('content', 'message', 'nodes', 'remedy', 'then'),
-    [
-        ('brca1 brca2\ntp53 mdm2\nmdm2 atm', '--no-header', 3, {'header': False}, 5),
-        ('u v\nv2 w\nw x', '--no-header', 3, {'header': False}, 5),
-        ('0,1,2\n5,6,1', '--header', 4, {'header': True}, 2),
-        ('1 2 1700000000\n2 3 1700000900', 'read as times', 3, {'columns': 'time=2'}, 3),
-        ('1 2 1700000000123\n2 3 1700000900123', '--weighted', 3, {'weighted': True}, 3),
-        ('1 2 1999\n2 3 2004', 'read as times', 3, {'weighted': False}, 3),
-        ('1 2 20240131\n2 3 20240201', 'read as times', 3, {'columns': [0, 1]}, 3),
-        ('user_id,item_id\n1,1\n2,1\n3,2', '--bipartite', 3, {'bipartite': True}, 5),
-        ('author\tpaper\tweight\n1\t1\t2', '--unipartite', 1, {'bipartite': False}, 1),
-        ('% asym unweighted\n1 2', '--directed', 2, {'directed': True}, 2),
-    ],
-)
-def test_a_doubt_is_told_and_its_remedy_works(write, content, message, nodes, remedy, then):
-    with pytest.warns(UserWarning, match=message):
-        assert read_edge_list(write(content)).num_nodes == nodes
-    assert read_edge_list(write(content), **remedy).num_nodes == then
-
-
-@pytest.mark.parametrize(
     ('content', 'options', 'message'),
     [
         ('a,b\n1,2', {'columns': ['a', 'c']}, r"no column 'c': it has \['a', 'b'\]"),
@@ -118,7 +98,7 @@ def test_a_doubt_is_told_and_its_remedy_works(write, content, message, nodes, re
         ('a b 31/01/2024', {'columns': 'time=2'}, 'line 1: a time is'),
         ('1 2\n2 3 4 5', {}, 'line 2.*adjlist'),
         ('*Vertices 2\n*Edges\n1 2', {}, '--format'),
-        ('time,a,b\n1,x,y', {'weighted': False, 'header': True}, 'which two columns'),
+        ('season,a,b\n1,x,y', {'weighted': False, 'header': True}, 'which two columns'),
         ('source,target,note\na,b,"open\nb,c,x\nc,d,"y"', {}, 'line 2: its quotes'),
     ],
 )
@@ -128,11 +108,16 @@ def test_mistakes(write, content, options, message):
 
 
 def test_last_fm_is_bipartite_and_its_friends_are_not(data_path):
-    with pytest.warns(UserWarning, match='userID and artistID'):
-        read_edge_list(path := data_path('lastfm/user_artists.dat.gz'))
-    data = read_edge_list(path, bipartite=True)
+    data = read_edge_list(data_path('lastfm/user_artists.dat.gz'))
     assert (data.node_type.bincount().tolist(), data.num_edges) == ([1892, 17_632], 2 * 92_834)
     assert read_edge_list(data_path('lastfm/user_friends.dat.gz')).num_edges == 2 * 12_717
+
+
+def test_snaps_messages_have_times_and_a_list_without_a_header_has_one_kind(data_path):
+    data = read_edge_list(data_path('collegemsg/CollegeMsg.txt.xz'), directed=True)
+    assert (data.num_nodes, len(data.edge_time), data.edge_weight) == (1899, 59_835, None)
+    assert read_edge_list(path := data_path('heco/acm/pa.txt.gz')).num_nodes == 7167
+    assert read_edge_list(path, bipartite=True).num_nodes == 4019 + 7167
 
 
 @given(st.lists(st.tuples(*[st.sampled_from('abc')] * 2, *[st.integers(1, 2)] * 2), min_size=1))
@@ -144,25 +129,27 @@ def test_an_edge_counts_as_often_as_in_its_more_frequent_direction(edges):
 
 
 @given(st.text('ab1 \t,"\n#', max_size=30), st.sampled_from(' ,\t'))
-@pytest.mark.filterwarnings('ignore')
 def test_pandas_splits_as_the_csv_module_does(text, mark):
     try:
-        expected = [(row + [''] * 20)[:20] for _, row in Table(text, 'text', mark)]
+        with warnings.catch_warnings(action='ignore'):  # About a title.
+            table = Table(text, 'text', mark)
+        expected = [(row + [''] * 20)[:20] for _, row in table]
     except ValueError:
         expected = []
-    assume(expected and Table(text, 'text', mark)._margin == 0)
-    found = Table(text, 'text', mark).cells(20, None).map(str.strip).to_numpy().tolist()
+    assume(expected)
+    found = table.cells(20, None).map(str.strip).to_numpy().tolist()
     assert found == expected
 
 
 def test_sif(write):
-    (data,) = read_graphs(write('1 pp 2 3\n1 pp 2\n1 pd 2\n2 pp 1\n\n9\n', 'g.sif'))
+    (data,) = read_graphs(write('1 pp 2 3\n1 pp 2\n1\xa0pd 2\n2 pp 1\n\n9\n', 'g.sif'))
     assert data.node_names == ['1', '2', '3', '9']
     assert rows(data) == both(('1', '2', 'pp'), ('1', '3', 'pp'), ('1', '2', 'pd'))
     tabbed = write(gzip.compress(b'heat shock\tbinds to\tB\r\n'), 'g.SIF.gz')
     assert rows(*read_graphs(tabbed, directed=True)) == [('heat shock', 'B', 'binds to')]
-    with pytest.warns(UserWarning, match='--format sif'):
-        read_graphs(write('1 pp 2\n2 pp 3'))
+    with pytest.raises(ValueError, match='--format sif'):
+        read_graphs(path := write('1 pp 2\n2 pp 3'))
+    assert rows(*read_graphs(path, 'sif')) == both(('1', '2', 'pp'), ('2', '3', 'pp'))
 
 
 @pytest.mark.parametrize(
@@ -179,6 +166,11 @@ def test_sif(write):
         ('*Vertices 3 1\n*Matrix\n0 4', '123', both(('1', '3', 4))),
         ('*Vertices 2\n1 "x"\n2 "x"\n*Arcslist\n1 2', ['x#1', 'x#2'], [('x#1', 'x#2')]),
         ('*Vertices 2\n*Arcs\n1 2\n\n*Partition p\n*Vertices 2\n1\n2\n', '12', [('1', '2')]),
+        *(
+            (f'*Vertices 2\n*Arcs\n1 2\n*{name} p\n{gap}*Vertices 2\n\n1\n\n2', '12', [('1', '2')])
+            for name in ('Partition', 'vector', 'Permutation', 'Cluster')
+            for gap in ('\n', '% a note\n \n')
+        ),
     ],
 )
 def test_pajek(write, content, names, expected):
@@ -187,7 +179,7 @@ def test_pajek(write, content, names, expected):
 
 
 @pytest.mark.parametrize('kind', [nx.Graph, nx.DiGraph])
-@pytest.mark.parametrize('suffix', ['gml', 'net', 'adjlist', 'graphml', 'parquet'])
+@pytest.mark.parametrize('suffix', ['gml', 'net', 'adjlist', 'graphml', 'gexf', 'parquet'])
 def test_what_networkx_and_pandas_write(tmp_path, suffix, kind):
     graph, path = kind(list(nx.les_miserables_graph().edges(data=True))), tmp_path / f'g.{suffix}'
     if suffix == 'parquet':
@@ -218,6 +210,48 @@ def test_graphml_that_networkx_refuses(write, namespace, kind):
     <edge source="b" target="c" directed="true"/></graph></graphml>"""
     expected = [('a', 'b', 2.5), ('b', 'a', 2.5), ('b', 'c', 1)]
     assert rows(*read_graphs(write(text, 'g.graphml'))) == expected
+
+
+def test_graphml_keeps_edges_that_share_a_key_or_an_id_or_are_nested(write):
+    text = """<graphml><key id="k" for="edge" attr.name="key"/><graph edgedefault="directed">
+    <node id="a"><graph edgedefault="undirected"><node id="b"/><node id="c"/>
+    <edge source="b" target="c"/></graph></node>
+    <edge source="a" target="b"><data key="k">0</data></edge>
+    <edge source="a" target="b"><data key="k">0</data></edge>
+    <edge id="e" source="a" target="c"/><edge id="e" source="a" target="c"/></graph></graphml>"""
+    expected = [*[('a', 'b'), ('a', 'c')] * 2, ('b', 'c'), ('c', 'b')]
+    assert rows(*read_graphs(write(text, 'g.graphml'))) == sorted(expected)
+
+
+@pytest.mark.parametrize('space', ['http://gexf.net/1.3', 'http://www.gexf.net/1.2draft'])
+def test_what_gephi_writes_as_gexf(write, space):
+    text = f"""<?xml version="1.0"?><gexf xmlns="{space}"><graph defaultedgetype="directed">
+    <attributes class="node"><attribute id="0" title="hue" type="string"/></attributes><nodes>
+    <node id="0" label="ann"><attvalues><attvalue for="0" value="red"/></attvalues></node>
+    <node id="1" label="bob"/><node id="2"/></nodes><edges>
+    <edge id="0" source="0" target="1" weight="2.5"/><edge id="0" source="0" target="1"/>
+    <edge source="1" target="2" type="undirected"/></edges></graph></gexf>"""
+    (data,) = read_graphs(write(text, 'g.gexf'), node_attr='hue')
+    assert rows(data) == sorted([('ann', 'bob', 1), ('ann', 'bob', 2.5), *both(('bob', '2', 1))])
+    assert data.x == ['red', None, None]
+    with pytest.raises(ValueError, match='name its format'):
+        read_graphs(path := write(text))
+    assert rows(*read_graphs(path, 'gexf')) == rows(data)
+
+
+def test_a_weight_that_is_no_number_is_refused_unless_it_is_ignored_or_a_label(write):
+    path = write('graph [ node [ id 0 ] edge [ source 0 target 0 weight "high" ] ]', 'g.gml')
+    with pytest.raises(ValueError, match='weighted=False'):
+        read_graphs(path)
+    assert rows(*read_graphs(path, weighted=False)) == [('0', '0')]
+    assert read_graphs(path, edge_attr='weight')[0].edge_attr == ['high']
+
+
+def test_a_hashtag_in_an_adjacency_list(write):
+    with pytest.raises(ValueError, match='comments='):
+        read_graphs(path := write('ann bob #ml\n# a note', 'g.adj'))
+    assert rows(*read_graphs(path, comments=False)) == both(('ann', 'bob'), ('ann', '#ml'))
+    assert rows(*read_graphs(path, comments=True)) == both(('ann', 'bob'))
 
 
 @pytest.mark.parametrize(
@@ -273,6 +307,5 @@ def test_a_pipe(tmp_path):
 
 
 def test_an_accent_long_after_the_start_and_a_wrong_extension(write):
-    with pytest.warns(UserWarning, match='Windows-1252'):
-        data = read_edge_list(write(b'a b\n' * 600_000 + b'a \xe9', 'g.gz'))
-    assert data.node_names == ['a', 'b', 'é']
+    data = read_edge_list(write(b'a b\n' * 100_000 + b'a Jos\xe9\n', 'g.gz'))
+    assert data.node_names == ['a', 'b', 'José']

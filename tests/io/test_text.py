@@ -44,7 +44,6 @@ def test_forms_of_one_text(write, content):
 
 
 @pytest.mark.parametrize('encoding', ['utf-16-le', 'utf-16-be'])
-@pytest.mark.filterwarnings('ignore:.*is not UTF-8')
 def test_other_encodings_must_be_named(write, encoding):
     path = write(TEXT.encode(encoding))
     with pytest.raises(ValueError, match='--encoding'):
@@ -112,5 +111,15 @@ def test_wikitext_has_its_published_number_of_tokens(data_path):
 
 
 def test_a_stray_byte_in_utf_8_is_told_and_spoils_no_other_word(write):
-    with pytest.warns(UserWarning, match='not UTF-8'):
-        assert list(read_text(write(b'a\xffb caf\xc3\xa9'), 1)) == [['a', 'b', 'café']]
+    with pytest.warns(UserWarning, match='1 stray bytes'):
+        corpus = read_text(write('café\n'.encode() * 30 + b'a\xffb'), 1)
+    assert list(corpus) == [['café']] * 30 + [['a', 'b']]
+    with pytest.raises(ValueError, match='such as utf-8'):
+        read_text(path := write(b'a\xffb caf\xc3\xa9'), 1)
+    with pytest.warns(UserWarning, match='1 stray bytes'):
+        assert list(read_text(path, 1, encoding='utf-8')) == [['a', 'b', 'café']]
+
+
+def test_a_text_of_two_encodings_is_refused(write):
+    with pytest.raises(ValueError, match='two encodings'):
+        read_text(write('café\n'.encode() * 30 + 'café\n'.encode('cp1252') * 30), 1)

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import itertools
 import unicodedata
 import warnings
 
@@ -38,7 +39,7 @@ def rows_of(emb):
     return list(zip(emb.keys, emb.vectors.tolist(), strict=True))
 
 
-ROWS = [['007', 'NA', '1.5'], ['NA', 'Valjéan', '2'], ['Valjéan', '7', '0.25']]
+ROWS = [['007', 'Nan', '1.5'], ['Nan', 'Valjéan', '2'], ['Valjéan', '7', '0.25']]
 # A reader, the rows of a clean file, and its header.
 KINDS = {
     'edges': (lambda p: arcs_of(read_edge_list(p)), ROWS, ['Source', 'Target', 'Weight']),
@@ -86,7 +87,7 @@ BYTES = {
 }
 
 
-@pytest.mark.filterwarnings('ignore:.*(taken for a title|Windows-1252)')
+@pytest.mark.filterwarnings('ignore:.*taken for a title')
 @pytest.mark.parametrize('variant', [*TABLES, *BYTES])
 @pytest.mark.parametrize('kind', KINDS)
 def test_tables(kind, variant, write):
@@ -95,7 +96,6 @@ def test_tables(kind, variant, write):
     assert read(write(content, 'variant.TXT')) == read(write(saved(rows)))
 
 
-@pytest.mark.filterwarnings('ignore:.*Windows-1252')
 @pytest.mark.parametrize('variant', BYTES)
 def test_text_and_word2vec_files(variant, write):
     assert list(read_text(write(BYTES[variant]('Valjéan ran\n“far”\n')), 1)) == [
@@ -127,19 +127,36 @@ def test_weights(text, decimal, value, write):
     assert read_edge_list(write(f'a;b;{text}'), decimal=decimal).edge_weight[0] == value
 
 
-@pytest.mark.parametrize(
-    ('content', 'message'),
-    [
-        ('é,b'.encode('cp1252'), 'read as Windows-1252'),
-        ('Friends\na,b\nb,c', "line 1: 'Friends' is taken for a title"),
-        ('a,b\n#tag,b', "line 2: '#tag,b' is taken for a comment"),
-        ('#python,#java\na,b', 'line 1: .* is taken for a comment'),
-        ('person,friend\nann,bob\nbob,eve', '--header'),
-    ],
-)
-def test_nothing_is_guessed_in_silence(content, message, write):
-    with pytest.warns(UserWarning, match=message):
-        read_edge_list(write(content))
+NAMES = {
+    'cp1251': 'Москва Киев Минск Казань',
+    'cp1250': 'Łódź Kraków Gdańsk Poznań',
+    'cp949': '서울 부산 대구 인천',
+    'cp1252': 'Müller Weiß François São_Paulo',
+    'cp932': '東京 大阪 さいたま つくば',
+    'gbk': '北京 上海 广州 重庆',
+}
+
+
+@pytest.mark.filterwarnings('error::UserWarning')
+@pytest.mark.parametrize('unicode', [None, 'utf-8', 'utf-8-sig', 'utf-16'])
+@pytest.mark.parametrize('page', NAMES)
+def test_a_few_names_in_any_encoding(page, unicode, write):
+    names = NAMES[page].split()
+    text = saved([['source', 'target'], *itertools.pairwise(names)], ',')
+    assert read_edge_list(write(text.encode(unicode or page))).node_names == names
+
+
+def test_an_encoding_that_is_named_is_used(write):
+    path = write('Łódź,Łódź'.encode('cp852'))
+    assert read_edge_list(path, encoding='cp852').node_names == ['Łódź']
+
+
+def test_a_line_of_one_field_above_the_rows_is_a_title_unless_it_is_a_node(write):
+    with pytest.warns(UserWarning, match="line 1: 'Friends' is taken for a title"):
+        assert read_edge_list(write('Friends\na,b\nb,c')).node_names == ['a', 'b', 'c']
+    for first in ('b', 'a b', 'x,y,3\n'):
+        with pytest.raises(ValueError, match='line'):
+            read_edge_list(write(f'{first}\na,b\nb,c'))
 
 
 def test_graphs_of_other_libraries(tmp_path):
@@ -292,7 +309,6 @@ def test_too_much_is_refused_under_a_memory_cap(work, message, write):
 @pytest.mark.parametrize(
     ('read', 'content', 'message'),
     [
-        (read_edge_list, 'year,exporter,importer,value\n1999,a,b,3', 'which two columns'),
         (read_edge_list, 'source,target,weight\n' * 2, 'holds no edges'),
         (read_edge_list, 'a;b;1.234\nc;d;2,5', '--decimal'),
         (read_vectors, b'\x80\x04\x95', 'save_word2vec_format'),
@@ -323,9 +339,9 @@ def test_the_ends_are_the_nodes(content, write):
         ',0,1,2\n7,4,5,6',
         'x,y,z,word\n4,5,6,7',
         'word,x,y,z,note\n7,4,5,6,ok',
+        'id,node,x,y,z,label\n0,7,4,5,6,1',
     ],
 )
-@pytest.mark.filterwarnings('ignore:.*hold no numbers')
 def test_vectors_as_pandas_writes_them(content, write):
     assert rows_of(read_vectors(write(content))) == [('7', [4, 5, 6])]
 

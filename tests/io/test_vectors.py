@@ -65,8 +65,20 @@ def test_one_bad_key_costs_only_its_row(write, bad, binary):
     rows = [floats(i, 1) if binary else b'%d 1' % i for i in range(3)]
     content = b'3 2\n' + b''.join(k + b' ' + row + b'\n' for k, row in zip(keys, rows, strict=True))
     with pytest.warns(UserWarning, match='of 3 keys, 1 such as'):
-        emb = read_vectors(write(content))
+        emb = read_vectors(write(content), encoding='utf-8')
     assert (emb.keys, emb.vectors.tolist()) == (['é', '7'], [[0, 1], [2, 1]])
+
+
+def test_many_bad_keys_are_refused_until_their_encoding_is_named(write):
+    keys = ['a', 'b', 'c', 'José', 'Zoë']
+    path = write(b'5 2\n' + b''.join(key.encode('cp1252') + b' ' + floats(1, 2) for key in keys))
+    with pytest.raises(ValueError, match='--encoding'):
+        read_vectors(path)
+    assert read_vectors(path, encoding='cp1252').keys == keys
+
+
+def test_the_keys_follow_the_row_numbers_of_pandas(write):
+    assert read_vectors(write(',airport,x,y\n0,JFK,1,2\n1,LAX,3,4')).keys == ['JFK', 'LAX']
 
 
 def test_no_key_in_a_csv_is_a_formula_and_each_comes_back(tmp_path):
