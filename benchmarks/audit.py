@@ -136,7 +136,7 @@ def protocol() -> None:
     for name in ('gin', 'gin-rw'):
         make = functools.partial(build, name, width=16, depth=4)
         seconds, result = timed(
-            functools.partial(csc.audit.brec, make, csc.datasets.BREC(data_folder()))
+            functools.partial(csc.audit.brec, make, csc.datasets.BREC(data_folder()), seed=2023)
         )
         print(f'\n{name}: {result.score} of 400, in {seconds:.0f} s\n{result}')
 

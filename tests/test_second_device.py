@@ -12,7 +12,7 @@ from torch_geometric.nn import GIN
 import pyg_csc as csc
 from pyg_csc import audit, metrics, models, nn, presets, transforms, wl
 from pyg_csc.models.table_model import TableModel
-from tests.helpers import corpus_of, to_data
+from tests.helpers import corpus_of, path, to_data
 from tests.second_device import second_device
 
 ARCS = to_data(nx.frucht_graph()).edge_index
@@ -21,6 +21,12 @@ GRAPH = Data(X, ARCS, y=LABEL, edge_weight=WEIGHT, train_mask=torch.arange(12) <
 LABELLED = Data(LABEL, ARCS, WEIGHT.long())
 TYPED = HeteroData({'a': {'x': X}, 'b': {'x': X}, ('a', 'to', 'b'): {'edge_index': ARCS}})
 TREES = [to_data(tree).update({'y': i % 2}) for i, tree in enumerate(nx.nonisomorphic_trees(7))]
+LINKS = path(
+    7, edge_label_index=torch.combinations(torch.arange(7)).T, edge_label=torch.arange(21) % 2
+)
+TYPED_LINKS = copy.copy(TYPED)
+TYPED_LINKS['a', 'to', 'b'].edge_label_index = ARCS[:, :5]
+RING = to_data(nx.ring_of_cliques(6, 5), x=torch.rand(30, 4), y=torch.arange(30) // 15)
 TEXT, IMAGES = corpus_of(*['a b a c d', 'd b c'] * 5), torch.rand(4, 1, 8, 8)
 
 
@@ -36,6 +42,47 @@ def with_gradient(layer, x, *args):
 
 def each(on):
     return [on(tree) for tree in TREES]
+
+
+class Decoder(GIN):
+    def forward(self, x, edge_index, edge_label_index):
+        return super().forward(x, edge_index)[edge_label_index].prod(dim=0)
+
+
+class Typed(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = torch.nn.Linear(4, 4)
+
+    def forward(self, x_dict, edge_index_dict):
+        return {kind: self.linear(x) for kind, x in x_dict.items()}
+
+
+def counts(model, graphs, **options):
+    report = audit.compare(model, graphs, **options)
+    assert report.num_pairs > 0
+    causes = (report.varies_with, report.split_by, len(report.layers))
+    return report.num_separated, report.num_merged, report.num_split, causes
+
+
+def scores(on, data, **options):
+    """A benchmark keeps a model's error in its table, so that must be looked at."""
+    steps = []
+
+    class Model(GIN):
+        def forward(self, x, edge_index):
+            out = super().forward(x, edge_index)
+            if out.requires_grad:
+                out.register_hook(lambda grad: steps.append(grad.device))
+            return out
+
+    options |= {'seeds': 1, 'epochs': 2, 'num_layers': 2, 'lr': 0.01, 'hidden_channels': 8}
+    result = audit.benchmark({'gin': Model}, data, baselines=(), device=on(X).device, **options)
+    assert result.errors == {}
+    assert steps.count(on(X).device) >= 2 * len(result.runs) > 0
+    found = torch.tensor([run['test'] for run in result.runs])
+    assert found.isfinite().all()
+    return found
 
 
 # Each takes the function that moves an argument. What it leaves out stays on the CPU.
@@ -68,12 +115,9 @@ CALLS = {
     'LGALLoss': lambda on: with_gradient(on(nn.LGALLoss()), on(X), on(ARCS), on(WEIGHT))[0].shape,
     'LGALLoss, drawn': lambda on: on(nn.LGALLoss(num_neighbors=2))(on(X), on(ARCS)).shape,
     'Euclidean': lambda on: with_gradient(nn.EuclideanSimilarity().pairwise, on(X), on(X + 1)),
-    'benchmark': lambda on: (
-        audit.benchmark(
-            {'gin': GIN}, TREES * 3, folds=3, seeds=1, epochs=1, baselines=(), device=on(X).device
-        )
-        and 0
-    ),
+    'benchmark': lambda on: scores(on, TREES * 3, folds=3),
+    'benchmark, nodes': lambda on: scores(on, RING, level='node'),
+    'benchmark, links': lambda on: scores(on, RING, level='link'),
     'GGALLoss': lambda on: with_gradient(on(nn.GGALLoss()), on(X), on(ARCS), on(WEIGHT)),
     'NeighborLoader': lambda on: next(iter(csc.loader.NeighborLoader(on(GRAPH), [-1]))),
     'Neighbors': lambda on: next(iter(csc.loader.Neighbors(on(GRAPH)).loader(seed=0))),
@@ -97,7 +141,20 @@ CALLS = {
     'purity': lambda on: metrics.purity(on(X), on(LABEL)),
     'link_prediction': lambda on: metrics.link_prediction(on(X), on(ARCS)).ranks,
     'bounds': lambda on: audit.bounds(each(on)).accuracy,
-    'compare': lambda on: audit.compare(on(GIN(1, 8, 2)), TREES).num_merged,
+    'compare': lambda on: counts(on(GIN(1, 8, 2)), TREES),
+    'compare, graphs there': lambda on: counts(on(GIN(1, 8, 2)), each(on), level='node'),
+    'compare, links': lambda on: counts(on(GIN(1, 8, 2)), LINKS, level='link'),
+    'compare, links there': lambda on: counts(on(GIN(1, 8, 2)), on(LINKS), level='link'),
+    'compare, ordered links': lambda on: counts(
+        on(Decoder(1, 8, 2)), LINKS, level='link', ordered=True
+    ),
+    'compare, decoded links': lambda on: counts(on(Decoder(1, 8, 2)), on(LINKS), level='link'),
+    'compare, typed links': lambda on: counts(on(Typed()), on(TYPED_LINKS), level='link'),
+    'compare, a cause': lambda on: counts(on(GIN(1, 8, 2, norm='layer_norm')), each(on)[:3]),
+    'compare, an attribute': lambda on: counts(
+        on(GIN(4, 8, 2)), [on(Data(x, ARCS)) for x in (X, 1 - X)], node_attr=None
+    ),
+    'bounds, links': lambda on: audit.bounds(on(LINKS), level='link').auc,
 }
 APPROXIMATE = [{'num_colors': 4}, {'tolerance': 0}]
 

@@ -1,8 +1,9 @@
 """The protocol of BREC (Wang and Zhang, 2024), with the constants of its ``base/test_BREC.py``."""
 
+import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -14,8 +15,11 @@ from tqdm.auto import tqdm
 from pyg_csc._common.checks import check_int, check_positive, check_type
 from pyg_csc._common.tables import Table, counted
 from pyg_csc.audit import batches
+from pyg_csc.audit.attributes import names_in
 from pyg_csc.audit.encoder import Encoder
-from pyg_csc.audit.result import Result
+from pyg_csc.audit.failures import naming
+from pyg_csc.audit.result import Parts, Result
+from pyg_csc.audit.runs import as_seeds
 from pyg_csc.audit.watch import plainly
 from pyg_csc.sampler.seeds import derive_seed, seeded_torch
 
@@ -23,28 +27,35 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COPIES, _WIDTH, _THRESHOLD, _GOOD_LOSS = 32, 16, 72.34, 0.2
+_SEEDS = range(100, 1001, 100)  # Those of its base/test_BREC_search.py.
 
 
 @dataclass(frozen=True, repr=False)
 class BRECResult(Result):
     """What :func:`brec` returns, with an entry for each pair. Its table has a row a category.
 
+    The entries are those of the seed with the best score. A pair is reliable if it is in every run.
+
     Attributes:
         t2: The T² statistic between copies of its two graphs.
         t2_reliability: That between copies of one of them, which should be small.
         categories: Its first graph's ``category``, or ``'all'``.
+        runs: The result of each seed.
+        given: The attributes that the graphs came with, and that their copies therefore share.
 
     Example:
         >>> from torch_geometric.nn import GIN
         >>> import pyg_csc as csc
-        >>> result = csc.audit.brec(lambda: GIN(1, 16, 2), csc.datasets.CFI()[:2], epochs=1)
-        >>> len(result.t2), result.score
-        (1, 0)
+        >>> result = csc.audit.brec(lambda: GIN(1, 16, 2), csc.datasets.CFI()[:2], epochs=0)
+        >>> len(result.t2), len(result.runs), result.score
+        (1, 10, 0)
     """
 
     t2: Tensor
     t2_reliability: Tensor
     categories: list[str]
+    runs: dict[int, 'BRECResult'] = field(default_factory=dict)
+    given: tuple[str, ...] = ()
 
     @property
     def is_separated(self) -> Tensor:
@@ -52,7 +63,16 @@ class BRECResult(Result):
 
     @property
     def is_reliable(self) -> Tensor:
-        return self.t2_reliability < _THRESHOLD
+        found = [run.t2_reliability for run in (self, *self.runs.values())]
+        return (torch.stack(found) < _THRESHOLD).all(dim=0)
+
+    @property
+    def is_comparable(self) -> bool:
+        """Whether it counts by BREC's rules: with ten seeds, and no reliability failure in any.
+
+        Features must also be computed on each relabelled copy, by ``transform``.
+        """
+        return not self._objections()
 
     @property
     def score(self) -> int:
@@ -64,6 +84,7 @@ class BRECResult(Result):
         from pyg_csc.plot.tables import draw_bars
 
         title = f"BREC's protocol on {counted(len(self.t2), 'pair')}"
+        title += '' if self.is_comparable else ': NOT comparable'
         return draw_bars(self._table(), 'category', ('separated', 'unreliable'), title)
 
     def to_dict(self) -> dict[str, Any]:
@@ -72,17 +93,36 @@ class BRECResult(Result):
         pairs = {name: getattr(self, name).tolist() for name in names}
         return {
             'score': self.score,
+            'is_comparable': self.is_comparable,
+            'scores': {str(seed): run.score for seed, run in self.runs.items()},
             'summary': self._table().records(),
             'categories': self.categories,
         } | pairs
 
+    def _objections(self) -> list[str]:
+        found, failures = [], int((~self.is_reliable).sum())
+        if len(self.runs) != len(_SEEDS):
+            found += [f'it has {counted(len(self.runs) or 1, "seed")}, and BREC asks for ten']
+        if failures:
+            found += [f'the reliability check fails on {counted(failures, "pair")}']
+        if self.given:
+            found += [f'{", ".join(self.given)} came with the graphs, and not from transform=']
+        return found
+
+    def _parts(self) -> Parts:
+        scores = [run.score for run in self.runs.values()]
+        lines = [f'The best of {len(scores)} seeds, which score {scores}.'] * (len(scores) > 1)
+        if objections := self._objections():
+            lines += [f'NOT comparable with published counts: {"; ".join(objections)}.']
+        return [lines, self._table()]
+
     def _table(self) -> Table:
-        rows = []
+        rows, verdict = [], 'yes' if self.is_comparable else 'NO'
         for name in dict.fromkeys([*self.categories, 'all']):
             mask = torch.tensor([name in (each, 'all') for each in self.categories])
             counts = (mask, mask & self.is_separated, mask & ~self.is_reliable)
-            rows.append((name, *(int(each.sum()) for each in counts)))
-        return Table(('category', 'pairs', 'separated', 'unreliable'), rows)
+            rows.append((name, *(int(each.sum()) for each in counts), verdict))
+        return Table(('category', 'pairs', 'separated', 'unreliable', 'comparable'), rows)
 
 
 def brec(
@@ -94,10 +134,10 @@ def brec(
     lr: float = 1e-4,
     weight_decay: float = 1e-4,
     batch_size: int = 16,
-    seed: int = 2023,
+    seed: int | Iterable[int] = _SEEDS,
     progress: bool | None = None,
 ) -> BRECResult:
-    """Scores a model as BREC does, so that the number compares with published ones.
+    """Scores a model as BREC does: with ten seeds, of which none may fail the reliability check.
 
     For each pair a new model learns to lower the cosine between 32 relabellings of each graph.
     The pair is separated if T² between their outputs exceeds 72.34. That statistic divides by the
@@ -114,14 +154,15 @@ def brec(
         lr: Adam's learning rate.
         weight_decay: Adam's weight decay.
         batch_size: The graphs in a batch; an even number.
-        seed: With a pair's number, it fixes that pair's model and copies.
+        seed: One for each run; by default BREC's ten. With a pair's number, it fixes that pair's
+            model and copies. A single one gives a quick result that is not comparable.
         progress: Whether to show a bar on stderr; by default in a terminal.
 
     Example:
         >>> from torch_geometric.nn import GIN
         >>> import pyg_csc as csc
         >>> pair = csc.datasets.CFI()[:2]  # 1-WL cannot distinguish them, so GIN cannot.
-        >>> csc.audit.brec(lambda: GIN(1, 16, 2), pair, epochs=1).score
+        >>> csc.audit.brec(lambda: GIN(1, 16, 2), pair, epochs=1, seed=0).score
         0
     """
     graphs = batches.as_list(graphs)
@@ -132,6 +173,7 @@ def brec(
     if isinstance(make_model, Module) or not callable(make_model):
         raise TypeError('make_model must make a new model in each call, as lambda: GIN(...) does')
     check_int('epochs', epochs, 0)
+    seeds = as_seeds(seed if isinstance(seed, Iterable) else [seed])
     settings = {
         'lr': check_positive('lr', lr),
         'weight_decay': check_positive('weight_decay', weight_decay, or_zero=True),
@@ -146,21 +188,45 @@ def brec(
             batches.relabel(part, torch.default_generator, sort_arcs=True)
         return [batches.transformed(part, transform) for part in parts]
 
-    found = []
-    hidden = None if progress is None else not progress
-    for index in tqdm(range(len(graphs) // 2), unit='pair', leave=False, disable=hidden):
-        with plainly(), seeded_torch(derive_seed(check_int('seed', seed, 0), index)):
-            pair = graphs[2 * index : 2 * index + 2]
-            model = check_type('make_model()', make_model(), Module, 'a torch.nn.Module')
+    def statistics(pair: list[Data], names: list[str]) -> list[float]:
+        model = check_type('make_model()', make_model(), Module, 'a torch.nn.Module')
+
+        def prepared(graph: Data) -> Batch:
+            return batches.transformed(batches.collate([graph]), transform)
+
+        with naming('the transform', prepared, zip(names, pair, strict=True)):
             both, one = copies(pair), copies([pair[int(torch.randint(2, ()))]] * 2)
+        with naming(
+            'the model', lambda g: _encode(model.eval(), prepared(g)), zip(names, pair, strict=True)
+        ):
             _train(model, both, epochs, settings)
             with torch.no_grad():
                 outputs = [
                     torch.cat([_encode(model.eval(), b) for b in each]) for each in (both, one)
                 ]
-            found.append([t_squared(out[0::2], out[1::2]) for out in outputs])
-    t2, reliability = torch.tensor(found).T
-    return BRECResult(t2, reliability, [str(graph.get('category', 'all')) for graph in graphs[::2]])
+        return [t_squared(out[0::2], out[1::2]) for out in outputs]
+
+    found, hidden = [], None if progress is None else not progress
+    jobs = list(itertools.product(seeds, range(len(graphs) // 2)))
+    for own, index in tqdm(jobs, unit='pair', leave=False, disable=hidden):
+        with plainly(), seeded_torch(derive_seed(own, index)):
+            names = [f'graph {2 * index + i}' for i in range(2)]
+            found.append(statistics(graphs[2 * index : 2 * index + 2], names))
+    categories = [str(graph.get('category', 'all')) for graph in graphs[::2]]
+    given = tuple(key for key in names_in(graphs) if key != 'y' and _varies(graphs, key))
+    runs = {
+        own: BRECResult(t2, reliability, categories, given=given)
+        for own, t2, reliability in zip(
+            seeds, *torch.tensor(found).T.reshape(2, len(seeds), -1), strict=True
+        )
+    }
+    return replace(max(runs.values(), key=lambda run: run.score), runs=runs)
+
+
+def _varies(graphs: list[Data], key: str) -> bool:
+    parts = [store.get(key) for graph in graphs for store in graph.stores]
+    rows = [part.cpu() for part in parts if isinstance(part, Tensor) and part.dim() and len(part)]
+    return any(not (part == part[0]).all() or not part[0].equal(rows[0][0]) for part in rows)
 
 
 def t_squared(x: Tensor, y: Tensor) -> float:

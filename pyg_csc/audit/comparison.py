@@ -1,4 +1,5 @@
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -6,12 +7,14 @@ import torch
 from torch_geometric.data import Data
 
 from pyg_csc._common.checks import check_int
+from pyg_csc.audit import causes
+from pyg_csc.audit.attributes import without_rounding
 from pyg_csc.audit.batches import Transform
 from pyg_csc.audit.encoder import Encoder
 from pyg_csc.audit.flow import named_layers
 from pyg_csc.audit.items import Items
 from pyg_csc.audit.outputs import Balls
-from pyg_csc.audit.report import Layer, Report
+from pyg_csc.audit.report import Causes, Layer, Report
 from pyg_csc.audit.study import Study
 from pyg_csc.audit.verdicts import KINDS, Verdicts
 from pyg_csc.audit.watch import watching
@@ -47,6 +50,7 @@ def compare(
     graph. Two outputs within it are alike, two beyond three times it are apart, and the rest are
     undecided. A random encoder is judged by the distribution of its outputs, with a chance of at
     most 0.1% of any false split. It runs in eval mode, without gradients, TF32 or compilation.
+    If it is not invariant, or splits isomorphic graphs, the report names the cause.
 
     Args:
         encoder: A function from a ``Batch`` to a row for each graph, node or link. A model that
@@ -61,7 +65,7 @@ def compare(
             ``'link'`` the columns of ``edge_label_index``.
         paired: Whether to count only graph 0 against 1, 2 against 3, and so on.
         node_attr: The node labels that the test sees, if any.
-        edge_attr: The edge labels that it sees, likewise.
+        edge_attr: The edge labels that it sees, likewise. The default takes in weights and types.
         transform: Applied to each graph after relabelling, and hidden from the test: the place
             for positional encodings, so that their noise is measured too.
         num_copies: The evaluations of a graph that a finding rests on. Others get two, and a
@@ -106,8 +110,7 @@ def examine(
 ) -> Report:
     """:func:`compare`, given the test's classes. Only two items of one group form a pair."""
     # Edge labels that the test does not see would pass for a strength of the model.
-    withheld = (_EDGE_LABELS & set(items.graphs[0].keys())) - {test.edge_attr}
-    model = Encoder(encoder, test.edge_attr, withheld)
+    model = Encoder(encoder, test.edge_attr, _EDGE_LABELS - test.labels)
     if (named := named_layers(model.module, layers)) and items.is_typed:
         raise ValueError('the layers of a model of HeteroData are not read: leave out layers=')
     generator = torch.Generator().manual_seed(check_int('seed', seed, 0))
@@ -115,11 +118,15 @@ def examine(
         study = Study(
             model, items, watch, transform, check_int('batch_size', batch_size), generator
         )
-        report = Report(model.name, items, study.verdicts(ids, group, num_copies), test, num_rounds)
-        sample = _sample(report)
+        study = study.with_graphs(without_rounding(items.graphs, test))
+        verdicts = study.verdicts(ids, group, num_copies)
+        varies = [] if verdicts.balls.is_invariant else causes.varies_with(study, verdicts.balls)
+        found = Causes(varies, *causes.isomorphic_splits(study, verdicts, test, num_copies))
+        report = Report(model.name, items, verdicts, test, num_rounds, found)
+        few = study.on(_sample(report))
         if test.has_rounds and (named or (named is None and watch.modes and not items.is_typed)):
-            report.layers = _layers(study.layers(sample, named), sample, test)
-        if report.num_merged and test.edge_attr and study.ignores(sample, test.edge_attr):
+            report.layers = _layers(few.layers(named), few.items.graphs, test)
+        if report.num_merged and few.ignores(replace(test, node_attr=None).labels):
             report.ignores_edge_labels = True
     return report
 
@@ -138,7 +145,7 @@ def assert_expressive(
 
     Raises:
         AssertionError: With the report. A pair that the test tells apart fails it if it is merged
-            or undecided.
+            or undecided, and so do isomorphic graphs that the model splits.
 
     Example:
         >>> import pyg_csc as csc
@@ -150,19 +157,17 @@ def assert_expressive(
     __tracebackhide__ = True  # For pytest.
     report = compare(encoder, graphs, test, num_rounds, level, **kwargs)
     if not report.is_invariant:
-        few = _sample(report)[:32]
-        kwargs.update(batch_size=1, paired=False, num_copies=8, atol=0, layers=[])
-        if compare(encoder, few, '1-wl', 0, level, **kwargs).is_invariant:
-            raise AssertionError(
-                f"{report.name}'s output depends on the other graphs in the batch, as through a "
-                f'norm without the batch vector: mend that, or pass batch_size=1\n\n{report}'
-            )
-        raise AssertionError(f'{report.name} is not permutation invariant\n\n{report}')
-    if missed := report._verdicts.count('missed'):
+        is_labelling = report.split_by or 'relabelling' in report.varies_with
+        fault = 'permutation invariant' if is_labelling else 'invariant'
         raise AssertionError(
-            f'{report.name} does not tell apart {missed:,} of the pairs that {test.upper()} '
-            f'does\n\n{report}'
+            f'{report.name} is not {fault}. {" ".join(report._causes())}\n\n{report}'
         )
+    if missed := report._verdicts.count('missed'):
+        merged, pairs = report.num_merged, f'of the pairs that {test.upper()} tells apart'
+        faults = [f'does not tell apart {merged:,}'] * (merged > 0)
+        faults += [f'is undecided on {missed - merged:,}'] * (missed > merged)
+        remedy = '' if merged else ': model.double() decides more'
+        raise AssertionError(f'{report.name} {" and ".join(faults)} {pairs}{remedy}\n\n{report}')
     if report.num_separated_by_test == 0:
         warnings.warn(
             f'{test.upper()} tells none of these apart, so only invariance was checked: use other '
@@ -172,7 +177,7 @@ def assert_expressive(
     return report
 
 
-def _sample(report: Report) -> list[Data]:
+def _sample(report: Report) -> list[int]:
     """The graphs of the witnesses, so that the layers explain them, and then others at random."""
     pairs = (pair for kind in KINDS for pair in report.witnesses[kind][:2])
     first = [report._items.locate(item)[0] for pair in pairs for item in pair]
@@ -180,7 +185,7 @@ def _sample(report: Report) -> list[Data]:
     for index in dict.fromkeys([*first, *np.random.default_rng(0).permutation(len(graphs))]):
         if size >= _LAYER_NODES and index not in first:
             break
-        chosen.append(graphs[index])
+        chosen.append(index)
         size += graphs[index].num_nodes
     return chosen
 

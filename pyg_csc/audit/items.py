@@ -1,5 +1,7 @@
 """The things that a study compares: graphs, nodes or links."""
 
+import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ class Items:
 
     Attributes:
         ordered: Whether the items are links of which (u, v) and (v, u) differ.
+        names: Of the graphs, for messages.
         start: The first item of each graph, and then their total.
     """
 
@@ -40,11 +43,19 @@ class Items:
         else:
             counts = [graph.num_nodes if level == 'node' else 1 for graph in self.graphs]
         self.start = np.r_[0, np.cumsum(counts)]
+        self.names = [f'graph {index}' for index in range(len(counts))]
         if len(self) == 0:
             raise ValueError(f'the graphs have no {level} to compare')
 
     def __len__(self) -> int:
         return int(self.start[-1])
+
+    def of(self, index: Sequence[int] | ndarray) -> 'Items':
+        """Those of some of the graphs."""
+        few = copy.copy(self)
+        few.graphs, few.names = [self.graphs[i] for i in index], [self.names[i] for i in index]
+        few.start = np.r_[0, np.diff(self.start)[index].cumsum()]
+        return few
 
     def owners(self) -> ndarray:
         """Each item's graph."""
@@ -114,8 +125,8 @@ class Items:
             kind = [kind for kind, start in first.items() if start <= node][-1]
             names.append(f'{node}' if kind is None else f'{kind} {node - first[kind]}')
         if self.level == 'graph':
-            return f'graph {index}'
-        return f'{self.level} {"-".join(names)} of graph {index}'
+            return self.names[index]
+        return f'{self.level} {"-".join(names)} of {self.names[index]}'
 
     def _count(self, store: Any) -> int:
         if self.level == 'link':

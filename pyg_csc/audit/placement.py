@@ -1,11 +1,11 @@
-import itertools
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._common.tables import Table, printable
+from pyg_csc._common.tables import Table, counted, printable
 from pyg_csc.audit.ladder import LADDER, SUBGRAPHS, first_that_differs, ladder
 from pyg_csc.audit.report import Report
 from pyg_csc.audit.result import Parts, Result
@@ -22,12 +22,14 @@ class Placement(Result):
 
     Attributes:
         name: The encoder's, for headings.
-        matches: The strongest test all of whose pairs the model tells apart; ``None`` below 1-WL.
-        within: The weakest test that tells apart every pair that the model does.
-        witnesses: Pairs of ``Data``. That of ``'matches'`` is told apart by the next stronger test,
-            and not by the model. That of ``'within'`` is told apart by the model, and not by the
-            next weaker test. Each name in ``cannot_count`` has one that the model merges, and whose
-            counts differ. There is none at an end of the ladder.
+        matches: The strongest test all of whose pairs the model tells apart, or ``None``.
+        falls_short_of: The weakest test above that of which it merges a pair, or ``None``.
+        within: The weakest test that tells apart every pair that the model does not merge.
+        undecided: The tests that it may or may not match, as some pairs are too close to call.
+        witnesses: Pairs of ``Data``. That of ``'matches'`` is told apart by ``falls_short_of``,
+            and merged by the model. That of ``'within'`` is told apart by the model, and not by the
+            strongest test that it goes beyond. Each name in ``cannot_count`` has one that the model
+            merges, and whose counts differ. An undecided pair is no witness.
         cannot_count: The cycles of 3 to 8 nodes and the cliques of 4 and 5 whose subgraphs it
             cannot count, as ``'cycle3'``; and the connected patterns of six nodes whose
             homomorphisms it cannot, as ``'G105'`` for ``networkx.graph_atlas(105)``. That it can
@@ -43,24 +45,27 @@ class Placement(Result):
 
     def __init__(self, report: Report) -> None:
         suite, self.name, self.is_invariant = ladder(), report.name, report.is_invariant
-        size = len(suite.graphs)
+        size, self._causes = len(suite.graphs), report._causes()
         self._merged, self._undecided = (
             np.isin(suite.pairs @ [size, 1], [min(p) * size + max(p) for p in report.pairs(kind)])
             for kind in ('merged', 'undecided')
         )
         self._apart = apart = ~(self._merged | self._undecided)
-        missed = {test: suite.separated[test] & ~apart for test in LADDER}
-        beyond = {test: ~suite.separated[test] & apart for test in LADDER}
-        self.matches = next((t for t in reversed(LADDER) if not missed[t].any()), None)
-        self.within = next(t for t in LADDER if not beyond[t].any())
+        own = suite.separated
+        self.matches = next((t for t in reversed(LADDER) if apart[own[t]].all()), None)
+        self.within = next(t for t in LADDER if self._merged[~own[t]].all())
+        above = LADDER[LADDER.index(self.matches) + 1 :] if self.matches else LADDER
+        self.falls_short_of = next((t for t in above if self._merged[own[t]].any()), None)
+        self.undecided = [t for t in above if not self._merged[own[t]].any()]
+        below = LADDER[: LADDER.index(self.within)]
+        self._beyond = next((t for t in reversed(below) if apart[~own[t]].any()), None)
+        self._may_be_within = next((t for t in below if not apart[~own[t]].any()), None)
 
-        self._above = dict(itertools.pairwise((None, *LADDER))).get(self.matches)
-        self._below = dict(itertools.pairwise(LADDER[::-1])).get(self.within)
         found: dict[str, int | None] = {}
-        if self._above:  # A pair that is surely merged, if there is one.
-            found['matches'] = int((missed[self._above] * (1 + self._merged)).argmax())
-        if self._below:
-            found['within'] = int(beyond[self._below].argmax())
+        if self.falls_short_of:
+            found['matches'] = int((own[self.falls_short_of] & self._merged).argmax())
+        if self._beyond:
+            found['within'] = int((~own[self._beyond] & apart).argmax())
         found |= {k: first_that_differs(k, np.flatnonzero(self._merged)) for k in SUBGRAPHS}
         found |= {name: pair for name, pair in suite.own_pair.items() if self._merged[pair]}
         self._pairs = {key: pair for key, pair in found.items() if pair is not None}
@@ -85,12 +90,13 @@ class Placement(Result):
             {name: list(Pattern(name).edges) for name in SUBGRAPHS},
             {name: list(graph.edges) for name, graph in ladder().patterns.items()},
         )
-        title = '\n'.join(map(printable, self._heading()))
+        title = '\n'.join(textwrap.fill(printable(line), 120) for line in self._heading())
         return draw_placement(title, self._table(), rows, *shapes, self.cannot_count)
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes and the table. A witness is two graphs, each with its name and edges."""
-        keys = ('name', 'matches', 'within', 'is_invariant', 'cannot_count')
+        keys = ['name', 'matches', 'falls_short_of', 'within', 'undecided']
+        keys += ['is_invariant', 'cannot_count']
         witnesses = {
             key: [
                 {
@@ -113,14 +119,15 @@ class Placement(Result):
                 own & self._merged,
                 own & self._undecided,
                 ~own & self._apart,
+                ~own & self._undecided,
             ]
             rows.append((test, *(int(mask.sum()) for mask in masks)))
-        return Table(('test', 'separates', 'merged', 'undecided', 'beyond'), rows)
+        return Table(('test', 'separates', 'merged', 'undecided', 'beyond', 'maybe_beyond'), rows)
 
     def _parts(self) -> Parts:
         legend = [
             'Of the pairs that a test separates, the model merges some, and others are too close',
-            'to call. Those beyond a test only the model tells apart.',
+            'to call. Of the rest, it tells apart those beyond the test, and may some more.',
         ]
         reasons = [
             f'{why}: {" and ".join(self._names(key))}.' for key, why in self._reasons().items()
@@ -128,29 +135,35 @@ class Placement(Result):
         lost = [name for name in self.cannot_count if name in SUBGRAPHS]
         counts = [
             f'Subgraphs that it cannot count: {", ".join(lost) or "none found"}.',
-            f'Patterns of six nodes whose homomorphisms it cannot count: '
+            f'Patterns of six nodes whose homomorphisms it is shown not to count: '
             f'{len(self.cannot_count) - len(lost)} of {len(ladder().patterns)}.',
         ]
         return [self._heading(), self._table(), legend, reasons + counts]
 
     def _heading(self) -> list[str]:
-        matches = f'matches {self.matches.upper()}' if self.matches else 'falls short of 1-WL'
-        lines = [f'{self.name} {matches}, and stays within {self.within.upper()}.', _CAVEAT]
-        return lines + ['The model is NOT invariant.'] * (not self.is_invariant)
+        claims = [f'matches {self.matches.upper()}'] if self.matches else []
+        if self.falls_short_of and (self.undecided or not self.matches):
+            claims += [f'falls short of {self.falls_short_of.upper()}']
+        if self.within != LADDER[-1] or not self._may_be_within:
+            claims += [f'stays within {self.within.upper()}']
+        doubts = [f'matches {self.undecided[0].upper()}'] if self.undecided else []
+        if self._may_be_within:
+            doubts += [f'stays within {self._may_be_within.upper()}']
+        lines = [f'{self.name} {", and ".join(claims)}.'] if claims else []
+        if doubts:
+            lines += [
+                f'It is undecided whether {self.name} {", and whether it ".join(doubts)}: '
+                f'{counted(int(self._undecided.sum()), "pair")} too close to call.'
+            ]
+        noise = ['The model is NOT invariant.', *self._causes] * (not self.is_invariant)
+        return [*lines, _CAVEAT, *noise]
 
     def _reasons(self) -> dict[str, str]:
         reasons = {}
-        if self._above:
-            verdict = (
-                'merges it' if self._merged[self._pairs['matches']] else 'is too close to call'
-            )
-            reasons['matches'] = (
-                f'{self._above.upper()} tells this pair apart, and the model {verdict}'
-            )
-        if self._below:
-            reasons['within'] = (
-                f'The model tells this pair apart, and {self._below.upper()} does not'
-            )
+        if test := self.falls_short_of:
+            reasons['matches'] = f'{test.upper()} tells this pair apart, and the model merges it'
+        if test := self._beyond:
+            reasons['within'] = f'The model tells this pair apart, and {test.upper()} does not'
         return reasons
 
     def _names(self, key: str) -> list[str]:

@@ -43,6 +43,9 @@ def place(
             graph.edge_attr = torch.ones(graph.num_edges, max(width, 1))
     options = (transform, check_int('num_copies', num_copies, 8), batch_size, seed)
     items, ids = Items(graphs, 'graph'), np.arange(len(graphs))
+    items.names = [
+        f'the {name}' if 'Fürer' in name else f'graph {name} of the atlas' for name in suite.names
+    ]
     return Placement(
         examine(encoder, items, WLTest('isomorphism'), None, ids, suite.group, *options)
     )

@@ -1,4 +1,5 @@
 import itertools
+import textwrap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from torch_geometric.data import Data
@@ -20,7 +21,21 @@ _MEANINGS = {
     'merged': 'only {test} tells them apart',
     'split': 'only the model tells them apart',
     'undecided': 'too close to call',
+    'isomorphic': 'split, though isomorphic',
 }
+_CAUSES = {
+    'chance': 'Its output is random: it varies even on one and the same batch.',
+    'relabelling': 'Relabelling causes it: the output depends on the order of nodes or edges.',
+    'rebatching': 'Rebatching causes it: the output depends on the other graphs in the batch, as '
+    'through a norm without the batch vector. Mend that, or pass batch_size=1.',
+    'rounding': 'It magnifies rounding, and is invariant in float64: audit model.double().',
+}
+
+
+class Causes(NamedTuple):
+    varies_with: list[str]
+    isomorphic: Verdicts | None  # Against the classes of isomorphism, if any of them is split.
+    split_by: list[str]
 
 
 class Layer(NamedTuple):
@@ -49,8 +64,13 @@ class Report(Result):
         num_separated: Those that the encoder tells apart.
         num_separated_by_test: Those that the test does.
         noise: The most that an output moves between relabelled copies, as a share of its length.
-        is_invariant: Whether that is mere rounding: it leaves at least half the digits alone.
-        false_split_rate: If it is not invariant, the most that the chance of any false split is.
+        is_invariant: Whether that is mere rounding, which leaves at least half the digits alone,
+            and no isomorphic pair is split.
+        varies_with: What causes more noise than that: ``'relabelling'``, ``'rebatching'`` or
+            both; ``'chance'``; or ``'rounding'``, which the model magnifies.
+        false_split_rate: With such noise, the most that the chance of any false split is.
+        num_split_isomorphic: The split pairs that are isomorphic, with the test's labels.
+        split_by: The attributes by which the encoder splits them, such as ``['pe']``.
         ignores_edge_labels: Whether pairs are merged, and the output was found not to depend on
             the edge labels that the test sees.
         witnesses: The first five :meth:`pairs` of each kind.
@@ -67,7 +87,13 @@ class Report(Result):
     """
 
     def __init__(
-        self, name: str, items: Items, verdicts: Verdicts, test: WLTest, num_rounds: int | None
+        self,
+        name: str,
+        items: Items,
+        verdicts: Verdicts,
+        test: WLTest,
+        num_rounds: int | None,
+        causes: Causes,
     ) -> None:
         self._items, self._verdicts, self._test = items, verdicts, test
         self.name, self.test, self.num_rounds = name, test.name.lower(), num_rounds
@@ -76,11 +102,11 @@ class Report(Result):
         self.num_merged, self.num_split, self.num_undecided = map(verdicts.count, KINDS)
         self.num_separated = verdicts.count('apart')
         self.num_separated_by_test = self.num_pairs - verdicts.count('equal')
-        self.noise, self.is_invariant = (
-            float(verdicts.balls.noise.max()),
-            verdicts.balls.is_invariant,
-        )
-        self.false_split_rate = None if self.is_invariant else RATE
+        self.varies_with, self._isomorphic, self.split_by = causes
+        self.num_split_isomorphic = self._isomorphic.count('split') if self._isomorphic else 0
+        self.noise = float(verdicts.balls.noise.max())
+        self.is_invariant = verdicts.balls.is_invariant and not self.num_split_isomorphic
+        self.false_split_rate = None if verdicts.balls.is_invariant else RATE
         self.witnesses = {kind: self.pairs(kind, _WITNESSES) for kind in KINDS}
         self.layers: list[Layer] = []
         self.ignores_edge_labels = False
@@ -91,8 +117,14 @@ class Report(Result):
         return next((i for i, layer in enumerate(self.layers, 1) if layer.num_merged), None)
 
     def pairs(self, kind: str, limit: int | None = None) -> list[tuple[int, int]]:
-        """The ``'merged'``, ``'split'`` or ``'undecided'`` pairs, those of small graphs first."""
-        found = self._verdicts.pairs(check_choice('kind', kind, KINDS))
+        """The ``'merged'``, ``'split'`` or ``'undecided'`` pairs, those of small graphs first.
+
+        ``'isomorphic'`` gives the split pairs that are.
+        """
+        if check_choice('kind', kind, tuple(_MEANINGS)) == 'isomorphic':
+            found = self._isomorphic.pairs('split') if self._isomorphic else iter(())
+        else:
+            found = self._verdicts.pairs(kind)
         return list(
             itertools.islice(found, None if limit is None else check_int('limit', limit, 0))
         )
@@ -111,7 +143,7 @@ class Report(Result):
                 titles = map(self._items.describe, pair)
                 panels = map(Panel, map(_untyped, graphs), colors, titles, marked)
                 rows.append((f'{kind}: {self._meaning(kind)}', list(panels)))
-        notes = [] if self.is_invariant else ['The model is NOT invariant.']
+        notes = textwrap.wrap(printable(self._verdict()), 70)
         notes += ["Numbers are the test's colours." if rows else 'No pair is merged or split.']
         return draw_pairs(rows, '\n'.join([printable(self._heading()), *notes]))
 
@@ -125,18 +157,21 @@ class Report(Result):
         summary = [
             self._heading(),
             f'Of {counted(self.num_pairs, "pair")} of {self.level}s, the test tells apart '
-            f'{self.num_separated_by_test:,} and the model {self.num_separated:,}.',
-            f'Relabelling and rebatching move an output by up to {self.noise:.1e} of its length: '
-            + ('mere rounding.' if self.is_invariant else 'NOT invariant.'),
+            f'{self.num_separated_by_test:,} and the model {self.num_separated:,}'
+            + (f', with {self.num_undecided:,} undecided.' if self.num_undecided else '.'),
+            f'Relabelling and rebatching move an output by up to {self.noise:.1e} of its length'
+            + (': mere rounding.' if self.is_invariant else '.'),
         ]
         if not self.is_invariant:
+            summary += ['The model is NOT invariant.', *self._causes()]
+        if self.false_split_rate:
             summary += [
                 f'So distributions are compared, with a chance of at most {RATE:.1%} of any false '
                 'split. More num_copies decide more pairs.'
             ]
         if self.num_merged and self._sees_more_arcs():
             summary += [
-                'The graphs are directed. The test sees arcs out of a node too, and message '
+                'The graphs are directed. The test sees edges out of a node too, and message '
                 "passing does not: for the same view, pass direction='in' (--direction in)."
             ]
         if self.ignores_edge_labels:
@@ -152,7 +187,9 @@ class Report(Result):
         if self.layers:
             behind = self.first_layer_behind
             finding = f'it falls behind at layer {behind}' if behind else 'no layer merges a pair'
-            if self.num_merged and not behind:
+            if not behind and any(layer.num_undecided for layer in self.layers):
+                finding = 'no layer is shown to merge a pair, but some pairs are undecided'
+            elif self.num_merged and not behind:
                 finding += ', so look at the readout and the depth'
             header = ('layer', '', 'colours', *KINDS)
             lines = [(i, each.name, *each[2:]) for i, each in enumerate(self.layers, 1)]
@@ -168,6 +205,23 @@ class Report(Result):
             pairs = layer.num_nodes * (layer.num_nodes - 1) // 2
             rows.append((*shared, f'layer {i}', 'node', pairs, *layer[3:], ''))
         return Table(('model', 'test', 'at', 'level', 'pairs', *KINDS, 'invariant'), rows)
+
+    def _verdict(self) -> str:
+        return (
+            '' if self.is_invariant else ' '.join(['The model is NOT invariant.', *self._causes()])
+        )
+
+    def _causes(self) -> list[str]:
+        lines = [_CAUSES[cause] for cause in self.varies_with]
+        for pair in self.pairs('isomorphic', 1):
+            keys = ' and '.join(self.split_by)
+            lines += [
+                f'It splits {counted(self.num_split_isomorphic, "pair")} of isomorphic '
+                f'{self.level}s, such as {" and ".join(map(self._items.describe, pair))}, by their '
+                f'{keys}. Compute an encoding in transform=, or name a label in node_attr= or '
+                'edge_attr=.'
+            ]
+        return lines
 
     def _heading(self) -> str:
         depth = 'stability' if self.num_rounds is None else f'depth {self.num_rounds}'

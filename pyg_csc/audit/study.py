@@ -1,8 +1,9 @@
 """Runs an encoder on graphs and on relabelled copies, until its verdicts are sure."""
 
+import copy
 import itertools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from torch_geometric.data import Batch, Data
 
 from pyg_csc.audit import batches, distributions, links
 from pyg_csc.audit.encoder import Encoder, as_matrix
+from pyg_csc.audit.failures import naming
 from pyg_csc.audit.flow import Flow
 from pyg_csc.audit.items import Items
 from pyg_csc.audit.outputs import Balls, Moments
@@ -45,6 +47,16 @@ class Study:
     batch_size: int
     generator: torch.Generator
 
+    def on(self, index: Sequence[int] | ndarray) -> 'Study':
+        """Of some of the graphs."""
+        return replace(self, items=self.items.of(index))
+
+    def with_graphs(self, graphs: list[Data]) -> 'Study':
+        """Of the same items, with other attributes."""
+        items = copy.copy(self.items)
+        items.graphs = graphs
+        return replace(self, items=items)
+
     def verdicts(self, ids: ndarray, group: ndarray, num_copies: int) -> Verdicts:
         """Two looks at every graph, and all ``num_copies`` at those that a finding rests on."""
         graphs, owner = self.items.graphs, self.items.owners()
@@ -53,7 +65,7 @@ class Study:
         bulk = (sizes * 2**32 + [graph.num_edges for graph in graphs])[owner]
 
         def look(index: ndarray, relabel: bool = True) -> None:
-            for item, _, rows, epsilon in self._outputs(index, relabel):
+            for item, _, rows, epsilon in self.outputs(index, relabel, shuffle=relabel):
                 moments.add(item, rows, epsilon)
 
         look(everyone, relabel=False)
@@ -70,13 +82,12 @@ class Study:
             return verdicts
         random = RandomVerdicts(balls, ids, group, bulk)
         pairs = _affordable(random.open_pairs(), owner, sizes)
-        random.settle(pairs, self._differ(pairs, moments, balls, num_copies))
+        random.settle(pairs[self._differ(pairs, moments, balls, num_copies)])
         return random
 
-    def layers(
-        self, graphs: list[Data], named: Mapping[Module, str] | None
-    ) -> list[tuple[str, Balls]]:
+    def layers(self, named: Mapping[Module, str] | None) -> list[tuple[str, Balls]]:
         """The name of the layers at each depth, and the states of the nodes after them."""
+        graphs = self.items.graphs
         start = np.r_[0, np.cumsum([graph.num_nodes for graph in graphs])]
         index = np.repeat(np.arange(len(graphs)), _LAYER_COPIES if start[-1] else 0)
         found: dict[tuple[int, str, int], Moments] = {}
@@ -109,12 +120,12 @@ class Study:
             layers.append((name, balls))
         return layers
 
-    def ignores(self, graphs: list[Data], key: str) -> bool:
-        """Whether the labels under ``key`` differ, and yet shuffling them does nothing."""
-        graphs = graphs[: self.batch_size]
+    def ignores(self, keys: set[str]) -> bool:
+        """Whether the edge labels under ``keys`` differ, and yet shuffling them does nothing."""
+        graphs = self.items.graphs[: self.batch_size]
         plain, mixed, has_changed = batches.collate(graphs), batches.collate(graphs), False
-        for store in mixed.edge_stores:
-            if isinstance(labels := store.get(key), Tensor):
+        for store, key in itertools.product(mixed.edge_stores, sorted(keys)):
+            if isinstance(labels := store.get(key), Tensor) and len(labels) == store.num_edges:
                 store[key] = labels[torch.randperm(len(labels), generator=self.generator)]
                 has_changed |= not torch.equal(labels, store[key])
         if not has_changed:
@@ -145,7 +156,7 @@ class Study:
             graphs = np.unique(owner[pairs[~is_apart]])
             done, more = samples.size(1), look * num_copies * sides - samples.size(1)
             samples = torch.cat([samples, samples.new_zeros(len(chosen), more, basis.size(1))], 1)
-            for item, place, rows, _ in self._outputs(np.repeat(graphs, more)):
+            for item, place, rows, _ in self.outputs(np.repeat(graphs, more)):
                 own = row[item[is_wanted := row[item] >= 0]]
                 values = torch.from_numpy(rows[is_wanted]) / unit - origin
                 samples[own, done + place[is_wanted] % more] = values @ basis
@@ -156,29 +167,31 @@ class Study:
                 break
         return is_apart
 
-    def _outputs(
-        self, index: ndarray, relabel: bool = True
+    def outputs(
+        self, index: ndarray, relabel: bool = True, shuffle: bool = True
     ) -> Iterator[tuple[ndarray, ndarray, ndarray, float]]:
         """Items, their graphs' places in ``index``, their rows, and the rounding behind them."""
         items = self.items
         is_doubled = items.level == 'link' and not items.ordered and self._gives_links
         graphs = list(map(links.both_ways, items.graphs)) if is_doubled else items.graphs
-        for batch, places, order in self._drawn(graphs, index, relabel):
+        for batch, places, order in self._drawn(graphs, index, relabel, shuffle):
             if items.level == 'node' and batch.num_nodes != len(order):
                 raise ValueError("with level='node', the transform must keep the nodes")
-            out = self.encoder(batch)
+            with naming('the encoder', self._alone, self._named(index[places])):
+                out = self.encoder(batch)
             rows, (item, which) = self._rows(out, batch), _spans(items.start, index[places])
             if items.level == 'link':
-                order = batches.owners(batch)[links.links_of(batch)[0][0]].argsort(stable=True)
+                sources = links.links_of(batch)[0][0]
+                order = batches.owners(batch).cpu()[sources].argsort(stable=True)
             rows = rows if items.level == 'graph' else rows[order]
             rows = links.unordered(rows[::2], rows[1::2]) if is_doubled else rows
             if len(rows) != len(item):
                 raise ValueError("with level='link', the transform must keep the links")
             if not (is_finite := rows.isfinite().all(dim=1).numpy()).all():
                 raise ValueError(
-                    f'the encoder gives NaN or infinity on graph '
-                    f'{index[places[which[is_finite.argmin()]]]}: use fewer layers, a norm or a '
-                    'wider dtype'
+                    'the encoder gives NaN or infinity on '
+                    f'{items.names[index[places[which[is_finite.argmin()]]]]}: use fewer layers, a '
+                    'norm or a wider dtype'
                 )
             parts = out.values() if isinstance(out, Mapping) else [out]
             epsilon = max(self.watch.epsilon(part.dtype) for part in parts if part is not None)
@@ -209,26 +222,45 @@ class Study:
     @cached_property
     def _gives_links(self) -> bool:
         """Found on a graph whose links are repeated until they outnumber its nodes."""
-        graph = self.items.graphs[self.items.locate(0)[0]]
-        batch = batches.transformed(batches.collate([graph]), self.transform)
+        first = [self.items.locate(0)[0]]
+        (drawn,) = self._drawn(self.items.graphs, np.array(first), False, False)
+        batch = drawn.batch
         for store in links.link_stores(batch):
             times = batch.num_nodes // max(store.edge_label_index.size(1), 1) + 1
             store.edge_label_index = store.edge_label_index.repeat(1, times)
-        if isinstance(out := self.encoder(batch), Mapping):
+        with naming('the encoder', self._alone, self._named(first)):
+            out = self.encoder(batch)
+        if isinstance(out, Mapping):
             return any(isinstance(key, tuple) for key in out)
         return len(as_matrix(out, 'link')) != batch.num_nodes
 
-    def _drawn(self, graphs: list[Data], index: ndarray, relabel: bool = True) -> Iterator[Drawn]:
-        places = np.arange(len(index))
-        if relabel:  # A graph's place in a batch moves its rounding too.
+    def _drawn(
+        self, graphs: list[Data], index: ndarray, relabel: bool = True, shuffle: bool = True
+    ) -> Iterator[Drawn]:
+        places, size = np.arange(len(index)), self.batch_size
+        if shuffle:  # A graph's place in a batch moves its rounding too.
             places = torch.randperm(len(index), generator=self.generator).numpy()
+            # One batch of all copies would have the statistics of one of all graphs.
+            size = min(size, 2 * len(index) // 3 + 1)
         sizes = np.array([graph.num_nodes for graph in graphs])[index].tolist()
-        for part in batches.split(places.tolist(), sizes, self.batch_size):
+        for part in batches.split(places.tolist(), sizes, size):
             batch = batches.collate([graphs[i] for i in index[part]])
             order = batches.owners(batch).argsort(stable=True)
             if relabel:
                 order = batches.relabel(batch, self.generator).argsort()[order]
-            yield Drawn(batches.transformed(batch, self.transform), np.array(part), order)
+            with naming('the transform', self._transformed, self._named(index[part])):
+                batch = batches.transformed(batch, self.transform)
+            yield Drawn(batch, np.array(part), order)
+
+    def _transformed(self, graph: Data) -> Batch:
+        return batches.transformed(batches.collate([graph]), self.transform)
+
+    def _alone(self, graph: Data) -> Any:
+        return self.encoder(self._transformed(graph))
+
+    def _named(self, index: Sequence[int] | ndarray) -> Iterator[tuple[str, Data]]:
+        for i in sorted(index):
+            yield self.items.names[i], self.items.graphs[i]
 
 
 def _spans(start: ndarray, graphs: ndarray) -> tuple[ndarray, ndarray]:

@@ -13,6 +13,7 @@ from torch_geometric.nn import to_hetero
 from torch_geometric.nn.models.basic_gnn import BasicGNN
 
 from pyg_csc.audit.batches import Transform, collate, transformed
+from pyg_csc.audit.failures import naming
 from pyg_csc.audit.items import Items
 from pyg_csc.audit.stock import make_model
 from pyg_csc.audit.sweep_table import COUNTS
@@ -49,8 +50,10 @@ class Suite:
             built = make_model(model, in_channels=-1, metadata=types, **_sizes(depth, width))
             return to_hetero(built, types) if isinstance(built, BasicGNN) else built
         graphs = self.items.graphs
-        largest = max(graphs[:256], key=lambda graph: graph.num_edges)
-        seen = graphs if transform is None else [transformed(collate([largest]), transform)]
+        seen, index = graphs, int(np.argmax([graph.num_edges for graph in graphs[:256]]))
+        if transform is not None:
+            with naming('the transform', transform, [(self.items.names[index], graphs[index])]):
+                seen = [transformed(collate([graphs[index]]), transform)]
         edge_dim = _width(seen, test.edge_attr) if test.edge_attr else None
         return make_model(
             model, edge_dim, in_channels=_width(seen, 'x') or 1, **_sizes(depth, width)

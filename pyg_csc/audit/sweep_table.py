@@ -14,8 +14,8 @@ COUNTS = ('num_separated', 'num_merged', 'num_split', 'num_undecided')
 class Sweep(Runs):
     """What :func:`sweep` returns: a row for each model, data set, depth and seed.
 
-    A row has the counts of a :class:`Report`. A suite with categories has a row for each
-    ``category``, and its summary has one more, ``'all'``.
+    A row has the counts of a :class:`Report`, and any ``split_by``. A suite with categories has a
+    row for each ``category``, and its summary has one more, ``'all'``.
 
     Attributes:
         runs: The rows, as dictionaries.
@@ -30,26 +30,30 @@ class Sweep(Runs):
     """
 
     def draw(self) -> 'Figure':
-        """The pairs that each model does not tell apart, by depth, in a panel for each set."""
+        """The pairs that each model does not tell apart, by depth, in a panel for each set.
+
+        Undecided pairs are not among them, and have panels of their own.
+        """
         from pyg_csc.plot.tables import draw_bars, draw_lines
 
         panels: dict[str, list[dict[str, Any]]] = {}
+        in_doubt = {run['dataset'] for run in self.runs if run.get('num_undecided')}
         for (model, dataset, category, depth), runs in self._cells().items():
-            left = Spread.of(run['num_pairs'] - run['num_separated'] for run in runs)
-            row = {'model': model, 'num_layers': depth, 'pairs left': left}
-            panels.setdefault(
-                dataset if category == 'all' else f'{dataset}, {category}', []
-            ).append(row)
+            name = dataset if category == 'all' else f'{dataset}, {category}'
+            undecided = [run['num_undecided'] for run in runs]
+            alike = [run['num_pairs'] - run['num_separated'] - run['num_undecided'] for run in runs]
+            for panel, counts in ((name, alike), (f'{name}: undecided', undecided)):
+                if counts is alike or dataset in in_doubt:
+                    row = {'model': model, 'num_layers': depth, 'pairs': Spread.of(counts)}
+                    panels.setdefault(panel, []).append(row)
         title = f'Pairs of {self.settings["level"]}s that are not told apart'
         if len(self.settings['num_layers']) > 1:
             tables = {name: Table.of(rows) for name, rows in panels.items()}
-            return draw_lines(tables, 'num_layers', 'pairs left', title)
+            return draw_lines(tables, 'num_layers', 'pairs', title)
         models: dict[str, dict[str, Any]] = {}
         for name, rows in panels.items():
             for row in rows:
-                models.setdefault(row['model'], {'model': row['model']})[f'{name} '] = row[
-                    'pairs left'
-                ]
+                models.setdefault(row['model'], {'model': row['model']})[f'{name} '] = row['pairs']
         table = Table.of(list(models.values()))
         return draw_bars(table, 'model', table.header[1:], title)
 
@@ -98,4 +102,10 @@ class Sweep(Runs):
             f'Pairs of {self.settings["level"]}s, against {self.settings["test"].upper()} at '
             f'{rounds}: mean ± standard deviation over the seeds'
         )
-        return [[head], self._for_print(), *self._failures()]
+        splits = dict.fromkeys(
+            f'{run["model"]} splits isomorphic {self.settings["level"]}s of {run["dataset"]}, by '
+            f'their {run["split_by"]}.'
+            for run in self.runs
+            if run.get('split_by')
+        )
+        return [[head], self._for_print(), *[[*splits]] * bool(splits), *self._failures()]

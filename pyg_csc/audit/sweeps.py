@@ -99,6 +99,8 @@ def sweep(
         given = (suite.classes(spec, rounds), suite.group, transforms.get(name), *options, seed)
         report = examine(encoder, suite.items, spec, rounds, *given)
         facts = {key: getattr(report, key) for key in ('is_invariant', 'first_layer_behind')}
+        if report.split_by:
+            facts['split_by'] = ', '.join(report.split_by)
         return suite.counts(report._verdicts.partners, start, **facts)
 
     tests = {name for name, model in models.items() if isinstance(model, str) and model in TESTS}

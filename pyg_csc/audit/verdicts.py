@@ -19,7 +19,7 @@ class Verdicts:
     """
 
     def __init__(self, balls: Balls, ids: ndarray, group: ndarray, size: ndarray) -> None:
-        self.balls, self.group = balls, group
+        self.balls, self.group, self.size = balls, group, size
         self.ids = np.unique(group * (ids.max() + 1) + ids, return_inverse=True)[1]
         self.order = np.argsort(size, kind='stable')
         (alike, unsure), (rightly, unsure_within) = map(balls.count_close, (group, self.ids))
@@ -36,6 +36,10 @@ class Verdicts:
 
     def count(self, kind: str) -> int:
         return int(self.partners[kind].sum()) // 2
+
+    def refined(self, ids: ndarray) -> 'Verdicts':
+        """Those on the same outputs, against finer classes."""
+        return Verdicts(self.balls, ids, self.group, self.size)
 
     def pairs(self, kind: str) -> Iterator[tuple[int, int]]:
         """Each pair of a kind once, in order of its smaller item and then of the other."""
@@ -67,33 +71,46 @@ class RandomVerdicts(Verdicts):
         alone = group.max() + 1 + np.arange(len(group))
         steady = Verdicts(balls, ids, np.where(balls.is_steady, group, alone), size).partners
         own = self.partners
-        own['open'] = own['equal'] + own['missed'] - steady['equal'] - steady['missed']
+        own['open_equal'] = own['equal'] - steady['equal']
+        own['open'] = own['open_equal'] + own['missed'] - steady['missed']
         own['merged'], own['split'] = steady['merged'], steady['split']
         own['undecided'] = steady['undecided'] + own['open']
         own['apart'] = own['all'] - own['equal'] - own['missed'] + own['split']
-        self._closed = self._split = np.empty(0, np.int64)
+        self._apart, self._same = np.empty((0, 2), np.int64), alone
 
     def open_pairs(self) -> Iterator[tuple[int, int]]:
         return self.pairs('open')
 
-    def settle(self, pairs: ndarray, is_apart: ndarray) -> None:
-        """Where the test finds no difference either, the two agree."""
-        is_equal, own = np.equal(*self.ids[pairs.T]), self.partners
-        for kind, sign, mask in (
-            ('apart', 1, is_apart),
-            ('split', 1, is_apart & is_equal),
-            ('missed', -1, is_apart & ~is_equal),
-            ('undecided', -1, is_apart | is_equal),
+    def settle(self, apart: ndarray) -> None:
+        """Takes the open pairs whose distributions differ."""
+        is_equal, own = np.equal(*self.ids[apart.T]), self.partners
+        for kind, sign, pairs in (
+            ('apart', 1, apart),
+            ('split', 1, apart[is_equal]),
+            ('open_equal', -1, apart[is_equal]),
+            ('missed', -1, apart[~is_equal]),
+            ('undecided', -1, apart),
         ):
-            own[kind] = own[kind] + sign * np.bincount(pairs[mask].ravel(), None, len(self.ids))
-        codes = pairs[:, 0] * len(self.ids) + pairs[:, 1]
-        self._closed, self._split = codes[is_apart | is_equal], codes[is_apart & is_equal]
+            own[kind] = own[kind] + sign * np.bincount(pairs.ravel(), None, len(self.ids))
+        self._apart = apart
+
+    def close(self, ids: ndarray) -> None:
+        """Takes classes whose distributions are known to be equal: their pairs are decided."""
+        finer = self.refined(ids)
+        self._same = finer.ids
+        self.partners['undecided'] = self.partners['undecided'] - finer.partners['open_equal']
+
+    def refined(self, ids: ndarray) -> Verdicts:
+        finer = RandomVerdicts(self.balls, ids, self.group, self.size)
+        finer.settle(self._apart[np.equal(*finer.ids[self._apart.T])])
+        return finer
 
     def _are(self, kind: str, item: int, others: ndarray) -> ndarray:
-        is_steady, codes = self.balls.is_steady, item * len(self.ids) + others
+        is_steady, is_equal = self.balls.is_steady, self.ids[others] == self.ids[item]
+        is_settled = np.isin(others, self._apart[self._apart[:, 0] == item, 1])
         both = is_steady[item] & is_steady[others]
         found = both & super()._are(kind, item, others) if kind != 'open' else both & False
         if kind in ('open', 'undecided'):
-            is_near = (self.ids[others] == self.ids[item]) | (self.balls.gaps(item, others) <= FAR)
-            found |= ~both & is_near & ~np.isin(codes, self._closed)
-        return found | np.isin(codes, self._split) if kind == 'split' else found
+            is_near = is_equal | (self.balls.gaps(item, others) <= FAR)
+            found |= ~both & is_near & ~is_settled & (self._same[others] != self._same[item])
+        return found | (is_settled & is_equal) if kind == 'split' else found

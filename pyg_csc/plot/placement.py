@@ -37,7 +37,7 @@ def draw_placement(
         strips[1:], (subgraphs, patterns), ('subgraphs', 'homomorphisms'), strict=True
     ):
         count = sum(name in lost for name in shapes)
-        heading = f'As {kind}: the model cannot count {count} of these {len(shapes)}, in bold red'
+        heading = f'As {kind}: shown not to count {count} of these {len(shapes)}, in bold red'
         _shapes(shapes, lost, strip.subplots(), heading)
     return figure
 
@@ -45,19 +45,21 @@ def draw_placement(
 def _ladder(tests: Table, ax: Axes) -> None:
     """The pairs on which the model and each test differ: none to the left means that it matches."""
     names = [name.upper() for name in tests.column('test')]
-    merged, unsure, beyond = (np.array(tests.column(k)) for k in ('merged', 'undecided', 'beyond'))
+    keys = ('merged', 'undecided', 'beyond', 'maybe_beyond')
+    merged, unsure, beyond, maybe = (np.array(tests.column(key)) for key in keys)
     ax.barh(names, -merged, color=_LOST, label='only the test tells apart')
-    outer = ax.barh(names, -unsure, left=-merged, color=_UNSURE, label='too close to call')
-    ahead = ax.barh(names, beyond, color=_BEYOND, label='only the model tells apart')
-    most = max((merged + unsure).max(), beyond.max(), 1)
-    for bar, count in zip(outer, merged + unsure, strict=True):
-        y = bar.get_y() + bar.get_height() / 2
-        ax.text(
-            -count - 0.02 * most, y, f'{count:,}' if count else 'matches', ha='right', va='center'
-        )
-    ax.bar_label(ahead, [f'{count:,}' if count else 'within' for count in beyond], padding=3)
+    ax.barh(names, -unsure, left=-merged, color=_UNSURE, label='too close to call')
+    ax.barh(names, beyond, color=_BEYOND, label='only the model tells apart')
+    ax.barh(names, maybe, left=beyond, color=_UNSURE)
+    most = max((merged + unsure).max(), (beyond + maybe).max(), 1)
+    for sign, sure, open_, word in ((-1, merged, unsure, 'matches'), (1, beyond, maybe, 'within')):
+        for y, (count, more) in enumerate(zip(sure, open_, strict=True)):
+            text = f'{count:,}' if count else 'undecided' if more else word
+            side = 'right' if sign < 0 else 'left'
+            ax.text(sign * (count + more + 0.02 * most), y, text, ha=side, va='center')
     ax.axvline(0, color='black', lw=0.8)
-    ax.set(xlim=(-(merged + unsure).max() - 0.35 * most, beyond.max() + 0.35 * most), xticks=[])
+    ends = (-(merged + unsure).max() - 0.5 * most, (beyond + maybe).max() + 0.5 * most)
+    ax.set(xlim=ends, xticks=[])
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     ax.set_title('Pairs on which the model and a test differ', fontweight='bold', fontsize=10)

@@ -14,6 +14,7 @@ from pyg_csc.wl import folklore, local
 from pyg_csc.wl.collection import Collection, collect
 from pyg_csc.wl.coloring import by_first_appearance
 from pyg_csc.wl.graph import Graph
+from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS
 from pyg_csc.wl.isomorphism import Forms
 from pyg_csc.wl.labels import label_ids, number
 from pyg_csc.wl.portable import split_by_multiset
@@ -131,6 +132,12 @@ class WLTest:
     @property
     def has_rounds(self) -> bool:
         return self.kind != 'isomorphism'
+
+    @property
+    def labels(self) -> set[str]:
+        """The attributes that it sees."""
+        implied = NODE_KEYS * (self.node_attr == 'x') + EDGE_KEYS * (self.edge_attr == 'edge_attr')
+        return {key for key in (self.node_attr, self.edge_attr, *implied) if key is not None}
 
     def of_graphs(self, graphs: Any, num_rounds: int | None) -> Tensor:
         (num_rounds,), collection, graph = self._collect(graphs, [num_rounds], at_once=False)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
-from torch_geometric.nn import GraphSAGE
+from torch_geometric.nn import GIN, GraphSAGE, global_add_pool
 
 import pyg_csc as csc
 from pyg_csc.audit.ladder import LADDER, ladder
@@ -54,7 +54,9 @@ def test_message_passing_counts_trees_alone(plain):
 
 
 def test_a_mean_falls_short_and_counts_leave_the_ladder():
-    assert csc.audit.place(GraphSAGE(1, 8, 2)).matches is None
+    mean = csc.audit.place(GraphSAGE(1, 8, 2))
+    assert (mean.matches, mean.falls_short_of, mean.undecided) == (None, '1-wl', [])
+    assert 'falls short of 1-WL' in str(mean)
     model = csc.models.CSCNet(2, 16, 5).double()
     found = csc.audit.place(model, transform=AddPatternCounts('clique4', log=True))
     assert (found.matches, found.within) == ('1-wl', '3-fwl')
@@ -77,3 +79,23 @@ def test_the_command():
         in CliRunner().invoke(main, 'audit --place --test sswl').stderr
     )
     assert 'no GRAPHS' in CliRunner().invoke(main, 'audit csl --place').stderr
+
+
+def test_undecided_pairs_support_no_claim(monkeypatch):
+    monkeypatch.setattr('pyg_csc.audit.study._MAX_PAIRS', 10)  # For speed.
+    model = GIN(8, 8, 2)
+
+    def encoder(batch):
+        return global_add_pool(
+            model(torch.randn(batch.num_nodes, 8), batch.edge_index), batch.batch
+        )
+
+    found = csc.audit.place(encoder)
+    assert (found.matches, found.falls_short_of, found.within) == (None, None, 'isomorphism')
+    assert (found.undecided, found.cannot_count) == (list(LADDER), [])
+    assert 'matches' not in found.witnesses
+    assert str(found).startswith('It is undecided whether encoder matches 1-WL')
+    assert 'falls short' not in str(found)
+    labels = {text.get_text() for text in found.draw().axes[0].texts}
+    assert 'undecided' in labels
+    assert 'matches' not in labels

@@ -116,3 +116,11 @@ def test_each_line_of_a_picture_has_its_own_models_values():
     assert [list(line.get_ydata()) for line in lines] == [[3, 4], [8, 9]]
     assert [[round(x) for x in line.get_xdata()] for line in lines] == [[1, 2], [1, 2]]
     assert ax.get_xlim()[1] > max(lines[1].get_xdata())
+
+
+def test_the_picture_keeps_undecided_pairs_apart():
+    pytest.importorskip('matplotlib')
+    models = {'close': lambda batch: 1 + 2e-6 * batch.ptr.diff()}
+    axes = csc.audit.sweep(models, {'two': csc.datasets.Atlas(2)[:2]}).draw().axes
+    widths = {ax.get_xlabel().strip(): ax.patches[0].get_width() for ax in axes}
+    assert widths == {'two': 0, 'two: undecided': 1}
