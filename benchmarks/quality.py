@@ -39,7 +39,7 @@ class Ours:
 
     def words(self, sentences: list[list[str]], seed: int) -> Vectors:
         corpus = csc.data.Corpus.from_sentences(sentences)
-        emb = csc.fit(csc.presets.word2vec(corpus, model=self.model), seed=seed)
+        emb = csc.fit(csc.presets.word2vec(corpus, model=self.model), 5, seed=seed)
         return unit(emb.keys, emb.vectors.numpy())
 
     def nodes(self, data: Data, seed: int) -> Vectors:

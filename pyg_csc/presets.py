@@ -1,6 +1,5 @@
 """The named models. Each only chooses the parts of :class:`~pyg_csc.models.LGAL`."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -66,6 +65,8 @@ def word2vec(
     **kwargs: Any,
 ) -> LGAL:
     """word2vec with negative sampling. The defaults are gensim's.
+
+    :func:`pyg_csc.fit` takes more than gensim's five epochs if the text is very small.
 
     Reference: `Mikolov et al., 2013 <https://arxiv.org/abs/1310.4546>`_.
 
@@ -359,7 +360,7 @@ def bert(
         mask_rate: The share of tokens that are masked.
         tokenizer: The one that the corpus was read with, unless it is built in.
         pretrained: A Hugging Face masked language model, to train in place of a new transformer,
-            whose four arguments are then not used. ``tokenizer`` must be its own.
+            whose four arguments must then be left out. ``tokenizer`` must be its own.
         **kwargs: For ``LGAL``, such as ``loss`` and ``similarity``.
 
     Example:
@@ -376,6 +377,11 @@ def bert(
     if getattr(tokenizer, 'mask_token_id', None) is None:
         raise ValueError(
             "a pretrained model needs its tokenizer=, from transformers' AutoTokenizer"
+        )
+    if (embedding_dim, num_layers, num_heads, linear) != (128, 2, None, False):
+        raise ValueError(
+            'a pretrained model has its own shape: leave out embedding_dim, num_layers, num_heads '
+            'and linear'
         )
     around = tokenizer('')['input_ids']
     aggr = MaskedLMAggregator(pretrained, tokenizer.mask_token_id, around)
@@ -478,10 +484,9 @@ def _negative_sampling(
             samples.count, amount, node_type=samples.type_numbers()
         )
     elif negatives != _NEGATIVES:
-        warnings.warn(
-            f'negatives={negatives} is not used, as this loss covers all nodes: leave it out, or '
-            "use loss='sampled_softmax'",
-            stacklevel=3,
+        raise ValueError(
+            f'negatives={negatives} has no use, as this loss covers all nodes: leave it out, or '
+            "use loss='sampled_softmax'"
         )
     return LGAL(samples, embedding_dim=embedding_dim, **parts)
 

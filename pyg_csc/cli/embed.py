@@ -30,14 +30,14 @@ _TRAINING = ('epochs', 'lr', 'losses', 'checkpoint', 'checkpoint_every', 'sync_e
 @count(
     '--dim',
     'embedding_dim',
-    help='Length of a vector.  [default: 100; node2vec, metapath2vec, bert, graph pmi 128; vit 64; '
-    'roles 256]',
+    help='Length of a vector.  [default: 100; node2vec, metapath2vec, bert 128; vit 64; roles 256]',
 )
 @count(
-    '--window', help='Reach of a context on each side.  [default: node2vec and counts 10; else 5]'
+    '--window',
+    help='Reach of a context on each side.  [default: 5; node2vec and counts 10; images 1]',
 )
 @count('--negatives', help='Negatives for each target.  [default: 5]', most=10_000)
-@count('--epochs', help='[default: node2vec 1; other models as they need]', most=10**6)
+@count('--epochs', help='[default: 5; more for counts and small texts]', most=10**6)
 @number('--lr', help='First learning rate.  [default: as the model needs]')
 @inputs.text_options
 @number(
@@ -48,7 +48,9 @@ _TRAINING = ('epochs', 'lr', 'losses', 'checkpoint', 'checkpoint_every', 'sync_e
 @number('--q', help='Graph: the higher, the more local a walk.  [default: 1]')
 @count('--walk-length', help='Graph: nodes in a walk.  [default: 80]', most=10**7)
 @count(
-    '--walks-per-node', help='Graph: walks from each node in an epoch.  [default: 10]', most=10**6
+    '--walks-per-node',
+    help='Graph: walks from each node in an epoch.  [default: 10; metapath2vec 2]',
+    most=10**6,
 )
 @click.option(
     '--metapath',
@@ -143,7 +145,7 @@ def embed(path: str, output: str, model: str | None, progress: bool, **options: 
         training.write(built, None, model)
     else:
         built.notes = notes
-        training.write(training.fit(built, learner.epochs), built, model)
+        training.write(training.fit(built), built, model)
 
 
 def _check_outputs(path: str, output: str, options: dict[str, Any]) -> None:

@@ -15,7 +15,6 @@ _MASKED = ('embedding_dim', 'num_layers', 'mask_rate')
 class Learner(NamedTuple):
     build: Callable[..., Any]  # From the data and the options to a model for fit, or vectors.
     options: tuple[str, ...]
-    epochs: int | None = None  # By default as in fit.
     is_trained: bool = True  # Whether it takes epochs and a learning rate.
     count: Callable[..., Any] = lambda content: content  # From the input to the model's data,
     counting: tuple[str, ...] = ()  # with these options.
@@ -48,7 +47,7 @@ def _counted(name: str, *own: str) -> dict[str, Learner]:
         def build(data: Any, **options: Any) -> Any:
             return getattr(csc.models, name)(data, **options)
 
-        return Learner(build, ('embedding_dim', *own), None, name != 'PMI', count, counting)
+        return Learner(build, ('embedding_dim', *own), name != 'PMI', count, counting)
 
     return {
         'text': learner(_count_text, 'window'),
@@ -70,8 +69,8 @@ def _count_walks(data: Any, **options: Any) -> Any:
     return csc.transforms.WalksToGraph(**options)(data)
 
 
-def _walk_pmi(data: Any, embedding_dim: int = 128, window: int = 10, **options: Any) -> Any:
-    return csc.models.PMI(data, embedding_dim, walk_window=window, **options)
+def _walk_pmi(data: Any, window: int = 10, **options: Any) -> Any:
+    return csc.models.PMI(data, walk_window=window, **options)
 
 
 # By model, and then by the kind of input.
@@ -82,8 +81,8 @@ LEARNERS: dict[str, dict[str, Learner]] = {
     'awe': {'text': Learner(_preset('awe'), _WORDS)},
     'bert': {'text': Learner(_preset('bert'), _MASKED)},
     'vit': {'images': Learner(_preset('vit'), (*_MASKED, 'patch_size', 'num_codes'))},
-    'node2vec': {'graph': Learner(_preset('node2vec'), _WALKS, epochs=1)},
-    'node2vec-cbow': {'graph': Learner(_preset('node2vec', model='cbow'), _WALKS, epochs=1)},
+    'node2vec': {'graph': Learner(_preset('node2vec'), _WALKS)},
+    'node2vec-cbow': {'graph': Learner(_preset('node2vec', model='cbow'), _WALKS)},
     'metapath2vec': {
         'graph': Learner(_metapath2vec, (*_WORDS, 'walk_length', 'walks_per_node', 'metapath'))
     },

@@ -25,7 +25,7 @@ class Training:
         if self.progress:
             click.echo(text, err=True)
 
-    def fit(self, model: Any, epochs: int | None) -> Any:
+    def fit(self, model: Any) -> Any:
         from pyg_csc.train.resuming import AutoCheckpoint
 
         path = AutoCheckpoint(self.spare) if self.spare else self.options['checkpoint']
@@ -34,7 +34,7 @@ class Training:
         try:
             return csc.fit(
                 model.to(self.device) if self.device else model,
-                self.options['epochs'] or epochs,
+                self.options['epochs'],
                 progress=self.progress,
                 checkpoint=path,
                 resume=bool(path),

@@ -1,3 +1,4 @@
+import copy
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral
@@ -74,7 +75,7 @@ class Embeddings:
         rows = self._rows_of(node_type)
         keys = [self.keys[i][len(node_type) + 1 :] for i in rows.tolist()]
         part = Embeddings(keys, self.vectors[rows], losses=self.losses, backend=self.backend)
-        part._is_replica = self._is_replica
+        part._is_replica, part.keys._has_graph_order = self._is_replica, self.keys._has_graph_order
         return part
 
     def _rows_of(self, node_type: str) -> Tensor:
@@ -233,6 +234,14 @@ class Embeddings:
 
     def __repr__(self) -> str:
         return f'Embeddings(keys={len(self)}, dim={self.vectors.size(1)})'
+
+
+def of_nodes(keys: Iterable[Any], vectors: Any, backend: str | None = None) -> Embeddings:
+    """Vectors whose rows are in the order of a graph's nodes, whatever their names."""
+    result = Embeddings(keys, vectors, backend=backend)
+    result.keys = copy.copy(result.keys)
+    result.keys._has_graph_order = True
+    return result
 
 
 def _weighted(terms: Any, sign: int) -> list[tuple[Any, float]]:

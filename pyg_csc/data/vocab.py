@@ -23,6 +23,8 @@ class Vocab(Sequence[str]):
         ('7', 1)
     """
 
+    _has_graph_order = False  # Whether key i is known to be the name of a graph's node i.
+
     def __init__(self, keys: Iterable[Any]) -> None:
         if isinstance(keys, range) and keys == range(len(keys)):  # Millions of ids cost nothing.
             self._keys: Any = _Numerals(len(keys))

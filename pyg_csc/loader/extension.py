@@ -1,6 +1,5 @@
 """Samples of new data, in the rows of a model that knows some of its words or nodes already."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -49,10 +48,10 @@ def joined_keys(known: Vocab, others: Vocab) -> tuple[Vocab, ndarray]:
     """The known keys and then the new ones; and the row there of each of the ``others``."""
     keys, rows = union(known, others)
     if len(keys) == len(known) + len(others):
-        warnings.warn(
-            f'the data has none of the known keys: it has {others}, and the model {known}. Give a '
-            'graph the same node_names, and read a text with the same tokenizer',
-            stacklevel=4,
+        raise ValueError(
+            f'the data has none of the known keys, so its vectors would not compare with theirs: '
+            f'it has {others}, and the model {known}. Give a graph the same node_names, and read a '
+            'text with the same tokenizer; or build a new model'
         )
     return keys, rows
 

@@ -93,6 +93,9 @@ class GramEdges(Samples):
         super().__init__(row, int(np.clip(weight.sum(), arcs.nnz, _MOST * arcs.nnz)))
         self.count = torch.from_numpy(np.bincount(self._target, weight, len(row)))
 
+    def default_epochs(self, context: str) -> int:
+        return self._epochs_for_each_node(self._num_units / self.num_nodes)
+
     def arrays(self) -> list[Any]:
         return [self._ptr, self._token, self._gram, self._target, *self._table]
 

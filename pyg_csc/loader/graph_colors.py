@@ -1,4 +1,3 @@
-import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -31,7 +30,8 @@ class GraphColors(Samples):
         graphs: A sequence of ``Data`` or ``HeteroData``, a ``Dataset`` or a ``Batch``.
         num_rounds: The colours are those of rounds 0 to this. Graphs without labels get one more,
             so that they start from their degrees.
-        min_count: A colour is left out if fewer graphs have it.
+        min_count: A colour is left out if fewer graphs have it. A graph that is then left with no
+            colour is refused, and so are graphs of which most share none.
         subsample: The frequency above which colours are thinned; 0 keeps all.
         node_attr: The attribute with the node labels, or ``None``. The default may be absent.
         edge_attr: The attribute with the edge labels, likewise.
@@ -87,15 +87,11 @@ class GraphColors(Samples):
         color, hashes = pd.factorize(np.concatenate(rounds))
         owner = np.tile(np.arange(size, dtype=np.int32).repeat(collection.num_nodes), len(rounds))
         table = csr_array((np.ones(len(color), np.int32), (color, owner)), (len(hashes), size))
-        kept = np.diff(table.indptr) >= self.min_count
-        kept |= np.isin(hashes, np.fromiter(known, np.uint64))
+        sharers, is_known = np.diff(table.indptr), np.isin(hashes, np.fromiter(known, np.uint64))
+        kept = (sharers >= self.min_count) | is_known
+        shared = is_known if first else sharers > 1  # New graphs are placed among the known ones.
+        _check_shared(table[kept], table[shared], collection.num_nodes)
         table, hashes = table[kept], hashes[kept]
-        if lost := size - np.count_nonzero(np.bincount(table.indices)):
-            message = f'{lost:,} of {size:,} graphs share no colour with enough others'
-            remedy = 'lower min_count, or hide continuous features with node_attr=None'
-            if lost == size:
-                raise ValueError(f'{message}: {remedy}')
-            warnings.warn(f'{message}, so their vectors mean nothing: {remedy}', stacklevel=3)
 
         count = np.add.reduceat(table.data, table.indptr[:-1], dtype=np.int64)
         self._ptr, self._graph = np.r_[0, count.cumsum()], table.indices.repeat(table.data)
@@ -105,6 +101,10 @@ class GraphColors(Samples):
         keys = [*range(first, first + size), *(f'{_PREFIX}{each:x}' for each in hashes.tolist())]
         Samples.__init__(self, keys, int(self._first_unit[-1]), _UNIT_SIZE)
         self.count = torch.from_numpy(np.r_[np.zeros(size, np.int64), count])
+
+    def default_epochs(self, context: str) -> int:
+        """The mean of a whole context passes each of its graphs only a small part of a step."""
+        return super().default_epochs(context) * (10 if context == 'whole' else 1)
 
     def result_rows(self) -> ndarray:
         return np.flatnonzero([not key.startswith(_PREFIX) for key in self.keys])
@@ -124,3 +124,20 @@ class GraphColors(Samples):
         place = ((place.astype(np.uint64) * _PRIME + epoch_seed % _PRIME) % total).astype(np.int64)
         context = self._graph[start.repeat(size) + place].astype(np.int32, copy=False)
         return Contexts((self._num_graphs + color).astype(np.int32), ptr, context)
+
+
+def _check_shared(kept: csr_array, shared: csr_array, num_nodes: torch.Tensor) -> None:
+    """Each table has a row for some of the colours, and a column for each graph."""
+    size = len(num_nodes)
+    lost, alone = (np.setdiff1d(np.arange(size), table.indices) for table in (kept, shared))
+    if 2 * len(alone) > size:
+        raise ValueError(
+            f'{len(alone):,} of {size:,} graphs share no colour with the others, so their vectors '
+            'would mean nothing: hide continuous features with node_attr=None and edge_attr=None'
+        )
+    if len(lost):
+        remedy = 'to keep such graphs, as unlike all others, pass min_count=1'
+        raise ValueError(
+            f'{len(lost):,} of {size:,} graphs share no colour with enough others, such as graph '
+            f'{lost[0]}: {remedy if num_nodes[lost[0]] else "it has no node, so leave it out"}'
+        )

@@ -1,7 +1,6 @@
 """Samples in which a masked token's context is all the rest of its sentence or image."""
 
 import itertools
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -161,7 +160,7 @@ class Patches(Masked):
     codebook: Codebook = read_only()
     max_side: int = read_only()
     _images: Any = None
-    blockwise = False
+    _has_given_codebook = blockwise = False
 
     def __init__(
         self,
@@ -178,6 +177,14 @@ class Patches(Masked):
         self._images = list(images) if isinstance(images, Iterator) else images
         images = as_images(self._images)
         check_type('codebook', codebook, (Codebook, type(None)), 'a Codebook')
+        if codebook and (
+            patch_size not in (4, codebook.patch_size) or 256 != num_codes < len(codebook)
+        ):
+            raise ValueError(
+                f'patch_size={patch_size} and num_codes={num_codes} do not fit {codebook}: leave '
+                'them out, or the codebook'
+            )
+        self._has_given_codebook = codebook is not None
         self.codebook = codebook or Codebook.fit(images, num_codes, patch_size)
         self.max_side = check_int('max_side', max_side, 2, 256)
         self._all = self.to_sequences(images)[0]
@@ -195,13 +202,12 @@ class Patches(Masked):
     def adopt(self, description: dict[str, Any], path: object) -> None:
         """The weights belong to the codes of the file's codebook, so the images are coded anew."""
         patches = description.get('codebook.patches')
-        self.blockwise &= 'blockwise' in description  # Format 1 had none.
-        if patches is None and not description.get('is_same_data'):
-            warnings.warn(
-                f'{path} holds no codebook, so its vectors fit only if this one is the same as in '
-                'training: pass that as codebook=, or fit it on the same images',
-                stacklevel=1,
+        if patches is None and not (description.get('is_same_data') or self._has_given_codebook):
+            raise ValueError(
+                f'{path} holds no codebook, and is not known to be of these images: pass that of '
+                'its training as codebook=, which Codebook.fit makes again from those images'
             )
+        self.blockwise &= 'blockwise' in description  # Format 1 had none.
         if patches is None or torch.equal(patches, self.codebook.patches):
             return
         if self._images is None:

@@ -31,7 +31,8 @@ class Neighbors(Samples):
         num_neighbors: How many to draw for a context, by ``edge_weight`` and with replacement.
             -1 takes them all, and passes their weights on as the batch's ``edge_weight``. Whole
             neighbourhoods are only one example a node, which a table tends to memorise.
-        contexts_per_node: How often each node is a target in an epoch.
+        contexts_per_node: How often each node is a target in an epoch. By default,
+            :func:`pyg_csc.fit` takes enough epochs to make that 250 times in all.
 
     Example:
         >>> from torch_geometric.datasets import KarateClub
@@ -42,6 +43,7 @@ class Neighbors(Samples):
         (10, torch.Size([40, 34]), torch.Size([2, 30]))
     """
 
+    is_one_hop = True
     num_neighbors: int = read_only()
     contexts_per_node: int = read_only()
 
@@ -65,6 +67,14 @@ class Neighbors(Samples):
         super().__init__(node_keys(data, matrix.shape[0]), num_units, max(unit_size, 8))
         # All that have a context are targets equally often.
         self.count = torch.from_numpy(np.diff(matrix.indptr) > 0).long()
+
+    @property
+    def sgd_lr(self) -> float | None:  # type: ignore[override]
+        """The sum of one neighbour is also its mean, and takes the same long steps."""
+        return 0.1 if self.num_neighbors == 1 else None
+
+    def default_epochs(self, context: str) -> int:
+        return self._epochs_for_each_node(self.contexts_per_node)
 
     def arrays(self) -> list[ndarray]:
         return list(self._graph)

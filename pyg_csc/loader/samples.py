@@ -31,6 +31,7 @@ from pyg_csc.sampler.seeds import derive_seed
 
 # Context elements in a block: about 20 ms of compiled training, and 1 MB.
 _BLOCK = 1 << 18
+_ENOUGH = 250  # Examples of a node in a run.
 
 
 class Samples(Configurable, ABC):
@@ -64,6 +65,7 @@ class Samples(Configurable, ABC):
     carried: Carried | None = None
     key_types: Sequence[str] = ()  # If any, each key starts with one of them and a colon.
     sgd_lr: float | None = None  # The compiled backend's rate, if its usual one does not suit.
+    is_one_hop = False  # Whether a context holds only its target's neighbours.
     has_sequences = False  # Whether a batch has sequences, in place of stars.
     tokenizer: Any = None  # Of text, as resolve_tokenizer takes it.
     _loaded_config: dict[str, Any] | None = None  # If these came from a file, and have no data.
@@ -222,11 +224,19 @@ class Samples(Configurable, ABC):
     def adopt(self, description: dict[str, Any], path: object) -> None:
         """Takes over what the weights in a file depend on."""
 
+    def default_epochs(self, context: str) -> int:
+        """Enough for each row to leave its random start, in an ``LGAL`` with this ``context``."""
+        return 5
+
+    def _epochs_for_each_node(self, examples_per_node: float) -> int:
+        """The default for samples of a graph, where an epoch gives a node so many examples."""
+        return max(5, math.ceil(_ENOUGH / max(examples_per_node, 1)))
+
     def tokens_per_word(self) -> float:
         """On average. Walks and drawn neighbours never run out."""
         return math.inf
 
-    def scarcity(self) -> str | None:
+    def scarcity(self, epochs: int) -> str | None:
         """Why there are too few examples to learn from, if there are, with the remedy."""
         return None
 

@@ -12,7 +12,9 @@ from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.text import OfCorpus
 
 SPAN = 256  # Consecutive tokens in a unit. Windows reach across spans, but not across lines.
-_FEW = 200  # Examples in an epoch.
+_FEW = 200  # Examples in each of five epochs.
+_ENOUGH = 20_000  # Examples in a run.
+_MAX_EPOCHS = 1000  # By default.
 
 
 class Windows(OfCorpus):
@@ -63,15 +65,27 @@ class Windows(OfCorpus):
     def _keep(self) -> ndarray:
         return keep_probability(self.count.numpy(), self.subsample * int(self.count.sum()))
 
-    def scarcity(self) -> str | None:
-        count = self.corpus.count.numpy()
-        kept = float(self._keep @ count)
-        examples = kept * -math.expm1(-kept / len(self.corpus))  # Roughly those with a context.
-        if kept > count.sum() / 2 or examples > max(_FEW, 2 * int(np.count_nonzero(count))):
+    def _kept(self) -> tuple[float, float]:
+        """About how many tokens an epoch keeps, and how many of those have a context."""
+        kept = float(self._keep @ self.corpus.count.numpy())
+        return kept, kept * -math.expm1(-kept / len(self.corpus))
+
+    def default_epochs(self, context: str) -> int:
+        # Many passes over a little new text would undo what the old one taught.
+        if self._renumbering is not None or not self.has_data:
+            return super().default_epochs(context)
+        examples = max(self._kept()[1], _ENOUGH / _MAX_EPOCHS)
+        return max(super().default_epochs(context), math.ceil(_ENOUGH / examples))
+
+    def scarcity(self, epochs: int) -> str | None:
+        (kept, examples), count = self._kept(), self.corpus.count.numpy()
+        least = max(_FEW, 2 * int(np.count_nonzero(count)))
+        if kept > count.sum() / 2 or examples * max(epochs / 5, 1) > least:
             return None
         return (
             f'subsample={self.subsample:g} keeps about {kept:,.0f} of {count.sum():,} tokens in an '
-            'epoch. For a small text, keep every word (subsample=0, --subsample 0)'
+            'epoch. For a small text, keep every word (subsample=0, --subsample 0), and leave '
+            'the epochs to the default'
         )
 
     def units_near(self, is_new: ndarray, arcs: Any) -> ndarray:

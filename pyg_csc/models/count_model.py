@@ -31,6 +31,7 @@ class CountModel(TableModel):
     """
 
     samples: Cells
+    overshoot = 100.0  # The spectral start fits closely, and the first steps are the longest.
 
     def __init__(
         self, data: Data, embedding_dim: int, tied: bool, num_zeros: int, objective: Objective

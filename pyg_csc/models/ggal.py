@@ -10,6 +10,7 @@ from pyg_csc._common.config import checksum
 from pyg_csc._common.edges import edges_of
 from pyg_csc._common.weights import edge_weights
 from pyg_csc.data import Embeddings
+from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.data.vocab import node_keys, pack, unpack
 from pyg_csc.models.model import Model, Schedule
 from pyg_csc.nn import GGALLoss
@@ -109,7 +110,7 @@ class GGAL(Model):
         graph = (self.weight, self.edge_index, self.edge_weight)
         nodes, vectors = context_arcs(*graph).nodes, torch.zeros_like(self.weight)
         vectors[nodes] = self.loss.whitened(*graph)[nodes]
-        return Embeddings(self.keys, vectors)
+        return of_nodes(self.keys, vectors)
 
     def extra_repr(self) -> str:
         return f'{len(self.keys)}, {self.embedding_dim}'

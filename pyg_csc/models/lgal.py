@@ -1,4 +1,3 @@
-import warnings
 from collections.abc import Collection
 from typing import Any, Self, cast
 
@@ -26,8 +25,11 @@ from pyg_csc.loader.masked import Masked
 from pyg_csc.models.model import Schedule
 from pyg_csc.models.table_model import TableModel
 from pyg_csc.nn import (
+    Aggregator,
     AWEAggregator,
+    DotSimilarity,
     HierarchicalSoftmaxLoss,
+    LogisticLoss,
     Loss,
     MetricLoss,
     SequenceAggregator,
@@ -82,7 +84,8 @@ class LGAL(TableModel):
         cannot_link_weight: The weight of their mean term, beside the mean loss of the examples.
         target_share: The result is :math:`E` plus so much of :math:`E'`, less so much of that
             sum's mean. At 0, as in word2vec, nodes are close if their contexts are alike. Toward
-            1, as in GloVe, they are also close if they are in each other's context.
+            1, as in GloVe, they are also close if they are in each other's context. By default it is
+            0, and 0.6 for ``Neighbors`` with the default parts: few nodes share a neighbour.
 
     Attributes:
         embedding: :math:`E`.
@@ -117,7 +120,7 @@ class LGAL(TableModel):
         sparse: bool = False,
         cannot_link: Any = None,
         cannot_link_weight: float = 0.1,
-        target_share: float = 0.0,
+        target_share: float | None = None,
     ) -> None:
         super().__init__()
         self.samples = check_type('samples', samples, Samples, 'Windows, Walks or other Samples')
@@ -129,6 +132,8 @@ class LGAL(TableModel):
         self.negatives = matching.resolve_negatives(negatives, self.loss, samples)
         if tied and self._has_forks:
             raise ValueError('a hierarchical softmax has a table of its own: leave out tied=True')
+        if target_share is None:
+            target_share = 0.6 if self._is_one_hop and not tied and cannot_link is None else 0.0
         self.target_share = check_positive('target_share', target_share, or_zero=True)
         if target_share and self._has_forks:
             raise ValueError(
@@ -160,11 +165,17 @@ class LGAL(TableModel):
     def _is_pretrained(self) -> bool:
         return hasattr(self.aggr, 'pretrained_tables')
 
+    @property
+    def _is_one_hop(self) -> bool:
+        """Whether it factorises the adjacency matrix, which a table can fit with any noise left."""
+        kinds = tuple(map(type, (self.similarity, self.aggr, self.loss)))
+        return self.samples.is_one_hop and kinds == (DotSimilarity, Aggregator, LogisticLoss)
+
     def config(self) -> dict[str, Any]:
         return super().config() | {'bias': self.bias is not None, 'sparse': self.embedding.sparse}
 
     def schedule(self) -> Schedule:
-        usual = self._schedule(epochs=5, lr=0.01, batch_size=256)
+        usual = self._schedule(self.samples.default_epochs(self.context), lr=0.01, batch_size=256)
         if not self.samples.has_sequences:
             return usual
         lr = 5e-5 if self._is_pretrained else 0.4 / max(self.embedding_dim, 100)
@@ -196,12 +207,16 @@ class LGAL(TableModel):
         return () if self._is_pretrained else super()._replaceable()
 
     def adopt(self, description: Description, path: object) -> None:
-        super().adopt(description, path)
-        self.target_share = description.get('target_share', 0.0)  # Format 1 had none.
-        stored = {k: v for k, v in within(description, 'aggr.').items() if 'vars.' not in k}
+        stored = within(description, 'aggr.')
+        stored = {k: v for k, v in stored.items() if 'vars.' not in k and 'dropout' not in k}
         if found := difference(digest(stored), digest(describe(self.aggr))):
             key, old, new = found
-            warnings.warn(f'the aggr in {path} has {key}={old!r}, not {new!r}', stacklevel=1)
+            raise ValueError(
+                f'{path} is of another model: its aggr has {key}={old!r}, not {new!r}. Build this '
+                'one with that, or use csc.load_model'
+            )
+        super().adopt(description, path)
+        self.target_share = description.get('target_share', 0.0)  # Format 1 had none.
 
     def reset_parameters(self) -> None:
         """Draws the tables and the aggregator's parameters anew, from torch's generator."""
@@ -229,7 +244,8 @@ class LGAL(TableModel):
         # targets start larger than word2vec's zeros, so that the first steps already move it.
         dim = self.embedding_dim
         own = dim**-0.5 if self.samples.has_sequences else 1 / dim
-        for table, bound in ((self.target_embedding, dim**-0.5), (self.embedding, own)):
+        other = own if self._is_one_hop else dim**-0.5
+        for table, bound in ((self.target_embedding, other), (self.embedding, own)):
             weight = table.weight.data
             drawn = weight if weight.is_cpu else torch.empty_like(weight, device='cpu')
             weight.copy_(drawn.uniform_(-bound, bound, generator=generator))

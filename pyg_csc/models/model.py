@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple, Self
 
 import torch
+from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.parameter import is_lazy
 
@@ -38,6 +39,7 @@ class Model(Configurable, torch.nn.Module):
     notes: dict[str, Any] | None = None  # For the file: how the command read the model's input.
     origin = 0  # A checksum of the parameters of the model that this one extends.
     num_frozen = 0  # So many first rows stay as they are.
+    overshoot = 1.0  # A factor on how far the loss may rise in the first epochs of a sound run.
     _untouched: dict[str, int] | None = None
 
     @property
@@ -53,6 +55,10 @@ class Model(Configurable, torch.nn.Module):
 
     def check(self) -> None:
         """Raises unless it can be trained. Parts may have been swapped since it was built."""
+
+    def sample_loss(self, batch_size: int, seed: int) -> Tensor | None:
+        """The loss of a batch that the seed picks, or None if there is no example."""
+        return self()
 
     def identity(self) -> Description:
         """What must be the same, to go on with a run."""
@@ -102,7 +108,7 @@ class Model(Configurable, torch.nn.Module):
     def _draw_start(self, seed: int, names: Collection[str]) -> None:
         """Sets at least the named parameters."""
 
-    def scarcity(self) -> str | None:
+    def scarcity(self, epochs: int) -> str | None:
         """Why the model has too few examples to learn from, if it has, with the remedy."""
         return None
 

@@ -17,6 +17,7 @@ from pyg_csc._common.counts.factors import (
 from pyg_csc._common.counts.spreading import spread
 from pyg_csc._common.resources import check_tables
 from pyg_csc.data import Embeddings, Vocab
+from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.data.typed import flattened, node_types
 from pyg_csc.data.vocab import node_keys, pack, unpack
 from pyg_csc.loader.extension import graph_neighbors, joined_keys
@@ -142,7 +143,7 @@ class PMI(Model):
     def embeddings(self) -> Embeddings:
         """Computes the vectors, the same in every call."""
         if self._vectors is not None:
-            return Embeddings(self.keys, self._vectors.clone(), backend='torch')
+            return of_nodes(self.keys, self._vectors.clone(), backend='torch')
         if self.walk_window:
             vectors = factor_walks(self._counts, self.embedding_dim, self.walk_window, self.shift)
         elif self.centered:
@@ -158,7 +159,7 @@ class PMI(Model):
             length = vectors.norm(dim=1, keepdim=True)
             common = length.square().mean().sqrt()
             vectors *= (common / length).where(length > 1e-5 * common, 0)
-        return Embeddings(self.keys, vectors, backend='torch')
+        return of_nodes(self.keys, vectors, backend='torch')
 
     def __repr__(self) -> str:
         return f'PMI({len(self.keys)}, {self.embedding_dim})'

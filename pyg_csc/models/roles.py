@@ -11,6 +11,7 @@ from pyg_csc._common.checks import MAX_DEPTH, MAX_WIDTH, check_int, check_positi
 from pyg_csc._common.resources import check_memory
 from pyg_csc._numba.rows import number_rows
 from pyg_csc.data import Embeddings
+from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.data.vocab import node_keys
 from pyg_csc.sampler.adjacency import weighted_adjacency
 from pyg_csc.wl.compiled import NO_LABEL, refine_arrays
@@ -87,7 +88,7 @@ class Roles:
                 labels[i] = number_rows(np.ascontiguousarray(values + 0.0).view(np.int64))
         color = refine_arrays(source, ends[0], labels[0], labels[1], 'both', self.num_rounds + 1)[0]
         first = np.unique(color, return_index=True)[1]
-        return Embeddings(node_keys(data, len(x)), total[first[color]])
+        return of_nodes(node_keys(data, len(x)), total[first[color]])
 
     def _add_rounds(self, inputs: list[ndarray], means: list[Any]) -> ndarray:
         total = self._cosines(0, inputs, [None, None])

@@ -10,12 +10,16 @@ from torch_geometric.data import Data
 
 from pyg_csc._common.config import Description, checksum, within
 from pyg_csc.data import Embeddings, Vocab
+from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.loader import Samples
+from pyg_csc.loader.batches import BatchLoader
 from pyg_csc.loader.extension import extend_samples
+from pyg_csc.loader.text import OfCorpus
 from pyg_csc.models.model import Model, Schedule
 from pyg_csc.nn.tables import freeze_rows, grow_rows, is_plain
 
 _TABLES = ('embedding', 'target_embedding')
+_MAX_BLOCKS = 64  # That are drawn to find an example: thinning may leave some empty.
 
 
 class TableModel(Model):
@@ -48,12 +52,24 @@ class TableModel(Model):
         """Batches for :meth:`forward`: see :meth:`pyg_csc.loader.Samples.loader`."""
         return self.samples.loader(batch_size, shuffle, **kwargs)
 
+    def run_loader(self, batch_size: int, seed: int) -> BatchLoader:
+        """The batches of a run, whose blocks can be asked for by number."""
+        options: Any = {
+            'seed': seed,
+            'attributes': False,
+            'pin_memory': self.embedding.weight.is_cuda,
+        }
+        loader: Any = self.loader(batch_size, True, **options)
+        is_wrapped = not hasattr(loader, 'blocks')  # By an override.
+        return self.samples.loader(batch_size, True, **options) if is_wrapped else loader
+
     def embeddings(self) -> Embeddings:
         """A copy of the vectors as they stand, with their keys."""
         rows = self.samples.result_rows()
         vectors, centre = self._vectors_and_centre(rows)
         keys = self.keys if rows is None else [self.keys[i] for i in rows.tolist()]
-        return Embeddings(keys, vectors if centre is None else vectors.sub_(centre))
+        make = Embeddings if isinstance(self.samples, OfCorpus) else of_nodes
+        return make(keys, vectors if centre is None else vectors.sub_(centre))
 
     def _vectors(self) -> tuple[Tensor, float]:
         """The result as it comes from the tables, and how much of its mean to take away."""
@@ -156,6 +172,15 @@ class TableModel(Model):
         """How many terms :meth:`forward` takes the mean of."""
         return batch.batch_size
 
+    def sample_loss(self, batch_size: int, seed: int) -> Tensor | None:
+        loader = self.run_loader(batch_size, seed)
+        for number in range(_MAX_BLOCKS):
+            block = loader.blocks[divmod(number, self.samples.num_blocks)]
+            if block.size:
+                batch = loader.batch(block, 0, min(batch_size, block.size))
+                return self(batch.to(self.embedding.weight.device).update({'is_stars': True}))
+        return None
+
     def check(self) -> None:
         self.samples.check()
         size, found = len(self.keys), [tuple(table.weight.shape) for table in self.tables()]
@@ -163,8 +188,8 @@ class TableModel(Model):
         if found != [shape, shape, *others]:
             raise ValueError(f'the tables must have shape {shape}, got {found}: build a new model')
 
-    def scarcity(self) -> str | None:
-        return None if self.origin else self.samples.scarcity()
+    def scarcity(self, epochs: int) -> str | None:
+        return None if self.origin else self.samples.scarcity(epochs)
 
     def data_checksum(self) -> int:
         return checksum(*self.samples.arrays())

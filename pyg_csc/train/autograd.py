@@ -3,7 +3,6 @@
 import math
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from torch.nn import Module
@@ -19,10 +18,7 @@ from pyg_csc.train.run import Run
 
 
 def train_epoch(model: TableModel, run: Run, cluster: Cluster) -> Generator[None, None, None]:
-    options = {'attributes': False, 'pin_memory': model.embedding.weight.is_cuda}
-    loader: Any = model.loader(run.batch_size, True, seed=run.seed, **options)
-    if not hasattr(loader, 'blocks'):  # An override has wrapped it, and a run must find its place.
-        loader = model.samples.loader(run.batch_size, True, seed=run.seed, **options)
+    loader = model.run_loader(run.batch_size, run.seed)
     is_sparse = model.schedule().sparse and cluster.device.type == 'cpu'  # NCCL sums only dense.
     while run.block < run.num_blocks:
         seed = derive_seed(derive_seed(run.seed, run.epoch), 5, run.block, cluster.rank)
@@ -57,8 +53,6 @@ def _train_block(
             lr *= min((begin + (end - begin) * (run.step + 1) / steps) / warm_up, 1)
         seed_torch(seed + run.step)
         loss = forward(batch) * has_share
-        if run.first_loss is None and has_share:
-            run.first_loss = loss.item()
         loss.backward()
         for parameters, share in groups:
             adam_step(parameters.items(), run.state, share * lr)

@@ -17,7 +17,6 @@ def train_epoch(model: GGAL, run: Run, cluster: Cluster) -> Generator[None, None
         with training(model, derive_seed(run.seed, run.epoch)):
             loss = model()
             loss.backward()
-        run.first_loss = loss.item() if run.first_loss is None else run.first_loss
         adam_step(model.named_parameters(), run.state, run.lr_between(0)[0])
         run.finish_block(loss.item(), 1)
         yield

@@ -14,7 +14,7 @@ from pyg_csc.train.backend import Backend
 from pyg_csc.train.backends import choose_backend
 from pyg_csc.train.checkpoint import nodes_code
 from pyg_csc.train.cluster import Cluster
-from pyg_csc.train.diagnosis import check_result
+from pyg_csc.train.diagnosis import check_result, sample_loss
 from pyg_csc.train.interrupts import deferring_signals
 from pyg_csc.train.progress import Progress
 from pyg_csc.train.resuming import Saver, backend_of_run, starting_point
@@ -45,8 +45,9 @@ def fit(
     Args:
         model: An ``LGAL``, such as a preset gives; a ``GGAL``; or a model of counts. ``PMI`` is
             solved at once, and has no use for the other arguments.
-        epochs: Passes over the samples; by default 5. Counts get 15, or up to 500 if they are few.
-            For a ``GGAL`` they are steps; by default 400.
+        epochs: Passes over the samples; by default 5, and more where those would be too few
+            steps, such as 250 for ``Neighbors`` and up to 1,000 for a small text. Counts get 15,
+            or up to 500 if they are few. For a ``GGAL`` they are steps; by default 400.
         seed: Fixes the samples and negatives; by default it is drawn from torch's generator. On
             one thread it fixes the result. Several threads of the Numba backend race by design.
         backend: ``'numba'`` is compiled, on ``torch.get_num_threads()`` threads of a CPU: SGD for
@@ -74,7 +75,7 @@ def fit(
         The vectors, with the mean loss of each epoch as ``losses``, and the ``backend`` that ran.
 
     Raises:
-        ValueError: Training diverged, or the samples held no example.
+        ValueError: Training diverged, or the samples hold too few examples to learn from.
 
     Example:
         >>> from torch_geometric.datasets import KarateClub
@@ -104,14 +105,19 @@ def fit(
         block_share=usual.block_share,
         config=model.identity(),
     )
-    left_open = [name for name, given in (('seed', seed), ('lr', lr)) if given is None]
-    run = model.last_run = starting_point(model, run, resume, checkpoint, left_open)
+    given = {'seed': seed, 'lr': lr, 'epochs': epochs}
+    left_open = [name for name, value in given.items() if value is None]
+    asked, run = run, starting_point(model, run, resume, checkpoint, left_open)
+    if run is asked and (reason := model.scarcity(run.epochs)):
+        raise ValueError(f'there are too few examples to learn from: {reason}')
+    model.last_run = run
     chosen.restart(model, model.fix_start())
     _check_ranks_match(model, run, cluster)
     saver = Saver(None if cluster.rank else checkpoint, checkpoint_every)
+    if run is asked:
+        run.first_loss = sample_loss(model, run)
     with closing(Progress(run, False if cluster.rank else progress)) as bar:
         _train(model, chosen, cluster, saver, bar, callback)
-    check_result(model, run)
     result = model.embeddings()
     result.losses, result.backend = list(run.losses), run.backend
     return _mark_replica(result, cluster)
@@ -120,13 +126,18 @@ def fit(
 def _train(
     model: Model, backend: Backend, cluster: Cluster, saver: Saver, bar: Progress, callback: Any
 ) -> None:
-    """Goes on with the model's run until it ends, or a callback or a signal stops it."""
+    """Goes on with the model's run until it ends, or a callback or a signal stops it.
+
+    Its end is checked before it is saved, so that no file holds a result that was refused.
+    """
     run = model.last_run
     run.is_stopped, is_ended = False, run.epoch >= run.epochs
 
     def stop_if_alone() -> None:
         run.is_stopped |= cluster.size == 1
 
+    if is_ended:
+        check_result(model, run, backend.default_lr(model), cluster)
     with deferring_signals(stop_if_alone) as signals:
         while not (is_ended or run.is_stopped):
             with closing(backend.train_epoch(model, run, cluster)) as blocks:
@@ -142,6 +153,8 @@ def _train(
                 bar.after_epoch()
                 (votes,) = cluster.total(bool(callback and callback(run.epoch, run.losses[-1])))
                 is_ended = votes > 0 or run.epoch == run.epochs
+            if is_ended:
+                check_result(model, run, backend.default_lr(model), cluster)
             saver.offer(model, run, is_ended)
     if run.is_stopped:  # By a signal to another rank.
         raise KeyboardInterrupt

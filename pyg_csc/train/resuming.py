@@ -85,7 +85,7 @@ def _is_automatic(path: PathLike | None) -> bool:
 def _matching(run: Run | None, asked: Run, left_open: Collection[str], name: object) -> Run:
     if run is None:
         raise ValueError('resume=True, but this model has not been trained: leave it out')
-    free = {'seed', 'lr'} if run.format == 1 else {'seed'}  # The default rate has changed since.
+    free = {'seed'} if run.format > 2 else {'seed', 'lr', 'epochs'}  # Those had other defaults.
     wanted = {k: v for k, v in asked.settings().items() if not (k in free and k in left_open)}
     if found := difference(run.settings(), wanted):
         key, old, new = found

@@ -68,10 +68,13 @@ class Run:
 
     def check_finite(self, *values: float) -> None:
         if not all(map(math.isfinite, values)):
-            raise ValueError(
-                f'training diverged at a learning rate of {self.lr:g}: start again with a new '
-                'model and a lower one (lr=, --lr)'
-            )
+            raise self.diverged()
+
+    def diverged(self, how: str = '') -> ValueError:
+        return ValueError(
+            f'training diverged{": " if how else " "}{how}at a learning rate of {self.lr:g}. Start '
+            'again with a new model and a lower one (lr=, --lr)'
+        )
 
     def position(self, block: int) -> float:
         """The epochs that lie before a block of the current one."""

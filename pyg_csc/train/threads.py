@@ -1,7 +1,6 @@
 """An epoch's blocks, dealt to the threads of each process."""
 
 import contextlib
-import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -36,9 +35,6 @@ def train_blocks(
 
     ``train`` takes a block's number, and the learning rates at its start and end.
     """
-    if run.first_loss is None:
-        loss, count, _ = train(0, (0.0, 0.0))
-        run.first_loss = loss / count if count and math.isfinite(loss) else None
 
     def at_rate(block: int) -> Trained:
         return train(block, run.lr_between(block))

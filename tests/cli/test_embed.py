@@ -36,13 +36,53 @@ def test_an_edge_list_gives_what_the_library_gives(run, write):
     path = write('from,to,weight\n007,7,2\n7,New York,1\nNew York,007,1\n7,007,5\n', 'g.csv')
     flags = '--dim 16 --p 2 --q 0.5 --walk-length 9 --walks-per-node 30 --directed --underscores'
     result = run(f'embed g.csv -o v.txt {flags} --progress')
-    assert 'node2vec on 3 nodes and 4 weighted arcs' in result.stderr
+    assert 'node2vec on 3 nodes and 4 weighted directed edges' in result.stderr
     assert 'backend: numba' in result.stderr
     data = csc.io.read_edge_list(path, directed=True)
     same = csc.presets.node2vec(data, 16, p=2, q=0.5, walk_length=9, walks_per_node=30)
     emb = csc.io.read_vectors('v.txt')
     assert emb.keys == ['007', '7', 'New_York']
-    assert torch.equal(emb.vectors, csc.fit(same, 1, seed=0).vectors)
+    assert torch.equal(emb.vectors, csc.fit(same, seed=0).vectors)
+
+
+def walk_counts(data):
+    return csc.transforms.WalksToGraph(seed=0)(data)
+
+
+def word_counts(corpus):
+    return csc.transforms.TextToGraph(10, distance_weighting=True)(corpus)
+
+
+@pytest.mark.parametrize(
+    ('line', 'make'),
+    [
+        ('input.txt', csc.presets.word2vec),
+        ('input.txt --model skipgram', lambda text: csc.presets.word2vec(text, model='skipgram')),
+        ('input.txt --model grams', csc.presets.grams),
+        ('input.txt --model awe', csc.presets.awe),
+        ('input.txt --model bert', csc.presets.bert),
+        ('input.txt --model glove', lambda text: csc.models.GloVe(word_counts(text))),
+        ('input.txt --model pmi', lambda text: csc.models.PMI(word_counts(text))),
+        ('g.csv', csc.presets.node2vec),
+        ('g.csv --model node2vec-cbow', lambda data: csc.presets.node2vec(data, model='cbow')),
+        ('g.csv --model metapath2vec', csc.presets.metapath2vec),
+        ('g.csv --model pmi', lambda data: csc.models.PMI(data, walk_window=10)),
+        ('g.csv --model sne', lambda data: csc.models.SNE(walk_counts(data))),
+        ('g.csv --counts', csc.models.MetricRegression),
+    ],
+)
+def test_the_defaults_are_those_of_the_library(run, write, monkeypatch, line, make):
+    def schedule(model, epochs=None, **options):
+        started.append((model.identity(), epochs, options.get('lr'), options.get('batch_size')))
+        return model.embeddings()
+
+    text = csc.io.read_text(write(TEXT))
+    data = csc.io.read_edge_list(write('source,target\nu:1,i:1\nu:2,i:1\nu:2,i:2\n', 'g.csv'))
+    started = []
+    monkeypatch.setattr(csc, 'fit', schedule)
+    assert run(f'embed {line} -o v.txt').exit_code == 0
+    schedule(make(data if 'csv' in line else text))
+    assert started[0] == started[1]
 
 
 def test_roles(run, write):

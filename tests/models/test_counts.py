@@ -206,7 +206,6 @@ def test_the_iterative_solvers_find_communities(dim, options, monkeypatch):
 
 @pytest.mark.parametrize('name', [*MODELS, 'pmi'])
 @pytest.mark.parametrize('dim', [2, 12])
-@pytest.mark.filterwarnings('ignore:training diverged')
 def test_lone_nodes_sinks_components_and_a_count_of_a_billion(name, dim):
     weight = torch.tensor([1e9, 1e9, 1, 1e-3, 2])
     graph = Data(

@@ -122,8 +122,9 @@ def test_nothing_new_and_nothing_known():
     assert torch.equal(
         csc.fit(model.extend(corpus_of('fox red'), freeze=True)).vectors, old.vectors
     )
-    with pytest.warns(UserWarning, match='none of the known keys'):
+    with pytest.raises(ValueError, match='none of the known keys'):
         model.extend(corpus_of('RED FOX'))
+    assert model.extend(corpus_of('red HEN')).keys == ['red', 'fox', 'HEN']
     with pytest.raises(TypeError, match='must be a Corpus'):
         model.extend(path(3))
 

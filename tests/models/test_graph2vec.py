@@ -56,9 +56,23 @@ def test_one_new_graph_is_nearest_to_its_copy():
     assert new.most_similar('60', topn=1)[0][0] == '7'
 
 
-def test_graphs_that_share_no_colour_are_told():
-    graphs = [Data(x=torch.randn(3, 2)) for _ in range(4)]
-    with pytest.raises(ValueError, match='node_attr=None'):
+@pytest.mark.parametrize('min_count', [1, 2])
+def test_graphs_that_share_no_colour_are_refused(min_count):
+    graphs = [each.update({'x': torch.randn(40, 2)}) for each in family(4)]
+    for given, count in ((graphs, '4 of 4'), ([*graphs, graphs[0]], '3 of 5')):
+        with pytest.raises(ValueError, match=f'{count} graphs share no colour.*node_attr=None'):
+            csc.presets.graph2vec(given, min_count=min_count)
+    model = csc.presets.graph2vec(given, 16, min_count=min_count, node_attr=None)
+    assert csc.fit(model, 50, seed=0).most_similar(4, 1)[0][0] == '0'
+
+
+def test_one_graph_unlike_all_others_is_kept_only_on_request():
+    graphs = [*family(20), from_networkx(nx.complete_graph(50))]
+    with pytest.raises(ValueError, match=r'1 of 21 .* graph 20: .*min_count=1'):
         csc.presets.graph2vec(graphs)
-    with pytest.warns(UserWarning, match='3 of 5 graphs share no colour'):
-        csc.presets.graph2vec([*graphs, graphs[0]])
+    model = csc.presets.graph2vec(graphs, 16, min_count=1)
+    assert 20 in {i for batch in model.loader() for i in batch.n_id.tolist()}
+    with pytest.raises(ValueError, match='graph 20: it has no node'):
+        csc.presets.graph2vec([*graphs[:20], Data(num_nodes=0)], min_count=1)
+    with pytest.raises(ValueError, match='2 of 2 graphs share no colour'):
+        csc.presets.graph2vec(graphs[:20]).extend([graphs[20]] * 2)

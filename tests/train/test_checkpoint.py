@@ -144,7 +144,6 @@ def test_a_full_disk_leaves_the_last_file(save, tmp_path):
     assert (file.read_bytes(), list(tmp_path.iterdir())) == (content, [file])
 
 
-@pytest.mark.filterwarnings('ignore:training diverged')
 def test_a_run_on_other_weights_or_toward_another_loss_is_not_resumed(tmp_path):
     options = {'epochs': 1, 'checkpoint': tmp_path / 'run', 'resume': True}
     csc.fit(csc.models.GloVe(COUNTS, 2), **options)

@@ -36,9 +36,7 @@ RUNS = {
 }
 
 
-@pytest.mark.filterwarnings('error:.*codebook')
 @pytest.mark.parametrize('name', RUNS)
-@pytest.mark.filterwarnings('ignore:the vectors are barely trained')
 def test_the_same_program_ends_where_the_release_did(name, tmp_path):
     (make, options), file = RUNS[name], shutil.copy(STORED / f'{name}.safetensors', tmp_path)
     options = options | {'checkpoint': file, 'resume': True}
@@ -49,6 +47,13 @@ def test_the_same_program_ends_where_the_release_did(name, tmp_path):
     torch.testing.assert_close(emb.vectors, expected, atol=2e-3, rtol=0)
 
 
-def test_other_images_for_a_file_without_a_codebook_are_told():
-    with pytest.warns(UserWarning, match='holds no codebook'):
-        csc.load(csc.presets.vit(IMAGES[1:], 4, num_layers=1), STORED / 'vit.safetensors')
+def test_other_images_for_a_file_without_a_codebook_need_that_of_its_training():
+    def load(**codebook):
+        model = csc.presets.vit(IMAGES[1:], 4, num_layers=1, **codebook)
+        return csc.load(model, STORED / 'vit.safetensors')
+
+    with pytest.raises(ValueError, match=r'holds no codebook.*codebook='):
+        load()
+    same = csc.load(RUNS['vit'][0](), STORED / 'vit.safetensors')
+    other = load(codebook=csc.data.Codebook.fit(IMAGES))
+    torch.testing.assert_close(other.encode(IMAGES), same.encode(IMAGES))

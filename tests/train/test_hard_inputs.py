@@ -40,12 +40,12 @@ def test_nodes_that_fill_a_window_do_not_diverge(graph, window, subsample):
 
 
 @pytest.mark.parametrize('epochs', [1, None])
-def test_a_loss_that_rises_is_told(epochs):
+def test_counts_of_very_different_sizes_diverge_only_at_a_high_rate(epochs):
     data = Data(
         edge_index=both_ways((0, 1), (1, 2)), edge_weight=torch.tensor([1e9, 1] * 2), num_nodes=3
     )
     csc.fit(models.GloVe(data, 2), epochs, seed=0)
-    with pytest.warns(UserWarning, match='diverged.*lr='):
+    with pytest.raises(ValueError, match=r'diverged.*lr='):
         csc.fit(models.GloVe(data, 2), epochs, seed=0, lr=1000)
 
 
@@ -59,13 +59,6 @@ def test_valjean_is_near_those_whom_he_meets_most():
         max(map(list(dict(each)).index, ['Cosette', 'Marius', 'Javert'])) + 1 for each in lists
     ]
     assert np.median(ranks) <= 11  # gensim's, on such walks.
-
-
-def test_subsampling_that_leaves_next_to_nothing_is_told():
-    corpus = corpus_of(*['a b c d e'] * 10)
-    with pytest.warns(UserWarning, match='subsample=0,'):
-        csc.fit(presets.word2vec(corpus, 16), seed=0)
-    assert csc.fit(presets.word2vec(corpus, 16, subsample=0), seed=0).losses[-1] < 4
 
 
 @pytest.mark.parametrize('name', PRESETS)
@@ -109,9 +102,15 @@ def test_a_preset_takes_a_part_by_name_or_as_an_instance(name, slot, called, mak
     assert torch.equal(*(csc.fit(each, 1, seed=0).vectors for each in (named, given)))
 
 
-def test_negatives_that_no_loss_uses_are_told():
-    with pytest.warns(UserWarning, match='negatives=9 is not used'):
+def test_an_argument_that_has_no_use_is_refused():
+    with pytest.raises(ValueError, match='negatives=9 has no use'):
         PRESETS['word2vec'](loss='softmax', negatives=9)
+    assert PRESETS['word2vec'](loss='sampled_softmax', negatives=9).negatives.amount == 9
+    codebook = csc.data.Codebook(torch.rand(5, 1, 2, 2))
+    for other in ({'patch_size': 8}, {'num_codes': 3}):
+        with pytest.raises(ValueError, match='do not fit Codebook'):
+            PRESETS['vit'](codebook=codebook, **other)
+    assert len(PRESETS['vit'](codebook=codebook).keys) == 5
 
 
 @pytest.mark.parametrize('make', [PRESETS['word2vec'], lambda: models.SNE(path(40), 16)])

@@ -115,6 +115,8 @@ def test_a_tokenizer_is_stored_or_asked_for(file, write, tmp_path):
 
     sizes = {'hidden_size': 8, 'num_hidden_layers': 1, 'num_attention_heads': 2}
     nets = [hf.BertForMaskedLM(hf.BertConfig(vocab_size=7, **sizes)) for _ in range(2)]
+    with pytest.raises(ValueError, match='has its own shape'):
+        csc.presets.bert(corpus, 16, pretrained=nets[0], tokenizer=tokenizer)
     model = csc.presets.bert(corpus, pretrained=nets[0], tokenizer=tokenizer)
     csc.save(model, file)
     loaded = csc.load_model(file, nets[1:])
@@ -182,5 +184,6 @@ def test_a_run_with_other_parts_is_not_resumed(make, values, message, file):
     with pytest.raises(ValueError, match=f'cannot resume.*{message}'):
         csc.fit(make(values[1]), 1, checkpoint=file, resume=True)
     if message == 'num_heads':
-        with pytest.warns(UserWarning, match='num_heads=1'):
+        with pytest.raises(ValueError, match='aggr has num_heads=1'):
             csc.load(make(values[1]), file)
+        assert csc.load(make(values[0]), file).aggr.num_heads == 1
