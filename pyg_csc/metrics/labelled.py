@@ -1,5 +1,6 @@
 """How much vectors say about labels."""
 
+import math
 import os
 import warnings
 from collections.abc import Collection, Mapping
@@ -17,6 +18,8 @@ from pyg_csc.io.judgements import read_labels
 from pyg_csc.io.vectors import as_embeddings
 from pyg_csc.metrics.lookup import rows_by_id
 
+_UNLABELLED = {'-1', '-1.0', '-100', '-100.0'}  # As in PyG's data sets, and in torch's losses.
+
 
 class Labelled(NamedTuple):
     rows: ndarray  # Of the vectors that have a label.
@@ -28,8 +31,8 @@ class Labelled(NamedTuple):
 class F1(NamedTuple):
     """F1 scores: ``micro`` and ``macro``, as means over the splits, and ``macro_std``.
 
-    With one label a node, ``micro`` is the accuracy. Of ``num_items`` labelled keys,
-    ``num_answered`` have a vector.
+    That is NaN for one split. With one label a node, ``micro`` is the accuracy. Of ``num_items``
+    labelled keys, ``num_answered`` have a vector.
 
     Example:
         >>> import torch
@@ -66,7 +69,8 @@ def purity(
         vectors: ``Embeddings``, a file of vectors, gensim's ``KeyedVectors``, or a matrix.
         labels: A label for each row, or each node if the keys are ids; a matrix of 0 and 1 with a
             column for each label; a mapping from keys to a label or a list; or a file with rows of
-            a key and its labels.
+            a key and its labels. ``None`` and NaN are no label, and nor is -1 or -100 beside two
+            or more classes that are not negative.
         k: How many neighbours.
         distance: ``'euclidean'`` or ``'cosine'``.
         max_queries: Of more points than this, a fixed sample is scored, with a warning; their
@@ -84,6 +88,8 @@ def purity(
     embeddings = as_embeddings(vectors)
     rows, has_label, *_ = match_labels(embeddings, labels)
     search = NearestNeighbors(metric=check_choice('distance', distance, ('cosine', 'euclidean')))
+    order = np.random.default_rng(0).permutation(len(rows))  # Ties must not follow sorted labels.
+    rows, has_label = rows[order], has_label[order]
     points, queries = embeddings.vectors.numpy()[rows], np.arange(len(rows))
     check_int('k', k, 1, len(rows) - 1)
     if max_queries is None or len(rows) <= check_int('max_queries', max_queries):
@@ -148,43 +154,33 @@ def node_classification(
             [f1_score(y[test], guess, average=each, zero_division=0) for each in ('micro', 'macro')]
         )
     micro, macro = np.transpose(scores)
-    return F1(float(micro.mean()), float(macro.mean()), float(macro.std()), len(rows), num_keys)
+    spread = float(macro.std()) if num_splits > 1 else math.nan
+    return F1(float(micro.mean()), float(macro.mean()), spread, len(rows), num_keys)
 
 
 def match_labels(embeddings: Embeddings, labels: Any) -> Labelled:
     labels = read_labels(labels) if isinstance(labels, str | os.PathLike) else labels
     if isinstance(labels, Mapping):
         keys = embeddings.keys
-        own = {keys.index(key): value for key, value in labels.items() if key in keys}
-        own, num_keys = {i: own[i] for i in sorted(own)}, len(labels)
+        rows = [keys.index(key) if key in keys else -1 for key in labels]
+        sets = _label_sets(labels.values())
+        found = sorted((row, each) for row, each in zip(rows, sets, strict=True) if row >= 0)
     else:
         labels = labels.toarray() if scipy.sparse.issparse(labels) else labels
-        labels = labels.numpy(force=True) if isinstance(labels, Tensor) else labels
         if len(labels) != len(embeddings):
             raise ValueError(
                 f'labels must have a row for each of {len(embeddings)} vectors, got {len(labels)}'
             )
         if getattr(labels, 'ndim', 1) == 2:
-            labels = (
-                labels.tolist()
-                if labels.shape[1] == 1
-                else [np.flatnonzero(r).tolist() for r in labels]
-            )
-        own = {
-            i: value
-            for i, value in zip(rows_by_id(embeddings).tolist(), labels, strict=True)
-            if not isinstance(value, list) or value
-        }
-        num_keys = len(own)
-    if _are_indicators(own.values()):
-        own = {i: np.flatnonzero(np.array(value, float)).tolist() for i, value in own.items()}
-        own = {i: value for i, value in own.items() if value}
+            labels = _columns_of(labels)
+        sets = _label_sets(labels)
+        found = list(zip(rows_by_id(embeddings).tolist(), sets, strict=True))
+    own, num_keys = {row: each for row, each in found if each}, sum(map(bool, sets))
     if not own:
         raise ValueError(
             f'no key with a label is among those of the vectors, such as {embeddings.keys[:3]}'
         )
-    sets = [value if isinstance(value, list | tuple | set) else [value] for value in own.values()]
-    texts = [[str(v.item() if isinstance(v, Tensor) else v) for v in each] for each in sets]
+    texts = own.values()
     names = sorted(
         {name for each in texts for name in each},
         key=lambda name: (name.isdigit() and len(name), name),
@@ -196,6 +192,46 @@ def match_labels(embeddings: Embeddings, labels: Any) -> Labelled:
     for i, each in enumerate(texts):
         has_label[i, [column[name] for name in each]] = True
     return Labelled(np.array(list(own)), has_label, names, num_keys)
+
+
+def _columns_of(matrix: Any) -> list[Any]:
+    """The labels in each row of a matrix. Sets are never taken for rows of 0 and 1."""
+    matrix = matrix.numpy(force=True) if isinstance(matrix, Tensor) else np.asarray(matrix)
+    if matrix.shape[1] == 1:
+        return matrix[:, 0].tolist()
+    if len(others := matrix[(matrix != 0) & (matrix != 1)]):
+        raise ValueError(
+            f'a matrix of labels must hold only 0 and 1, got {others[0]}: give labels > 0 for '
+            'several labels a row, or labels.argmax(1) for one'
+        )
+    return [set(np.flatnonzero(row).tolist()) for row in matrix]
+
+
+def _label_sets(values: Any) -> list[list[str]]:
+    """The names of each item's labels, without what marks a missing one."""
+    values = [_plain(value) for value in _plain(values)]
+    if _are_indicators(values):
+        values = [np.flatnonzero(np.array(value, float)).tolist() for value in values]
+    lists = (value if isinstance(value, list | tuple | set) else [value] for value in values)
+    sets = [[str(v) for v in map(_plain, each) if not _is_missing(v)] for each in lists]
+    names = {name for each in sets for name in each}
+    signed = {name for name in names if name.startswith('-')}
+    if len(signed) != 1 or not signed <= _UNLABELLED or len(names) < 3:
+        return sets
+    if {name.removesuffix('.0') for name in names} == {'-1', '0', '1'}:
+        raise ValueError(
+            'the labels are -1, 0 and 1. If -1 is a class, add 1 to all; if it marks the nodes '
+            'without one, put NaN in its place, or NA in a file'
+        )
+    return [[name for name in each if name not in signed] for each in sets]
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, 'tolist') else value
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (value == value) is not True  # NaN, and NA of pandas.
 
 
 def _are_indicators(values: Collection[Any]) -> bool:

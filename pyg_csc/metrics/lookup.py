@@ -1,5 +1,6 @@
 """Anybody's vectors, and how words are found among their keys."""
 
+from itertools import pairwise
 from typing import Any
 from unicodedata import normalize
 
@@ -12,9 +13,21 @@ from pyg_csc.io.vectors import as_embeddings
 
 
 def rows_by_id(embeddings: Embeddings) -> np.ndarray:
-    """The row of each node. Keys that are the ids in another order, as in a file, are followed."""
-    keys, ids = embeddings.keys, range(len(embeddings))
-    return np.array([keys.index(i) for i in ids] if all(i in keys for i in ids) else ids)
+    """The row of each node. Keys that are the ids in another order, as in a file, are followed.
+
+    Raises where a node's number may mean its row as well as its key.
+    """
+    keys, rows = embeddings.keys, np.arange(len(embeddings))
+    if not all(key.isdecimal() for key in keys) or all(int(a) < int(b) for a, b in pairwise(keys)):
+        return rows
+    are_ids = all(i in keys for i in range(len(keys)))
+    if are_ids == keys._has_graph_order:
+        raise ValueError(
+            f'the keys are numbers out of order, as in {keys[:3]}, so node i may be row i or a '
+            'key. Give the vectors in the order of the nodes: emb.vectors for the first, or '
+            'emb[sorted(emb.keys, key=int)] for the second'
+        )
+    return np.array([keys.index(i) for i in range(len(keys))]) if are_ids else rows
 
 
 class Lexicon:

@@ -2,6 +2,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch_geometric.data import Data
@@ -116,6 +117,8 @@ def test_link_prediction():
     assert noise.auc == pytest.approx(0.5, abs=0.08)
     with pytest.raises(ValueError, match='in the training graph too'):
         metrics.link_prediction(emb, train.edge_index.flip(0)[:, :5], train)
+    with pytest.raises(ValueError, match='in the training graph too'):  # Among its links alone.
+        metrics.link_prediction(emb, test, test)
 
 
 def test_links_by_name_against_the_only_non_edge():
@@ -201,6 +204,59 @@ def test_keys_that_are_ids_in_another_order_are_followed():
     shuffled = Embeddings(order.tolist(), torch.eye(4)[graph.y[order]])
     assert metrics.purity(shuffled, graph.y) == 1
     assert metrics.link_prediction(shuffled, graph).auc > 0.75
+
+
+def test_a_number_that_may_be_a_row_or_a_key_is_asked_about():
+    graph, order = communities(), torch.randperm(200)
+    named = graph.clone().update({'node_names': order.tolist()})  # As networkx may order them.
+    emb = csc.fit(csc.models.PMI(named, 4, walk_window=3))
+    from_one = Embeddings((order + 1).tolist(), emb.vectors)  # As gensim orders ids from 1.
+    by_key = graph.y[order.argsort()]
+    for each in (emb, from_one):
+        with pytest.raises(ValueError, match='may be row i or a key'):
+            metrics.node_classification(each, graph.y)
+        assert metrics.purity(each.vectors, graph.y) > 0.9
+        assert metrics.purity(each[sorted(each.keys, key=int)], by_key) > 0.9
+    named.node_names = (3 * order).tolist()
+    assert metrics.purity(csc.fit(csc.models.PMI(named, 4, walk_window=3)), graph.y) > 0.9
+
+
+@pytest.mark.parametrize('mark', [-1, -100, math.nan, None])
+def test_a_node_without_a_label_is_in_no_class(mark):
+    y = [mark if i % 3 == 0 else 1 + i % 4 for i in range(120)]
+    vectors = 10 * torch.eye(4).repeat(30, 1)
+    forms = [y, dict(enumerate(y)), pd.Series(y), np.array(y)[:, None]]
+    for labels in forms + ([] if mark is None else [torch.tensor(y)]):
+        assert metrics.node_classification(vectors, labels, num_splits=2) == (1, 1, 0, 80, 80)
+
+
+def test_minus_one_is_a_class_among_signs_and_is_asked_about_beside_0_and_1():
+    vectors, y = 10 * torch.eye(3).repeat(20, 1), torch.arange(60) % 3 - 1
+    for labels in (y.where(y != 0, 1), y - 1, y + 1):
+        assert metrics.node_classification(vectors, labels).num_items == 60
+    with pytest.raises(ValueError, match=r'add 1 to all.*NaN'):
+        metrics.node_classification(vectors, y)
+    assert metrics.node_classification(vectors, y.where(y >= 0, torch.nan)).num_items == 40
+
+
+def test_a_matrix_of_labels_holds_only_0_and_1():
+    vectors = 10 * torch.eye(3).repeat(20, 1)
+    for labels in (vectors.sign() * 2 - 1, vectors.sign().where(vectors > 0, torch.nan)):
+        with pytest.raises(ValueError, match='labels > 0'):
+            metrics.purity(vectors, labels)
+        assert metrics.purity(vectors, labels > 0) == 1
+    assert metrics.purity(vectors, dict(enumerate(vectors.sign()))) == 1
+
+
+def test_one_split_has_no_deviation():
+    score = metrics.node_classification(torch.randn(40, 2), torch.arange(40) % 2, num_splits=1)
+    assert math.isnan(score.macro_std)
+
+
+def test_the_order_of_the_labels_breaks_no_tie():
+    y = (torch.arange(400) >= 40).long()  # The small class comes first.
+    group = torch.arange(400)[:, None] % 4 * 1.0  # It tells nothing of the class.
+    assert metrics.purity(group, y, 9) == pytest.approx(0.1**2 + 0.9**2, abs=0.12)
 
 
 def test_indicator_rows_are_not_the_labels_0_and_1(write):
