@@ -8,11 +8,11 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.attributes import attributes_of, take_all
+from pyg_csc._common.attributes import attributes_of, id_keys, take_all
 from pyg_csc._common.edges import edges_of
 
 # A batch has its own. Drawn contexts follow the weights already, and must not count them twice.
-_OWN = {'n_id', 'edge_weight', 'batch_size', 'ptr', 'is_stars'}
+_OWN = {'n_id', 'edge_weight', 'batch_size', 'is_stars'}
 
 
 class Carried:
@@ -30,9 +30,11 @@ class Carried:
         # What autograd computed could not be copied with the model, nor serve for a second step.
         computed = {key: each.detach() for key, each in data if getattr(each, 'grad_fn', None)}
         data = copy.copy(data).update(computed)
+        graph = data._store, edges.num_nodes, len(edges.source)
+        left_out = _OWN | id_keys(*graph)
         self._node, self._edge, self._other = (
-            {key: each for key, each in kind.items() if key not in _OWN}
-            for kind in attributes_of(data._store, edges.num_nodes, len(edges.source))
+            {key: each for key, each in kind.items() if key not in left_out}
+            for kind in attributes_of(*graph, needed=())
         )
         if has_edges and self._edge:
             self._edges = edges

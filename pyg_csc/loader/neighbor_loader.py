@@ -1,18 +1,18 @@
-import copy
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
 import torch
 import torch_geometric.loader
-from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
-from torch_geometric.transforms import ToSparseTensor
+from torch_geometric.sampler.base import SubgraphType
 
-from pyg_csc._common.attributes import Attribute, attributes_of
 from pyg_csc._common.checks import check_choice, check_type
-from pyg_csc._common.edges import adjacency_of, check_ids, unpack
+from pyg_csc._common.edges import adjacency_of, unpack
+from pyg_csc._common.inward import mark_inward
+from pyg_csc._common.masks import mask_or_ids
+from pyg_csc.loader.batch_cutter import BatchCutter
 from pyg_csc.sampler.neighbor_sampler import NeighborSampler
 
 
@@ -22,14 +22,15 @@ class NeighborLoader(torch_geometric.loader.NeighborLoader):
     It samples neighbourhoods as GraphSAGE does (`Hamilton et al., 2017
     <https://arxiv.org/abs/1706.02216>`_). A batch has the seed nodes first, their number as
     ``batch_size``, the original ids as ``n_id`` and ``e_id``, and the rows of every attribute.
-    Draws come from torch's generator.
+    Attributes that hold ids of the whole graph, such as ``edge_label_index``, are left out. Draws
+    come from torch's generator.
 
     Args:
         data: A ``Data`` or a ``HeteroData``.
         num_neighbors: For each hop, how many edges to draw into each node; -1 for all. For a
             ``HeteroData``, a dictionary may give a list for each edge type.
-        input_nodes: The seed nodes, as ids or a mask; by default all. For a ``HeteroData``, a node
-            type, or a pair of one and its nodes.
+        input_nodes: The seed nodes, as ids or a mask of any dtype; by default all. For a
+            ``HeteroData``, a node type, or a pair of one and its nodes.
         input_time: Not supported, and neither are ``time_attr`` and ``temporal_strategy``.
         replace: Whether an edge may be drawn twice.
         subgraph_type: ``'directional'`` keeps the drawn edges, ``'bidirectional'`` adds their
@@ -95,21 +96,51 @@ class NeighborLoader(torch_geometric.loader.NeighborLoader):
             neighbor_sampler = NeighborSampler(
                 data, num_neighbors, subgraph_type, replace, disjoint, weight_attr
             )
-        stand_in = _StandIn(data, transform)
+        self._cutter = BatchCutter(data, weight_attr)
+        self._is_two_way = _keeps_both_directions(data, neighbor_sampler)
         super().__init__(
-            stand_in.data,
+            data,
             num_neighbors,
             _check_seeds(data, input_nodes),
-            transform=stand_in if stand_in.is_needed else transform,
+            transform=transform,
             transform_sampler_output=transform_sampler_output,
             filter_per_worker=filter_per_worker,
             neighbor_sampler=neighbor_sampler,
             **kwargs,
         )
 
+    def filter_fn(self, out: Any) -> Any:
+        """Makes a batch of the sampler's output."""
+        of_structure: Any = SimpleNamespace(
+            **vars(self) | {'data': self._cutter.structure, 'transform': None}
+        )
+        batch = torch_geometric.loader.NodeLoader.filter_fn(of_structure, out)
+        self._cutter.fill(batch, self.data)
+        if not (self._is_two_way or self._cutter.is_whole(batch)):
+            mark_inward(batch)
+        return batch if self.transform is None else self.transform(batch)
+
+
+def _keeps_both_directions(data: Data | HeteroData, sampler: Any) -> bool:
+    """Whether a batch has as many of the edges out of a node as of those into it."""
+    if getattr(sampler, 'subgraph_type', SubgraphType.directional) == SubgraphType.directional:
+        return False
+    return all(
+        _is_symmetric(*unpack(adjacency_of(store))[:2], store.size()[0])
+        for store in data.edge_stores
+        if isinstance(data, Data) or not store.is_bipartite()
+    )
+
+
+def _is_symmetric(source: Tensor, target: Tensor, size: int) -> bool:
+    """By Freivalds's test modulo 2⁶⁴, since sorting the edges would take longer than all else."""
+    a, b = torch.randint(2**62, (2, size), generator=torch.Generator().manual_seed(0))
+    parts = zip(source.cpu().split(1 << 20), target.cpu().split(1 << 20), strict=True)
+    return sum(int((a[u] * b[v] - a[v] * b[u]).sum()) for u, v in parts) % 2**64 == 0
+
 
 def _check_seeds(data: Data | HeteroData, input_nodes: Any) -> Any:
-    """PyG would take an array's mask for ids, and a mask of any length."""
+    """PyG would take any mask but a boolean tensor for ids, and that one at any length."""
     if isinstance(data, Data):
         return _check_nodes(input_nodes, data.num_nodes)
     pair = (input_nodes, None) if isinstance(input_nodes, str) else input_nodes
@@ -127,62 +158,4 @@ def _check_nodes(nodes: Any, num_nodes: int) -> Tensor | None:
         return None
     if isinstance(nodes, str):
         raise TypeError(f'input_nodes must be ids or a mask, got {nodes!r}: a Data has no types')
-    nodes = torch.as_tensor(nodes.copy() if isinstance(nodes, ndarray) else nodes)
-    is_mask = nodes.dtype == torch.bool
-    if nodes.dim() != 1 or (len(nodes) != num_nodes if is_mask else _has_floats(nodes)):
-        raise ValueError(
-            f'input_nodes must be a vector of ids or a mask of {num_nodes} nodes, got '
-            f'{nodes.dtype} of shape {list(nodes.shape)}'
-        )
-    return nodes if is_mask else check_ids('input_nodes', nodes.long(), num_nodes)
-
-
-def _has_floats(nodes: Tensor) -> bool:
-    return nodes.is_floating_point() and len(nodes) > 0
-
-
-class _StandIn:
-    """What PyG cannot cut into batches: lists such as ``node_names``, and torch's sparse tensors.
-
-    ``data`` has row numbers in their place, and an ``edge_index`` in that of such an ``adj_t``.
-    Calling this on a batch undoes that, and then applies the user's transform.
-    """
-
-    def __init__(self, data: Data | HeteroData, transform: Callable | None) -> None:
-        self._transform, own = transform, copy.copy(data)
-        self._hidden: dict[tuple[int, str], Attribute] = {}
-        self._to_matrix: dict[int, ToSparseTensor] = {}
-        for i, store in enumerate(own.edge_stores):
-            if isinstance(adj_t := store.get('adj_t'), Tensor):
-                source, target, store['_entry'], shape = unpack(store.pop('adj_t'))
-                layout = torch.sparse_coo if adj_t.is_sparse else torch.sparse_csr
-                is_alone = 'edge_index' not in store
-                self._to_matrix[i] = ToSparseTensor('_entry', is_alone, layout=layout)
-                store.edge_index = torch.stack([source, target])
-                if isinstance(own, Data):
-                    store.num_nodes = shape[0]
-        for i, store in enumerate(own.stores):
-            num_nodes = store.num_nodes if any(store is s for s in own.node_stores) else None
-            is_edges = any(store is s for s in own.edge_stores)
-            num_edges = len(unpack(adjacency_of(store))[0]) if is_edges else None
-            node, edge, _ = attributes_of(store, num_nodes, num_edges)
-            for found, size in ((node, num_nodes or 0), (edge, num_edges or 0)):
-                for key, each in found.items():
-                    if not _is_plain(each.value):
-                        self._hidden[i, key], store[key] = each, torch.arange(size)
-        self.is_needed = bool(self._hidden or self._to_matrix)
-        self.data = own if self.is_needed else data
-
-    def __call__(self, batch: Data | HeteroData) -> Any:
-        for i, to_matrix in self._to_matrix.items():  # Other edge types keep their edge_index.
-            to_matrix.forward(SimpleNamespace(edge_stores=[batch.edge_stores[i]]))
-        for (i, key), each in self._hidden.items():
-            if key in (store := batch.stores[i]):
-                store[key] = each.take(store[key])
-        return batch if self._transform is None else self._transform(batch)
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, ndarray):
-        return value.dtype.kind in 'biufc'
-    return isinstance(value, Tensor) and value.layout == torch.strided
+    return mask_or_ids('input_nodes', nodes, num_nodes)

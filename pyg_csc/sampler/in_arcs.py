@@ -5,9 +5,12 @@ import torch
 from numpy import ndarray
 
 from pyg_csc._common.checks import MAX_NODES, check_weights
+from pyg_csc._common.resources import check_memory
 from pyg_csc._numba.csr import compress
 from pyg_csc._numba.fanout import draw_arcs
 from pyg_csc._numba.walks import cumulate
+
+_BYTES_AN_EDGE = 64  # Of a batch that is being drawn.
 
 
 class InArcs:
@@ -28,6 +31,7 @@ class InArcs:
             raise ValueError(f'a graph may have at most {MAX_NODES:,} edges of one type')
         e_id = np.arange(len(source), dtype=np.int32)
         self._all = self._drawn = _rows(source, target, e_id, num_targets)
+        self._most = int(self._all[0].diff().max()) if num_targets else 0
         chances = np.empty(0), np.empty(0)
         if weight is not None:
             check_weights('weight_attr', weight)
@@ -43,8 +47,25 @@ class InArcs:
         """Each drawn edge's source, the index of its target in ``nodes``, and its own id."""
         ptr, source, e_id = (each.numpy() for each in (self._all if amount < 0 else self._drawn))
         weight, cumulative = (each.numpy() for each in self._chances)
+        most = amount if amount >= 0 and (replace or amount < self._most) else self._most
+        if len(nodes) * most > 1 << 24:
+            degree = ptr[nodes + 1] - ptr[nodes]
+            check_draws(
+                int(
+                    (most * (degree > 0) if replace and amount > 0 else degree.clip(max=most)).sum()
+                ),
+                amount,
+            )
         place, owner = draw_arcs(ptr, weight, cumulative, nodes, amount, replace, seed)
         return source[place].astype(np.int64), owner, e_id[place].astype(np.int64)
+
+
+def check_draws(count: int, amount: int) -> None:
+    check_memory(
+        count * _BYTES_AN_EDGE,
+        f'with num_neighbors of {amount:,}, a hop of {count:,} edges',
+        'draw fewer neighbours, or use a smaller batch_size',
+    )
 
 
 def _rows(source: ndarray, target: ndarray, e_id: ndarray, num_targets: int) -> tuple[Any, ...]:

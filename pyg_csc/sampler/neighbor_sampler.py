@@ -15,7 +15,7 @@ from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 from pyg_csc._common.checks import MAX_NODES, check_choice, check_int, check_type
 from pyg_csc._common.edges import adjacency_of, check_ids, typed_edges, weight_vector
 from pyg_csc._numba.sequences import SequenceTable
-from pyg_csc.sampler.in_arcs import InArcs
+from pyg_csc.sampler.in_arcs import InArcs, check_draws
 from pyg_csc.sampler.seeds import resolve_seed
 
 _UNTYPED = (None, None, None)  # The one edge type of a Data. Its node type is None.
@@ -80,6 +80,8 @@ class NeighborSampler(BaseSampler):
             kind: [check_int('num_neighbors', each, -1, MAX_NODES) for each in amounts]
             for kind, amounts in (found if self.is_hetero else {_UNTYPED: found}).items()
         }
+        most = max((each for amounts in self._amounts.values() for each in amounts), default=0)
+        check_draws(most * self.replace, most)  # For a single node.
         self._num_neighbors = value
 
     def sample_from_nodes(self, inputs: Any) -> SamplerOutput | HeteroSamplerOutput:
@@ -156,10 +158,12 @@ class _Nodes:
     def __init__(self, seeds: ndarray, example: ndarray) -> None:
         self.ids, self.examples = [seeds], [example]
         self._table = SequenceTable()
-        # A seed that is given twice has two rows. Arcs leave from the first.
+        # A seed that is given twice has two rows. Edges leave from the first.
         keys = _keys(seeds, example)
-        repeats = np.setdiff1d(np.arange(len(keys)), np.unique(keys, return_index=True)[1])
-        keys[repeats] = -1 - repeats
+        if len(keys) > 1:
+            order = keys.argsort(kind='stable')
+            repeats = order[1:][keys[order[1:]] == keys[order[:-1]]]
+            keys[repeats] = -1 - repeats
         self._table.number(*_singles(keys))
         self._ended = len(seeds)
 

@@ -9,13 +9,13 @@ import pytest
 import scipy.sparse
 import torch
 import torch_geometric
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader import LinkNeighborLoader
 from torch_geometric.nn import GraphSAGE, to_hetero
-from torch_geometric.transforms import ToSparseTensor
+from torch_geometric.transforms import RandomLinkSplit, ToSparseTensor
 
 import pyg_csc as csc
 from pyg_csc.loader import NeighborLoader
@@ -50,6 +50,7 @@ def typed():
 )
 def test_each_hop_draws_the_right_arcs(data, amounts, replace, disjoint, draw):
     seeds = draw.draw(st.lists(st.integers(0, data.num_nodes - 1), min_size=1, max_size=4))
+    assume(not len(seeds) == data.num_nodes > 2 > max(seeds))  # That is a mask.
     batch = first(data, amounts, input_nodes=seeds, replace=replace, disjoint=disjoint)
     assert batch.n_id[: batch.batch_size].tolist() == seeds
     assert torch.equal(batch.n_id[batch.edge_index], data.edge_index[:, batch.e_id])
@@ -261,6 +262,7 @@ def test_its_sampler_serves_pygs_loader_of_links():
         ({'input_nodes': torch.ones(3, dtype=bool)}, 'a mask of 4 nodes'),
         ({'input_nodes': torch.ones(4, 10, dtype=bool)}, r'shape \[4, 10\]'),
         ({'input_nodes': [0.5]}, 'a vector of ids'),
+        ({'input_nodes': torch.ones(3, dtype=torch.uint8)}, 'a mask of 4 nodes'),
         ({'subgraph_type': 'full'}, 'subgraph_type must be one of'),
         ({'weight_attr': 'w'}, "weight_attr='w'"),
         ({'data': path(2, w=torch.tensor([1, -1])), 'weight_attr': 'w'}, r'\[1\] is -1'),
@@ -282,3 +284,102 @@ def test_only_some_edge_types_have_a_matrix():
     assert batch['writes'].edge_index.size(1) == (data['writes'].edge_index[1] == 3).sum()
     with pytest.raises(ValueError, match='replace=True'):
         NeighborLoader(data, [2], 'paper', replace=True)
+
+
+@pytest.mark.parametrize(
+    'form',
+    [
+        *(lambda m, t=t: m.to(t) for t in (torch.uint8, torch.int32, torch.long, torch.float32)),
+        lambda mask: mask.numpy().astype(np.uint8),
+        lambda mask: mask.long().tolist(),
+        lambda mask: mask.tolist(),
+        lambda mask: mask.nonzero()[:, 0].to(torch.uint8),
+    ],
+)
+def test_a_mask_in_any_dtype(form):
+    nodes = form(torch.arange(30) % 10 == 7)
+    assert first(path(30), [0], input_nodes=nodes).n_id.tolist() == [7, 17, 27]
+    assert first(typed(), [0], input_nodes=('paper', nodes))['paper'].y.tolist() == [7, 17, 27]
+
+
+def ring(**attributes):
+    return Data(edge_index=arcs(*[(i, (i + 1) % 6) for i in range(6)]), num_nodes=6, **attributes)
+
+
+@pytest.mark.parametrize('form', [torch.tensor, list])
+@pytest.mark.parametrize(
+    ('key', 'weight_attr'), [('weight', 'weight'), ('weight', None), ('w', 'w'), ('edge_w', None)]
+)
+def test_as_many_edges_as_nodes(key, weight_attr, form):
+    data = ring(**dict.fromkeys([key, 'y', 'node_w', 'walk_pe'], form(range(1, 7))))
+    batch = first(data, [1], input_nodes=[3], weight_attr=weight_attr)
+    assert list(batch[key]) == [3]
+    assert list(batch.y) == list(batch.node_w) == list(batch.walk_pe) == [4, 3]
+
+
+@pytest.mark.parametrize(
+    'use',
+    [
+        lambda data: first(data, [1], input_nodes=[3]),
+        lambda data: csc.wl.quotient(data),
+        csc.transforms.ToPairGraph(),
+        lambda data: csc.wl.coarsen(
+            data, 0.5, attrs=set(data.keys()) - {'edge_index', 'num_nodes'}
+        ),
+    ],
+)
+def test_an_attribute_that_may_be_of_nodes_or_of_edges_is_refused(use):
+    with pytest.raises(ValueError, match='name it node_cost or edge_cost'):
+        use(ring(cost=torch.ones(6)))
+    found = use(ring(node_cost=torch.ones(6), edge_cost=torch.ones(6), weight=torch.ones(6)))
+    assert len(found.node_cost) == found.num_nodes
+    assert len(found.edge_cost) == len(found.weight) == found.num_edges
+
+
+def test_attributes_follow_a_matrix_with_as_many_entries_as_nodes():
+    data = ring(edge_name=list('abcdef'))
+    data.adj_t = torch.eye(6).roll(1, 1).to_sparse_csr()
+    del data.edge_index
+    batch = first(data, [-1], input_nodes=[4, 2, 0, 5, 3, 1])
+    targets = batch.n_id[batch.adj_t.to_sparse_coo().indices()[0]]
+    assert batch.e_id.tolist() == targets.tolist()
+    assert batch.edge_name == ['abcdef'[i] for i in targets]
+
+
+@pytest.mark.parametrize('is_typed', [False, True])
+def test_no_id_of_the_whole_graph_enters_a_batch(is_typed):
+    """The links to be scored are as many as the edges, so they look like an attribute of those."""
+    data = RandomLinkSplit(is_undirected=True)(communities())[0]
+    assert len(data.edge_label) == data.num_edges
+    ids = {'train_idx': torch.arange(9), 'parent_index': torch.arange(200).roll(1)}
+    data.update(ids | {'node_index': torch.arange(200), 'title': 'kept'})
+    if is_typed:
+        nodes = {key: data[key] for key in (*ids, 'node_index', 'y')}
+        edges = {key: data[key] for key in ('edge_index', 'edge_label_index', 'edge_label')}
+        data = HeteroData({'a': nodes, ('a', 'to', 'a'): edges}, title='kept')
+    batches = [first(data, [2], input_nodes=('a', [150]) if is_typed else [150])]
+    if not is_typed:
+        batches.append(next(iter(csc.loader.Neighbors(data).loader(8))))
+    for batch in batches:
+        assert not {'edge_label_index', 'edge_label', *ids} & set(batch.keys())
+        assert torch.equal(batch.node_stores[0].node_index, batch.node_stores[0].n_id)
+        assert batch.title == 'kept'
+
+
+def test_the_loader_keeps_the_users_graph_and_follows_its_changes():
+    data = path(4, x=torch.eye(4).to_sparse())
+    loader = NeighborLoader(data, [1], [3])
+    assert loader.data is data
+    assert next(iter(loader)).x.to_dense().argmax(dim=1).tolist() == [3, 2]
+    data.x = 10 * torch.arange(4)
+    assert next(iter(loader)).x.tolist() == [30, 20]
+
+
+def test_more_draws_than_memory_holds_are_refused(monkeypatch):
+    monkeypatch.setattr('pyg_csc._common.resources.available_memory', lambda: 10**9)
+    with pytest.raises(ValueError, match=r'num_neighbors of 1,000,000,000.*draw fewer'):
+        NeighborLoader(path(4), [10**9], replace=True)
+    with pytest.raises(ValueError, match=r'a hop of 20,000,000 edges.*smaller batch_size'):
+        first(path(200), [10**5], replace=True)
+    assert first(path(200), [10**5], replace=True, batch_size=1).num_edges == 10**5
+    assert first(path(4), [10**9]).num_edges == 6
