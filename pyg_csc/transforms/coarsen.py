@@ -1,8 +1,10 @@
+from collections.abc import Collection
+
 from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
 from pyg_csc._common.checks import check_int
-from pyg_csc.wl.coarsening import check_ratio, coarsen
+from pyg_csc.wl.coarsening import check_options, check_ratio, coarsen
 
 
 class Coarsen(BaseTransform):
@@ -18,14 +20,32 @@ class Coarsen(BaseTransform):
         10
     """
 
+    labels: str | None = None
+    attrs: tuple[str, ...] = ()
+
     def __init__(
-        self, ratio: float = 0.05, *, num_colors: int | None = None, guess: bool = True
+        self,
+        ratio: float = 0.05,
+        *,
+        num_colors: int | None = None,
+        guess: bool = True,
+        labels: str | None = None,
+        attrs: Collection[str] = (),
     ) -> None:
         self.ratio, self.guess = check_ratio(ratio), guess
         self.num_colors = None if num_colors is None else check_int('num_colors', num_colors)
+        self.labels, self.attrs = labels, check_options(labels, attrs)
 
     def forward(self, data: Data) -> Data:
-        return coarsen(data, self.ratio, num_colors=self.num_colors, guess=self.guess)
+        return coarsen(
+            data,
+            self.ratio,
+            num_colors=self.num_colors,
+            guess=self.guess,
+            labels=self.labels,
+            attrs=self.attrs,
+        )
 
     def __repr__(self) -> str:
-        return f'Coarsen({self.ratio}, num_colors={self.num_colors}, guess={self.guess})'
+        more = f', labels={self.labels!r}, attrs={self.attrs}' if self.labels or self.attrs else ''
+        return f'Coarsen({self.ratio}, num_colors={self.num_colors}, guess={self.guess}{more})'

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,18 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import scatter
 
-from pyg_csc._common.attributes import Attribute, attributes_of, take_all
-from pyg_csc._common.checks import check_positive, check_type
-from pyg_csc._common.edges import check_ids
+from pyg_csc._common.attributes import Attribute, id_keys, take_all
+from pyg_csc._common.checks import check_choice, check_positive, check_type
+from pyg_csc._common.inward import InwardData
 from pyg_csc._numba.csr import compress
 from pyg_csc.wl.approximation import Weighted, check_room
+from pyg_csc.wl.coarse_labels import KINDS, Labels, class_ids
 from pyg_csc.wl.coloring import Coloring, by_first_appearance, first_members
 from pyg_csc.wl.propagation import Propagated
-from pyg_csc.wl.quotients import stays, stored_attributes
+from pyg_csc.wl.quotients import check_original, stored_attributes
 from pyg_csc.wl.splitting import Splitting
+
+_INPUTS = ('x', 'pos', 'edge_attr', 'edge_type')
 
 
 def coarsen(
@@ -27,12 +31,14 @@ def coarsen(
     coloring: Coloring | None = None,
     train_mask: Tensor | None = None,
     guess: bool = True,
+    labels: str | None = None,
+    attrs: Collection[str] = (),
 ) -> Data:
     """A small graph to train a GNN on, which then runs on the whole.
 
     It has a node for each approximate colour. Nodes share one if their features, and those of their
-    neighbours up to two hops, are close. Only the labels of training nodes are read. They
-    must be in ``y``: any other attribute is taken for a feature, and passes into the result.
+    neighbours up to two hops, are close. Only the ``y`` of training nodes is read, and no
+    attribute that might hold other labels passes into the result unless ``attrs`` names it.
 
     Args:
         data: The graph, as :func:`approximate` reads it. Each graph of a ``Batch`` is taken alone.
@@ -45,9 +51,13 @@ def coarsen(
         guess: Whether a linear model, fitted on the training nodes, gives each other node a class,
             so that every colour has one. Otherwise, and where ``y`` is not one class a node, a
             colour has the commonest class or the mean of its training nodes.
+        labels: Whether ``y`` holds ``'classes'``, or ``'numbers'`` to be averaged. By default
+            integers are classes, and so are floats that count from 0 or 1 with no gap. Other whole
+            floats that repeat are refused.
+        attrs: The attributes to keep besides ``x``, ``pos``, ``edge_attr`` and ``edge_type``.
 
     Returns:
-        A ``Data``. ``x`` and other float attributes are each colour's mean, and the rest its first
+        A ``Data``. Float attributes of the nodes are each colour's mean, and the rest its first
         node's. A colour has as many edges as its nodes have on average, spread evenly over theirs.
         So it suits layers that take no weights too; with ``edge_weight``, sums are right on
         average. ``lift_index`` has each original node's colour, ``count`` each colour's size, and
@@ -62,17 +72,19 @@ def coarsen(
         (torch.Size([8, 34]), torch.Size([8]), torch.Size([34]))
     """
     check_ratio(ratio)
+    attrs = check_options(labels, attrs)
     if isinstance(data, Batch):
         if coloring is not None or train_mask is not None:
             raise ValueError('a Batch takes no coloring or train_mask: coarsen each graph')
         options: dict[str, Any] = {'num_colors': num_colors, 'guess': guess}
+        options |= {'labels': labels, 'attrs': attrs}
         return Batch.from_data_list([coarsen(g, ratio, **options) for g in data.to_data_list()])
     graph = Weighted.of(data)
+    check_original(data)
     size, device = len(graph.x), graph.source.device
     if size == 0:
         raise ValueError('the graph has no nodes to coarsen')
-    train = _training_nodes(data, train_mask, size)
-    y = data.y[train.to(data.y.device)].cpu() if len(train) else None
+    known = Labels.of(data, train_mask, size, labels)
 
     if coloring is not None:
         lineage = check_type('coloring', coloring, Coloring, 'what approximate returns')._lineage
@@ -80,13 +92,13 @@ def coarsen(
             raise ValueError(f'the coloring has {len(lineage.color)} nodes, and data {size}')
         color, place = coloring.color.cpu(), lineage.places().cpu()
     else:
-        is_guessed = guess and y is not None and _is_classes(y)
+        is_guessed = guess and known is not None and known.is_one_class
         seen = Propagated(graph.x, graph.label, graph.arcs) if graph.x.size or is_guessed else None
         start = graph.label
-        if seen is not None and y is not None and is_guessed:
-            classes, ids = y.flatten().unique(return_inverse=True)
-            guessed = seen.guess(train.numpy(), ids.numpy())
-            train, y = torch.arange(size), classes[guessed].view(size, *y.shape[1:])
+        if seen is not None and known is not None and is_guessed:
+            classes, ids = class_ids(known.y)
+            guessed = seen.guess(known.nodes.numpy(), ids.numpy())
+            known = known._replace(nodes=torch.arange(size), y=classes[guessed])
             start = np.unique(guessed * (start.max() + 1) + start, return_inverse=True)[1]
         count = max(round(ratio * size), 1)
         if num_colors is not None:
@@ -94,10 +106,21 @@ def coarsen(
         lineage = _split(graph, seen, start, count).lineage(torch.device('cpu'))
         color, place = by_first_appearance(lineage.color.long()), lineage.places()
 
-    small = _quotient(data, graph, color, place)
-    if y is not None:
-        small.y, small.train_mask = _labels(y, color[train], small.num_nodes)
+    small = _quotient(data, graph, color, place, attrs)
+    if known is not None:
+        small.y, small.train_mask = known.pooled(color, small.num_nodes)
+    elif _is_of_the_graph(data.y, size, len(graph.source)):
+        small.y = data.y
     return small.to(device)
+
+
+def check_options(labels: str | None, attrs: Collection[str]) -> tuple[str, ...]:
+    if labels is not None:
+        check_choice('labels', labels, KINDS)
+    attrs = (attrs,) if isinstance(attrs, str) else tuple(attrs)
+    if own := {'y', 'train_mask', 'lift_index', 'count', 'error', 'num_nodes'} & {*attrs}:
+        raise ValueError(f'attrs names {min(own)!r}, which coarsen sets itself: leave it out')
+    return attrs
 
 
 def check_ratio(ratio: Any) -> float:
@@ -106,32 +129,12 @@ def check_ratio(ratio: Any) -> float:
     return float(ratio)
 
 
-def _training_nodes(data: Data, given: Any, size: int) -> Tensor:
-    """Those that have a label. A negative class is none."""
-    mask = data.get('train_mask') if given is None else torch.as_tensor(given)
-    if mask is None or (given is None and data.y is None):
-        return torch.empty(0, dtype=torch.long)
-    if not isinstance(data.y, Tensor) or data.y.shape[:1] != (size,):
-        raise ValueError(
-            f'with a train_mask, y must be a tensor with a row for each of {size} nodes'
-        )
-    is_mask = given is None or mask.dtype in (torch.bool, torch.uint8)
-    if mask.dim() != 1 or (is_mask and len(mask) != size):
-        raise ValueError(
-            f'train_mask must have shape [{size}], got {list(mask.shape)}: choose one split, as '
-            'with train_mask=data.train_mask[:, 0]'
-        )
-    train = mask.nonzero()[:, 0] if is_mask else check_ids('train_mask', mask, size).unique().long()
-    train = train.to(data.y.device)
-    if _is_classes(y := data.y[train]):
-        train = train[y.flatten() >= 0]
-    if len(train) == 0:
-        raise ValueError('train_mask has no node with a label: for no labels, delete it')
-    return train.cpu()
-
-
-def _is_classes(y: Tensor) -> bool:
-    return not y.is_floating_point() and y.shape[1:].numel() == 1
+def _is_of_the_graph(y: Any, num_nodes: int, num_edges: int) -> bool:
+    """Whether ``y`` is a target of the whole graph, and no label for each node or edge."""
+    if isinstance(y, Tensor | ndarray | list | tuple):
+        shape = tuple(np.shape(y))
+        return not shape or shape[0] == 1 or shape[0] not in (num_nodes, num_edges)
+    return isinstance(y, int | float | str | np.number)
 
 
 def _split(graph: Weighted, seen: Propagated | None, start: ndarray, count: int) -> Splitting:
@@ -145,18 +148,25 @@ def _split(graph: Weighted, seen: Propagated | None, start: ndarray, count: int)
     return splitting
 
 
-def _quotient(data: Data, graph: Weighted, color: Tensor, place: Tensor) -> Data:
+def _quotient(
+    data: Data, graph: Weighted, color: Tensor, place: Tensor, attrs: Collection[str]
+) -> Data:
     """``place`` orders the nodes so that those of related colours are near each other."""
     node, size, num_edges = first_members(color), color.bincount(), len(graph.source)
     arc, owner, weight, drift = _spread_arcs(graph, color.numpy(), place.numpy(), size.numpy())
     source = color[graph.source.cpu()[arc]]
 
-    nodes = stored_attributes(data._store, len(color), num_edges, 'nodes')
-    edges = stored_attributes(data._store, len(color), num_edges, 'edges')
-    rest = attributes_of(data._store, len(color), num_edges).other
-    small = Data(**{key: each for key, each in rest.items() if key == 'y' or not stays(key)})
-    small.update({key: _pooled(each, color, node) for key, each in nodes.items() if not stays(key)})
-    small.update(take_all({k: v for k, v in edges.items() if not stays(k)}, torch.from_numpy(arc)))
+    stored, kept = (data._store, len(color), num_edges), {*_INPUTS, *attrs}
+    if unknown := [key for key in attrs if key not in data or key in id_keys(*stored)]:
+        reason = 'holds ids of the original nodes' if unknown[0] in data else 'data does not have'
+        raise ValueError(f'attrs names {unknown[0]!r}, which {reason}: leave it out')
+    nodes, edges = (
+        {k: v for k, v in stored_attributes(*stored, items, needed=kept).items() if k in kept}
+        for items in ('nodes', 'edges')
+    )
+    small = InwardData(**{key: data[key] for key in attrs})
+    small.update({key: _pooled(each, color, node) for key, each in nodes.items()})
+    small.update(take_all(edges, torch.from_numpy(arc)))
     like = (each for each in (graph.weight, data.x) if torch.is_tensor(each))
     dtype = next((each.dtype for each in like if each.is_floating_point()), torch.float32)
     small.edge_index = torch.stack([source, torch.from_numpy(owner)])
@@ -216,17 +226,3 @@ def _pooled(attribute: Attribute, color: Tensor, node: Tensor) -> Any:
         return attribute.take(node)
     wide = value.detach().to_dense().to(torch.promote_types(value.dtype, torch.float32))
     return scatter(wide, color.to(value.device), dim, len(node), 'mean').to(value.dtype)
-
-
-def _labels(y: Tensor, color: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Each colour's label from those of its training nodes, and whether it has any."""
-    is_known = color.bincount(minlength=count) > 0
-    if not _is_classes(y):
-        found = (y.double().nan_to_num(), (~y.isnan()).double())  # NaN is a missing target.
-        total, known = (scatter(each, color, 0, count) for each in found)
-        mean = total / known
-        mean[~is_known] = 0
-        return (mean if y.is_floating_point() else mean.round()).to(y.dtype), is_known
-    classes, ids = y.flatten().unique(return_inverse=True)
-    votes = csr_array((np.ones(len(y)), (color.numpy(), ids.numpy())), (count, len(classes)))
-    return classes[votes.argmax(axis=1)].view(count, *y.shape[1:]), is_known

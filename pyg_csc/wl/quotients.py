@@ -1,15 +1,17 @@
-import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from typing import Any
 
 import numpy as np
 import torch
+from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
+from torch_geometric.data.storage import EdgeStorage
 
 from pyg_csc._common.attributes import Attribute, attributes_of, take_all
 from pyg_csc._common.checks import check_type
 from pyg_csc._common.edges import adjacency_of, edges_of, unpack
+from pyg_csc._common.inward import InwardData, InwardHeteroData
 from pyg_csc._numba.partition import renumbered
 from pyg_csc.wl.coloring import by_first_appearance, first_members
 from pyg_csc.wl.graph import end_to_end, to_graph
@@ -20,14 +22,32 @@ from pyg_csc.wl.typed import dictionaries, untyped
 
 _NODE_LABELS, _EDGE_LABELS = ('x',), ('edge_attr', 'edge_weight', 'edge_type')
 _IDS = ('n_id', 'e_id', 'node_names')
+_FOLLOWING = (*_NODE_LABELS, *_EDGE_LABELS, *_IDS, 'pos')  # Even if they take no part.
 
 
-class TypedQuotient(HeteroData):
+class Quotient(InwardData):
+    def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
+        """In a ``Batch``, an index that speaks of the original nodes is shifted by their number."""
+        if _is_original_index(key):
+            return len(self.lift_index)
+        return super().__inc__(key, value, *args, **kwargs)
+
+
+class TypedQuotient(InwardHeteroData):
     def __inc__(self, key: str, value: Any, store: Any = None, *args: Any, **kwargs: Any) -> Any:
         """A ``HeteroData`` would shift no index of a node store when it is batched."""
         if key == 'lift_index':
             return store.num_nodes
+        if _is_original_index(key) and isinstance(store, EdgeStorage):
+            return torch.tensor([[len(self[kind].lift_index)] for kind in store._key[::2]])
         return super().__inc__(key, value, store, *args, **kwargs)
+
+
+torch.serialization.add_safe_globals([Quotient, TypedQuotient])
+
+
+def _is_original_index(key: str) -> bool:
+    return (key.endswith('index') or key == 'face') and key not in ('edge_index', 'lift_index')
 
 
 def quotient(
@@ -47,6 +67,7 @@ def quotient(
 
     GCN needs one round more than it has layers, since it reads its neighbours' degrees. Layers
     that look across nodes in other ways, such as dropout and batch norm in training, do differ.
+    Ours with ``directed=True`` refuse the result, which keeps only the edges into each colour.
 
     Args:
         data: The graph. The types of a ``HeteroData`` are labels.
@@ -55,14 +76,15 @@ def quotient(
             treat specially. So such a colour gets a second node, for its edges to come from.
             ``False`` gives exactly one node a colour, which is right for GIN and GraphSAGE.
         attrs: The node and edge attributes that the model reads, which take part in the colouring.
-            By default they are ``x``, the edge labels and every other tensor, such as ``pe``,
-            except ``n_id``, ``e_id`` and those that stay the original's.
+            By default they are ``x``, the edge labels and every other tensor or array of numbers,
+            such as ``pe``, except ``n_id``, ``e_id`` and those that stay the original's.
 
     Returns:
         A ``Data`` with the quotient's ``edge_index``; ``lift_index``, the quotient's node for each
-        original one; ``count``, how many each stands for; and the rows of every node and edge
-        attribute. One that took no part has the row of each colour's first node. ``y``, masks,
-        ``batch``, ``edge_label`` and indices stay the original's, for lifted results.
+        original one; ``count``, how many each stands for; and the rows of the attributes that took
+        part. ``x``, ``pos``, the edge labels, ids and ``node_names`` always have those of each
+        colour's first node. All others, such as ``y``, masks, ``batch``, ``edge_label`` and
+        indices, stay the original's, for lifted results.
         :func:`pyg_csc.nn.quotient_pool` gives a row for each graph. A ``HeteroData`` gives a
         ``HeteroData``, with ``lift_index`` and ``count`` for each node type.
 
@@ -79,23 +101,19 @@ def quotient(
         (5, True)
     """
     check_type('data', data, (Data, HeteroData), 'a Data, a HeteroData or a Batch')
-    if 'lift_index' in data:
-        warnings.warn(
-            'data is a quotient already, so lift_index and quotient_pool will lead back to it and '
-            'not to the original: compress each graph once',
-            stacklevel=2,
-        )
+    check_original(data)
     is_typed = isinstance(data, HeteroData)
     node_stores, edge_stores, sizes = _stores(data)
     edges = {kind: unpack(adjacency_of(store)) for kind, store in edge_stores.items()}
     counts = {kind: len(each[0]) for kind, each in edges.items()}
+    attrs = [attrs] if isinstance(attrs, str) else attrs
     others = (None, None) if is_typed else (*sizes.values(), *counts.values())
     node_attrs = {
-        kind: stored_attributes(store, sizes[kind], others[1], 'nodes')
+        kind: stored_attributes(store, sizes[kind], others[1], 'nodes', needed=attrs)
         for kind, store in node_stores.items()
     }
     edge_attrs = {
-        kind: stored_attributes(store, others[0], counts[kind], 'edges', edges[kind][2])
+        kind: stored_attributes(store, others[0], counts[kind], 'edges', edges[kind][2], attrs)
         for kind, store in edge_stores.items()
     }
     attrs = _coloring(attrs, [*node_attrs.values(), *edge_attrs.values()])
@@ -127,7 +145,7 @@ def quotient(
     if twins:
         edge_index, node, arc = _add_twins(edge_index, node, arc, source[arc] == target[arc])
 
-    result = (TypedQuotient if is_typed else Data).from_dict(data.to_dict())
+    result = (TypedQuotient if is_typed else Quotient).from_dict(data.to_dict())
     local, start = torch.empty_like(node), 0
     for kind, size in sizes.items():
         store = result[kind] if is_typed else result
@@ -145,6 +163,14 @@ def quotient(
     return result
 
 
+def check_original(data: Data | HeteroData) -> None:
+    if 'lift_index' in data:
+        raise ValueError(
+            'data has a lift_index, so it is a quotient already, and a second would not lead back '
+            'to the original nodes: compress the original graph, once'
+        )
+
+
 def _stores(data: Data | HeteroData) -> tuple[dict[Any, Any], dict[Any, Any], dict[Any, int]]:
     """The stores of nodes and of edges by type, and the numbers of nodes. A ``Data`` has one."""
     if not isinstance(data, HeteroData):
@@ -160,9 +186,10 @@ def stored_attributes(
     num_edges: int | None,
     items: str,
     value: Tensor | None = None,
+    needed: Container[str] | None = None,
 ) -> dict[str, Attribute]:
     """Those of the ``'nodes'`` or of the ``'edges'``. ``value`` is that of a sparse matrix."""
-    node, edge, _ = attributes_of(store, num_nodes, num_edges)
+    node, edge, _ = attributes_of(store, num_nodes, num_edges, needed=needed)
     keys, own, size = (
         (_NODE_LABELS, node, num_nodes) if items == 'nodes' else (_EDGE_LABELS, edge, num_edges)
     )
@@ -184,9 +211,8 @@ def _coloring(attrs: Collection[str] | None, stores: list[dict[str, Attribute]])
             key
             for key, each in found.items()
             if key in _NODE_LABELS + _EDGE_LABELS
-            or (isinstance(each.value, Tensor) and key not in _IDS and not stays(key))
+            or (_is_numeric(each.value) and key not in _IDS and not stays(key))
         ]
-    attrs = [attrs] if isinstance(attrs, str) else attrs
     if unknown := [key for key in attrs if key not in found]:
         raise ValueError(
             f'attrs names {unknown[0]!r}, but the node and edge attributes are {list(found)}'
@@ -194,8 +220,12 @@ def _coloring(attrs: Collection[str] | None, stores: list[dict[str, Attribute]])
     return attrs
 
 
+def _is_numeric(value: Any) -> bool:
+    return isinstance(value, Tensor) or (isinstance(value, ndarray) and value.dtype.kind in 'biuf')
+
+
 def _taken(own: dict[str, Attribute], attrs: Collection[str], index: Tensor) -> dict[str, Any]:
-    return take_all({k: each for k, each in own.items() if k in attrs or not stays(k)}, index)
+    return take_all({k: each for k, each in own.items() if k in attrs or k in _FOLLOWING}, index)
 
 
 def stays(key: str) -> bool:
@@ -212,7 +242,8 @@ def _labels(attributes: dict[str, Attribute], attrs: Collection[str], first: Ten
     columns = [first]
     for key, (rows, dim) in attributes.items():
         if key in attrs:
-            if key not in _NODE_LABELS + _EDGE_LABELS and isinstance(rows, Tensor):
+            if key not in _NODE_LABELS + _EDGE_LABELS and _is_numeric(rows):
+                rows = torch.tensor(rows.copy()) if isinstance(rows, ndarray) else rows
                 rows = rows.to_dense().movedim(dim, 0)
                 rows = torch.stack([rows.nan_to_num(), rows.isnan()], -1)  # A gap is a value too.
             columns.append(label_ids(key, rows, first.device))

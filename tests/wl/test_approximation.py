@@ -176,6 +176,56 @@ def test_only_training_labels_are_read(kind, guess):
     assert 'y' not in coarsen(data)
 
 
+@pytest.mark.parametrize('compress', [coarsen, lambda data: csc.transforms.Coarsen()(data)])
+def test_nothing_passes_that_was_not_asked_for(compress):
+    data = communities()
+    y, source = data.y, data.edge_index[0]
+    data.update(
+        {'label': y, 'y_onehot': one_hot(y).float(), 'tags': y.tolist(), 'of_edges': y[source]}
+    )
+    data.update({'y_test': y[data.test_mask], 'answers': {'all': y}})
+    made = {'edge_index', 'edge_weight', 'num_nodes', 'lift_index', 'count', 'error'}
+    assert set(compress(data).keys()) == made | {'x', 'y', 'train_mask'}
+
+
+@pytest.mark.parametrize('guess', [True, False])
+@pytest.mark.parametrize(
+    ('form', 'labels'),
+    [
+        (lambda y: y.float(), None),
+        (lambda y: y.double()[:, None] + 1, None),
+        (lambda y: one_hot(y, 3).float(), None),
+        (lambda y: one_hot(y, 3), None),
+        (lambda y: 10.0 * y, 'classes'),
+    ],
+)
+def test_classes_in_any_form_stay_classes(form, labels, guess):
+    data = communities()
+    data.y = torch.where(torch.rand(len(data.y)) < 0.3, 2 - data.y, data.y)
+    expected = coarsen(data, guess=guess)
+    small = coarsen(data.update({'y': form(data.y)}), guess=guess, labels=labels)
+    assert torch.equal(small.train_mask, expected.train_mask)
+    assert torch.equal(small.y[small.train_mask], form(expected.y)[small.train_mask])
+
+
+def test_whole_floats_that_may_be_amounts_are_refused_until_it_is_said():
+    data = Data(x=torch.zeros(4, 1), y=torch.tensor([10, 10, 40, torch.nan]), train_mask=[1] * 4)
+    with pytest.raises(ValueError, match="labels='classes' or labels='numbers'"):
+        coarsen(data)
+    assert coarsen(data, labels='numbers').y.tolist() == [20]
+    assert csc.transforms.Coarsen(labels='classes', guess=False)(data).y.tolist() == [10]
+
+
+def test_each_of_several_labels_has_its_own_vote():
+    y = torch.tensor([[1, 1, torch.nan], [1, 0, torch.nan], [0, 0, torch.nan], [0, 1, 1]])
+    data = Data(x=torch.tensor([[0.0], [0], [0], [1]]), y=y, train_mask=torch.ones(4))
+    assert coarsen(data, num_colors=2).y.nan_to_num(-1).tolist() == [[1, 0, -1], [0, 1, 1]]
+
+
+def test_a_graph_of_one_node_keeps_its_target():
+    assert coarsen(Data(x=torch.ones(1, 1), y=torch.tensor([7]))).y.tolist() == [7]
+
+
 def test_a_colour_has_the_label_of_its_training_nodes():
     x = torch.tensor([0, 0, 0, 0, 5, 5, 9.0])[:, None]
     data, train = Data(x=x, y=torch.tensor([4, 8, 8, 4, -1, 4, 8])), [0, 1, 2, 4, 5]
@@ -203,7 +253,7 @@ def test_attributes_follow_and_the_input_stays():
     data = KarateClub()[0]
     data.update({'pos': torch.randn(34, 2), 'names': list(range(34)), 'title': 'club'})
     data.edge_attr, before, state = data.edge_index.T.clone(), data.x.clone(), torch.get_rng_state()
-    small = coarsen(data, 0.3)
+    small = coarsen(data, 0.3, attrs=['names', 'title'])
     assert torch.allclose(small.pos, scatter(data.pos, small.lift_index, reduce='mean'))
     assert small.lift_index[small.names].tolist() == list(range(10))
     assert torch.equal(small.lift_index[small.edge_attr.T], small.edge_index)
@@ -240,6 +290,10 @@ def test_graphs_batch_and_pool():
         ({}, lambda d: coarsen(d, num_colors=3), 'no colour mixes the 4'),
         ({}, lambda d: coarsen(d, train_mask=[99]), 'out of range'),
         ({}, lambda d: coarsen(Data()), 'no nodes'),
+        ({}, lambda d: coarsen(d, attrs='pe'), "attrs names 'pe'"),
+        ({}, lambda d: coarsen(d, attrs='y'), "attrs names 'y'"),
+        ({'test_idx': torch.arange(3)}, lambda d: coarsen(d, attrs='test_idx'), 'holds ids'),
+        ({}, lambda d: coarsen(d, labels='class'), 'labels must be one of'),
         ({'x': torch.eye(34).long()}, lambda d: approximate(d, 5), r'x\.float'),
         ({'x': torch.eye(34).log()}, coarsen, 'row 0 of x holds NaN or infinity'),
         ({'edge_weight': torch.ones(3)}, coarsen, 'each of 156 edges'),

@@ -1,4 +1,5 @@
 import networkx as nx
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -7,7 +8,7 @@ from torch_geometric.nn import GAT, GCN, GIN, GraphSAGE
 from torch_geometric.nn.resolver import aggregation_resolver
 
 from pyg_csc.nn import quotient_pool
-from pyg_csc.wl import quotient, refine
+from pyg_csc.wl import coarsen, quotient, refine
 from tests.helpers import cycles, multigraphs, path, to_data
 
 # Each model, the rounds that it needs beyond its depth, and whether it needs twins.
@@ -132,6 +133,26 @@ def test_pooling_gives_the_original_graphs_rows(aggr):
         quotient_pool(nodes(full), full)
 
 
-def test_a_second_compression_is_warned_of():
-    with pytest.warns(UserWarning, match='a quotient already'):
-        quotient(quotient(path(5)))
+@pytest.mark.parametrize('compress', [quotient, coarsen])
+def test_a_second_compression_is_refused(compress):
+    with pytest.raises(ValueError, match='compress the original graph'):
+        compress(quotient(path(5)))
+
+
+@pytest.mark.parametrize('form', [torch.tensor, np.array, list])
+def test_no_node_gets_the_label_of_another(form):
+    data = path(4, x=torch.ones(4, 1), label=form([0, 1, 2, 3]))
+    assert quotient(data, attrs='x').label is data.label
+    small = quotient(data)
+    lifted = small.label if form is list else small.label[small.lift_index]
+    assert list(lifted) == [0, 1, 2, 3]
+
+
+def test_a_batch_of_quotients_has_the_links_of_the_originals():
+    graphs = [path(n, edge_label_index=torch.tensor([[0], [n - 1]])) for n in (5, 6)]
+    typed = [each.to_heterogeneous() for each in map(path, (5, 6))]
+    for graph, each in zip(graphs, typed, strict=True):
+        each.edge_stores[0].edge_label_index = graph.edge_label_index
+    for own in (graphs, typed):
+        small = Batch.from_data_list(list(map(quotient, own)))
+        assert small.edge_stores[0].edge_label_index.tolist() == [[0, 5], [4, 10]]
