@@ -1,11 +1,10 @@
 from typing import Any, Final
 
-from torch_geometric.nn.models.basic_gnn import BasicGNN
-
+from pyg_csc.models.layer_stack import LayerStack
 from pyg_csc.nn import CSCConv
 
 
-class CSCNet(BasicGNN):
+class CSCNet(LayerStack):
     """A stack of :class:`~pyg_csc.nn.CSCConv` layers, with the arguments of PyG's ``GIN``.
 
     It is the pure form, for studies of expressiveness: for a task, use :class:`StableNet`.

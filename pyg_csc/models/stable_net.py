@@ -1,11 +1,10 @@
 from typing import Any, Final
 
-from torch_geometric.nn.models.basic_gnn import BasicGNN
-
+from pyg_csc.models.layer_stack import LayerStack
 from pyg_csc.nn import StableConv
 
 
-class StableNet(BasicGNN):
+class StableNet(LayerStack):
     """A stack of :class:`~pyg_csc.nn.StableConv` layers, in place of PyG's ``GCN`` or ``GIN``.
 
     It has their arguments and defaults: ``in_channels``, ``hidden_channels``, ``num_layers``,

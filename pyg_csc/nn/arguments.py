@@ -9,6 +9,7 @@ from torch_geometric.typing import Adj, OptTensor, Size, SparseTensor
 from torch_geometric.utils import is_sparse
 
 from pyg_csc._common.edges import unpack, weight_vector
+from pyg_csc._common.inward import check_whole
 
 
 def refuse_bias(layer: torch.nn.Module, bias: bool) -> None:
@@ -105,6 +106,9 @@ def reverse(edge_index: Adj, edge_weight: OptTensor, size: Size) -> tuple[Tensor
     return arcs.flip(0), edge_weight, size
 
 
-def check_one_set(sender: Tensor, receiver: OptTensor) -> None:
+def check_directed(sender: Tensor, receiver: OptTensor, edge_index: Adj) -> None:
     if receiver is None or sender is not receiver:
         raise ValueError('directed=True needs one set of nodes: use a layer for each direction')
+    if not torch.jit.is_scripting():
+        remedy = 'or add the reversed edges first, with an edge_attr that tells the direction'
+        check_whole(edge_index, 'directed=True', remedy)

@@ -4,7 +4,7 @@ from torch import Tensor
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size
 
 from pyg_csc._common.checks import check_int
-from pyg_csc.nn.arguments import check_one_set, reverse, sort_extras
+from pyg_csc.nn.arguments import check_directed, reverse, sort_extras
 from pyg_csc.nn.layer import Layer
 from pyg_csc.nn.precision import Phases
 
@@ -90,7 +90,7 @@ class CSCConv(Layer):
         else:
             message = message.sin()  # Once a node, so that the sum is a sparse product.
         if self.directed:
-            check_one_set(sender, receiver)
+            check_directed(sender, receiver, edge_index)
             inward, outward = message.chunk(2, dim=-1)
             own = None if edge is None else edge[..., : self.out_channels]
             total = self._reduce((inward, receiver), edge_index, edge_weight, size, own)

@@ -14,6 +14,7 @@ from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size
 from torch_geometric.utils import is_sparse, spmm
 
 from pyg_csc._common.checks import check_int
+from pyg_csc._common.inward import check_whole
 from pyg_csc.nn.arguments import refuse_bias, to_arcs
 from pyg_csc.nn.precision import widened, without_autocast
 
@@ -78,6 +79,8 @@ class Layer(MessagePassing):
         if torch.jit.is_scripting():
             edge_index, edge_weight, size = to_arcs(edge_index, edge_weight, size)
         else:
+            if self.flow != 'source_to_target':
+                check_whole(edge_index, "flow='target_to_source'", 'or flip the edges first')
             edge_index, edge_weight, size = self._fastest_form(
                 sender, edge_index, edge_weight, size, edge_attr
             )

@@ -10,7 +10,7 @@ from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size
 
 from pyg_csc._common.checks import check_int
 from pyg_csc._common.edges import typed_edges
-from pyg_csc.nn.arguments import check_one_set, reverse, sort_extras, to_arcs
+from pyg_csc.nn.arguments import check_directed, reverse, sort_extras, to_arcs
 from pyg_csc.nn.layer import Layer
 from pyg_csc.nn.precision import Phases, widened
 from pyg_csc.nn.sines import WIDTH, InnerPhases, ReadOut, damping, with_count
@@ -43,6 +43,7 @@ class StableConv(Layer):
         edge_dim: The size of the edge features :math:`e`, if there are any; -1 to infer it.
         bias: Whether there are the terms :math:`a, b, c, u, v`, which do not depend on features.
         directed: Whether the edges that leave a node are summed too, with weights of their own.
+            A sampled batch and a quotient lack those edges, and are refused.
         **kwargs: For ``MessagePassing``, such as ``flow``.
 
     Shapes:
@@ -100,7 +101,7 @@ class StableConv(Layer):
         edge_weight, size, edge_attr = sort_extras(edge_weight, size, edge_attr, self.edge_dim)
         sender, receiver = self._ends(x)
         if self.directed:
-            check_one_set(sender, receiver)
+            check_directed(sender, receiver, edge_index)
         own = None if receiver is None else self.root_phases(receiver)
         terms: list[Tensor] = []
         for i, side in enumerate(self.sides):
