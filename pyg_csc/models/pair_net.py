@@ -1,15 +1,18 @@
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn.functional import dropout
 from torch_geometric.typing import Adj, OptTensor
 
 from pyg_csc._common.checks import MAX_DEPTH, check_int, check_positive
 from pyg_csc._common.edges import to_edges
-from pyg_csc._common.resources import check_memory
+from pyg_csc._common.inward import check_whole
+from pyg_csc._common.resources import check_memory, check_network
 from pyg_csc.nn import PairConv
 from pyg_csc.nn.precision import Phases
 
@@ -19,8 +22,9 @@ _AT_ONCE = 1 << 19  # Numbers in the pairs of a group of small graphs, which sta
 class PairNet(torch.nn.Module):
     """A GNN on pairs of nodes that reaches a test beyond 1-WL before any training.
 
-    It is called as PyG's ``GIN`` is, with the ``batch`` vector, and gives a row for each node. A
-    pair starts from its two nodes' features, whether they are one node, and the edges between them.
+    It is called as PyG's ``GIN`` is, and gives a row for each node. It pairs the nodes of each
+    graph in ``batch``, or without that, of each connected component. A pair starts from its two
+    nodes' features, whether they are one node, and the edges between them.
     :class:`~pyg_csc.nn.PairConv` layers follow, and a node's row comes from the pairs that it is
     first in. Memory grows with n² for each graph, and a batch that would not fit is refused.
 
@@ -63,6 +67,7 @@ class PairNet(torch.nn.Module):
             width if out_channels is None else check_int('out_channels', out_channels)
         )
         self.num_layers = check_int('num_layers', num_layers, 1, MAX_DEPTH)
+        check_network(num_layers, width, matrices=3)
         self.test, self.dropout = test, check_positive('dropout', dropout, or_zero=True)
         self._sees_back = directed or test != 'subgraph-wl'  # Whether (u, v) sees an arc v → u.
         self.lin_nodes, self.lin_marks = Phases(in_channels, 2 * width), Phases(3, width, False)
@@ -92,7 +97,8 @@ class PairNet(torch.nn.Module):
         batch: OptTensor = None,
         batch_size: int | None = None,
     ) -> Tensor:
-        """``batch`` says which graph each node is in. Without it, all nodes are one graph."""
+        """``batch`` says which graph each node is in. Without it, each component is a graph."""
+        check_whole(edge_index, 'PairNet', 'or on edge_index.clone() as a graph of its own')
         source, target, value, size = to_edges(edge_index, len(x))
         if edge_attr is None and edge_weight is not None and edge_weight.dim() == 2:
             edge_weight, edge_attr = None, edge_weight  # Third, as GINEConv takes it.
@@ -159,7 +165,7 @@ class PairNet(torch.nn.Module):
             pairs = max(counts, default=0) ** 2
         if like.is_cpu:
             work = f'PairNet on {pairs:,} pairs of nodes'
-            remedy = 'pass batch=, use smaller batches or fewer channels, or ToPairGraph(radius=2)'
+            remedy = 'use smaller batches or fewer channels, or ToPairGraph(radius=2)'
             check_memory(pairs * width * tensors * like.element_size(), work, remedy)
         start = counts.count(0)
         for i, n in enumerate(counts[start:], start):
@@ -190,12 +196,6 @@ def _checked_batch(batch: OptTensor, ends: Tensor, size: int) -> Tensor:
                 f'batch must give the graph of each of {size} nodes, with no edge between two'
             )
         return batch.long()
-    low, high = (each.bincount(minlength=size) for each in ends.aminmax(dim=0))
-    is_spanned = (low - high).cumsum(0) > 0
-    if (is_spanned[:-1] & ~is_spanned[1:]).sum() > 3:
-        warnings.warn(
-            'these nodes look like several graphs, and PairNet pairs all of them: pass batch=, '
-            'which may be zeros',
-            stacklevel=2,
-        )
-    return ends.new_zeros(size)
+    source, target = ends.numpy(force=True)
+    adjacency = coo_array((np.ones(len(source), bool), (source, target)), (size, size))
+    return torch.from_numpy(connected_components(adjacency, directed=False)[1]).to(ends)

@@ -1,12 +1,27 @@
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._common.attributes import attributes_of, take_all
+from pyg_csc._common.attributes import Attribute, attributes_of, take_all
 from pyg_csc._common.checks import check_int, check_type
 from pyg_csc._common.edges import edges_of
 from pyg_csc._common.resources import check_memory
+
+_OF_PAIRS = ('edge_index', 'root_index', 'across_index')
+
+
+class PairData(Data):
+    def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
+        """In a ``Batch``, an index of the original nodes is shifted by their number."""
+        if ('index' in key or key == 'face') and key not in _OF_PAIRS:
+            return len(self.root_index.unique_consecutive())
+        return super().__inc__(key, value, *args, **kwargs)
+
+
+torch.serialization.add_safe_globals([PairData])
 
 
 class ToPairGraph(BaseTransform):
@@ -17,8 +32,8 @@ class ToPairGraph(BaseTransform):
     PyG's ``DataLoader``, and :func:`~pyg_csc.nn.pair_pool` goes back to a row for each node.
 
     ``x`` is that of v, or else ones, with a last column that is 1 where u = v. Other attributes of
-    nodes and edges are copied too, but ``y`` and masks keep a row for each node. ``root_index``
-    gives each pair (u, v) the place of (u, u).
+    nodes and edges are copied too, but ``y``, masks and ids such as ``edge_label_index`` stay
+    the original's. ``root_index`` gives each pair (u, v) the place of (u, u).
 
     Args:
         radius: Keeps the pairs within so many edges of each other, whatever their direction: the
@@ -48,6 +63,10 @@ class ToPairGraph(BaseTransform):
         source, target = source.long(), target.long()
         found = attributes_of(data._store, n, len(source))
         kept = {key: data[key] for key in found.node if key == 'y' or key.endswith('mask')}
+        kept |= {'y': data.y} if 'y' in data and len(source) == 1 else {}  # That of the graph.
+        edges = {key: each for key, each in found.edge.items() if key not in kept}
+        if value is not None:
+            edges.setdefault('edge_weight', Attribute(value, 0))
         width = 8 + 4 * (data.num_node_features + data.num_edge_features)  # Bytes of attributes.
         key = self._pairs(source, target, n, width)
         root, node = key // max(n, 1), key % max(n, 1)
@@ -55,9 +74,7 @@ class ToPairGraph(BaseTransform):
         pair, arc = _incident(node, target, n, width)
         edge_index, arc = _join(key, root[pair] * n + source[arc], pair, arc)
         own = take_all({k: v for k, v in found.node.items() if k not in kept}, node)
-        own |= take_all(found.edge, arc) | (
-            {} if value is None or 'edge_weight' in data else {'edge_weight': value[arc]}
-        )
+        own |= take_all(edges, arc)
         x = (
             own['x'].to_dense().unsqueeze(-1).flatten(1)
             if 'x' in own
@@ -70,10 +87,11 @@ class ToPairGraph(BaseTransform):
             own['across_index'], arc = _join(key, source[arc] * n + node[pair], pair, arc)
             own |= {
                 f'across_{k[5:]}': v
-                for k, v in take_all(found.edge, arc).items()
+                for k, v in take_all(edges, arc).items()
                 if k in ('edge_attr', 'edge_weight')
             }
-        return Data(**found.other | kept | own, num_nodes=len(key))
+        kind = PairData if any('index' in k or k == 'face' for k in found.other) else Data
+        return kind(**found.other | kept | own, num_nodes=len(key))
 
     def _pairs(self, source: Tensor, target: Tensor, n: int, width: int) -> Tensor:
         """Each pair (u, v) as u n + v, in rising order."""
@@ -113,5 +131,5 @@ def _join(key: Tensor, wanted: Tensor, pair: Tensor, arc: Tensor) -> tuple[Tenso
 
 
 def _check(count: int, width: int) -> None:
-    work = f'a graph of pairs with {count:,} nodes and arcs'
+    work = f'a graph of pairs with {count:,} nodes and edges'
     check_memory(count * (64 + width), work, 'use a radius, or a smaller one')

@@ -55,7 +55,7 @@ def test_it_reaches_its_rung_and_no_higher(test):
 def test_a_graph_does_not_feel_its_batch_or_its_order(test, device):
     graphs = [featured(g).to(device) for g in (path(7), cycles(3), path(1), cycles(4, 4), path(20))]
     model = PairNet(1, 8, 3, 5, test=test, edge_dim=1).double().to(device)
-    alone = torch.cat([model(g.x, g.edge_index, g.edge_attr) for g in graphs])
+    alone = torch.cat([run(model, [g]) for g in graphs])
     assert torch.allclose(run(model, graphs), alone)
     batch = Batch.from_data_list(graphs)
     order = torch.randperm(batch.num_nodes, device=device)
@@ -63,6 +63,17 @@ def test_a_graph_does_not_feel_its_batch_or_its_order(test, device):
         batch.x[order], order.argsort()[batch.edge_index], None, batch.edge_attr, batch.batch[order]
     )
     assert torch.allclose(mixed, alone[order])
+
+
+@pytest.mark.parametrize('test', TESTS)
+def test_without_a_batch_vector_each_graph_gets_its_own_rows(test):
+    graphs = list(map(featured, (path(7), cycles(3), path(1), cycles(4, 4))))
+    model = PairNet(1, 8, 3, test=test, edge_dim=1).double()
+    alone = [model(g.x, g.edge_index, g.edge_attr) for g in graphs]
+    batch = Batch.from_data_list(graphs)
+    assert torch.allclose(model(batch.x, batch.edge_index, batch.edge_attr), torch.cat(alone))
+    assert torch.allclose(torch.cat(alone[:3]), run(model, graphs[:3]))
+    assert torch.allclose(alone[3], run(model, [featured(cycles(4))] * 2))
 
 
 def test_it_learns_what_gin_cannot():
@@ -95,8 +106,10 @@ def test_autocast_weights_and_resets():
 
 def test_bad_use(monkeypatch):
     model, data = PairNet(1, 64, 4), cycles(3, 3, 3, 3)
-    with pytest.warns(UserWarning, match='pass batch='):
-        model(torch.ones(12, 1), data.edge_index)
+    small = csc.wl.quotient(data)
+    with pytest.raises(ValueError, match='PairNet reads the edges that leave'):
+        model(torch.ones(2, 1), small.edge_index)
+    assert len(model(torch.ones(2, 1), small.edge_index.clone())) == 2
     with pytest.raises(ValueError, match='no edge between two'):
         model(torch.ones(12, 1), data.edge_index, batch=torch.arange(12))
     with pytest.raises(ValueError, match='edge_dim is None'):
@@ -144,3 +157,15 @@ def test_pygs_own_gin_becomes_a_subgraph_gnn():
     z = csc.nn.pair_pool(GIN(2, 16, 3).double()(batch.x.double(), batch.edge_index), batch)
     assert partition(z, 1e-6) == numbered(WLTest('subgraph-wl').of_nodes(graphs, [None])[0])
     assert batch.y.tolist() == [*range(6), *range(3), *range(6)]
+
+
+def test_links_of_a_batch_of_pair_graphs_are_those_of_the_nodes():
+    graphs = [path(n, edge_label_index=torch.tensor([[0], [n - 1]])) for n in (3, 4)]
+    pairs = Batch.from_data_list(list(map(ToPairGraph(), graphs)))
+    assert torch.equal(pairs.edge_label_index, Batch.from_data_list(graphs).edge_label_index)
+    assert pairs.root_index[9] == 9
+
+
+def test_the_weights_of_a_matrix_reach_both_kinds_of_edge():
+    pairs = ToPairGraph(across=True)(Data(adj_t=torch.tensor([[0, 3.0], [0, 0]]).to_sparse()))
+    assert pairs.edge_weight.tolist() == pairs.across_weight.tolist() == [3, 3]
