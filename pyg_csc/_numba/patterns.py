@@ -46,10 +46,11 @@ def count_all(
     injective: bool,
     level: int,
     budget: ndarray,
+    done: ndarray,
     out: ndarray,
 ) -> None:
     """Adds each pattern's counts to a row of ``out``. Its ``budget`` of steps becomes negative
-    if they did not suffice.
+    if they did not suffice. Another thread may watch that, and the roots that are ``done``.
     """
     n = len(ptr) - 1
     near, queue = np.full(n, 99, np.int64), np.empty(n, np.int64)
@@ -62,7 +63,7 @@ def count_all(
         for root in range(n):
             if budget[p] < 0:
                 break
-            free = 0
+            free, done[p] = 0, root
             for arc in range(ptr[root], ptr[root + 1]):
                 free += not (is_top and _ranks_before(ptr, column[arc], root))
             if free < least:
@@ -71,10 +72,8 @@ def count_all(
             count = _search(ptr, column, root, depth, is_top, near, queue)
             is_cramped = injective and depth > 0 and count < size
             budget[p] -= count
-            budget[p] -= (
-                0
-                if is_cramped
-                else _place(
+            if not is_cramped:
+                _place(
                     ptr,
                     column,
                     root,
@@ -86,13 +85,13 @@ def count_all(
                     depth > 0,
                     injective,
                     level,
-                    budget[p],
+                    budget[p : p + 1],
                     state,
                     out[p],
                 )
-            )
             for v in queue[:count]:
                 near[v] = 99
+        done[p] = n
 
 
 @inline
@@ -129,20 +128,23 @@ def _place(
     has_searched: bool,
     injective: bool,
     level: int,
-    budget: int,
+    budget: ndarray,
     state: ndarray,
     out: ndarray,
-) -> int:
-    """Backtracks over the placements that start at ``root``. Returns the steps that it took."""
+) -> None:
+    """Backtracks over the placements that start at ``root``. Its steps leave ``budget[0]``."""
     image, cursor, stop, parent = state[0], state[1], state[2], state[3]
     image[0], cursor[1], stop[1], parent[1], i, steps = root, ptr[root], ptr[root + 1], 0, 1, 0
-    while i > 0 and steps <= budget:
+    allowed = budget[0]
+    while i > 0 and steps <= allowed:
         if cursor[i] == stop[i]:
             i -= 1
             continue
         v = image[i] = column[cursor[i]]
         cursor[i] += 1
         steps += 1
+        if steps & 0xFFFF == 0:
+            budget[0] = allowed - steps
         fits = not has_searched or near[v] <= reach[i]
         for j in range(i):
             if not fits:
@@ -161,7 +163,7 @@ def _place(
                 if joined[i] >> j & 1 and ptr[image[j] + 1] - ptr[image[j]] < least:
                     cursor[i], stop[i], parent[i] = ptr[image[j]], ptr[image[j] + 1], j
                     least = stop[i] - cursor[i]
-    return steps
+    budget[0] = allowed - steps
 
 
 @inline

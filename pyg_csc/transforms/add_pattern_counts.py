@@ -1,4 +1,3 @@
-import warnings
 from typing import Any
 
 import networkx as nx
@@ -32,7 +31,10 @@ class AddPatternCounts(BaseTransform):
         kind: ``'subgraph'`` or ``'homomorphism'``.
         attr_name: Where to put the counts, as int64 with a column for each pattern. By default
             they are appended to ``x`` or to ``edge_attr``, and a graph's are ``pattern_counts``.
+            Floats that would round a count are widened to float64.
         log: Whether to give log(1 + count), which suits a network better where counts are large.
+        progress: Whether a long count shows a bar and an estimate of its time on stderr. By default
+            the bar is shown only in a terminal.
 
     Example:
         >>> import pyg_csc as csc
@@ -42,6 +44,8 @@ class AddPatternCounts(BaseTransform):
         [[45, 2]]
     """
 
+    progress: bool | None = None
+
     def __init__(
         self,
         patterns: Any = _CYCLES,
@@ -50,10 +54,11 @@ class AddPatternCounts(BaseTransform):
         kind: str = 'subgraph',
         attr_name: str | None = None,
         log: bool = False,
+        progress: bool | None = None,
     ) -> None:
         self.level = check_choice('level', level, LEVELS)
         self.kind = check_choice('kind', kind, ('subgraph', 'homomorphism'))
-        self.attr_name, self.log = attr_name, log
+        self.attr_name, self.log, self.progress = attr_name, log, progress
         patterns = [patterns] if isinstance(patterns, str | nx.Graph) else patterns
         self._counter = PatternCounter(patterns, level, kind == 'subgraph')
 
@@ -63,7 +68,9 @@ class AddPatternCounts(BaseTransform):
             return Batch.from_data_list([self(graph) for graph in data.to_data_list()])
         source, target, _, num_nodes = edges_of(data)
         u, v = (np.ascontiguousarray(each.numpy(force=True), np.int64) for each in (source, target))
-        counts = torch.from_numpy(np.ascontiguousarray(self._counter(u, v, num_nodes)))
+        counts = torch.from_numpy(
+            np.ascontiguousarray(self._counter(u, v, num_nodes, self.progress))
+        )
         counts = (counts.log1p() if self.log else counts).to(source.device)
         key = self.attr_name or _KEYS[self.level]
         is_alone = self.attr_name is not None or self.level == 'graph'
@@ -85,15 +92,17 @@ class AddPatternCounts(BaseTransform):
 
 
 def _appended(key: str, old: Any, counts: Tensor) -> Tensor:
-    """Integers stay integers, for a table of embeddings, and floats keep their dtype."""
+    """Integers stay integers, for a table of embeddings, and floats widen only if they must."""
     old = torch.empty(len(counts), 0, device=counts.device) if old is None else old
     old = check_type(key, old, Tensor, 'a tensor, or else give an attr_name').to_dense()
     dtype = old.dtype if old.is_floating_point() else counts.dtype
-    new = counts.to(dtype)
-    if dtype != counts.dtype == torch.long and not torch.equal(new.long(), counts):
-        warnings.warn(
-            f'{dtype} rounds counts such as {int(counts.max()):,}: pass log=True, or an attr_name '
-            'for exact integers',
-            stacklevel=2,
-        )
-    return torch.cat([old.unsqueeze(-1).flatten(1).to(dtype), new], dim=1)
+    if dtype != counts.dtype == torch.long:
+        wider = [dtype, torch.promote_types(dtype, torch.float32), torch.float64]
+        exact = next((each for each in wider if torch.equal(counts.to(each).long(), counts)), None)
+        if exact is None:
+            raise ValueError(
+                f'{key} is of floats, and even float64 would round counts such as '
+                f'{int(counts.max()):,}: pass log=True, or an attr_name for exact integers'
+            )
+        dtype = exact
+    return torch.cat([old.unsqueeze(-1).flatten(1).to(dtype), counts.to(dtype)], dim=1)

@@ -121,9 +121,46 @@ def test_a_batch_is_counted_at_once_and_comes_apart(level, attr_name, monkeypatc
     assert key not in batch.to_data_list()[0]
 
 
-def test_rounding_is_told():
-    with pytest.warns(UserWarning, match='log=True'):
-        AddPatternCounts(nx.star_graph(3))(to_data(nx.star_graph(1003)))
+@pytest.mark.parametrize('dtype', [None, torch.bfloat16, torch.float16, torch.float32])
+@pytest.mark.parametrize('level', ['node', 'edge'])
+def test_floats_widen_to_hold_a_count(monkeypatch, level, dtype):
+    by_products(monkeypatch)
+    data, key = to_data(nx.complete_graph(30)), {'node': 'x', 'edge': 'edge_attr'}[level]
+    size = data.num_nodes if level == 'node' else data.num_edges
+    data[key] = None if dtype is None else torch.ones(size, 1, dtype=dtype)
+    expected = math.perm(29, 7) // 2 if level == 'node' else math.perm(28, 6)
+    assert set(AddPatternCounts('cycle8', level)(data)[key][:, -1].tolist()) == {expected}
+    assert AddPatternCounts('cycle5', level)(data)[key].dtype in (dtype, torch.float32)
+
+
+def test_a_count_that_no_float_holds_is_refused(monkeypatch):
+    by_products(monkeypatch)
+    data, star = to_data(nx.star_graph(30_007)), nx.star_graph(4)
+    with pytest.raises(ValueError, match='log=True, or an attr_name'):
+        AddPatternCounts(star)(data)
+    assert counts(data, star, 'node')[0].item() == math.comb(30_007, 4)
+    logs = AddPatternCounts(star, log=True)(data).x
+    assert logs[0].item() == pytest.approx(math.log(math.comb(30_007, 4)))
+
+
+@pytest.mark.parametrize('progress', [None, True, False])
+@pytest.mark.parametrize('way', ['one by one', 'by matrix products'])
+def test_a_long_count_gives_an_estimate_and_a_bar(monkeypatch, capsys, way, progress):
+    data, count = to_data(nx.complete_graph(40)), AddPatternCounts('clique6', progress=progress)
+    if way != 'one by one':
+        by_products(monkeypatch)
+        count = AddPatternCounts('cycle5', progress=progress)
+    monkeypatch.setattr('pyg_csc._common.patterns.meter._QUIET', 0)
+    monkeypatch.setattr('pyg_csc._common.patterns.meter._LONG', 0)
+    assert count(data).x[0].item() in (math.comb(39, 5), math.perm(39, 4) // 2)
+    shown = capsys.readouterr().err
+    assert shown.count(f'{way}: an estimated') == (progress is not False)
+    assert ('%|' in shown) == bool(progress)
+
+
+def test_a_short_count_is_silent(capsys):
+    assert AddPatternCounts(progress=True)(cycles(3)).x[0, 0] == 1
+    assert not capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

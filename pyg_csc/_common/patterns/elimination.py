@@ -1,7 +1,9 @@
 """Counting homomorphisms by matrix products, where there are too many to try one by one."""
 
+from collections.abc import Callable
 from typing import Any
 
+import networkx as nx
 import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_array, diags_array
@@ -10,20 +12,33 @@ from pyg_csc._common.patterns.pattern import Edges
 from pyg_csc._common.resources import check_memory
 
 
-def homomorphisms(edges: Edges, num_roots: int, adjacency: csr_array) -> ndarray:
+def cost(edges: Edges, num_nodes: int) -> float:
+    """The rough time of :func:`homomorphisms`, where one that needs only products takes 1."""
+    width = nx.approximation.treewidth_min_degree(nx.Graph(list(edges)))[0]
+    return (1 + num_nodes / 20) ** max(width - 2, 0)
+
+
+def homomorphisms(
+    edges: Edges, num_roots: int, adjacency: csr_array, report: Callable[[float], None]
+) -> ndarray:
     """In all, or for each image of node 0, or for each edge as the image of (0, 1).
 
-    The result has the dtype of ``adjacency``: in uint64 it is exact modulo 2⁶⁴.
+    The result has the dtype of ``adjacency``: in uint64 it is exact modulo 2⁶⁴. A long count
+    calls ``report`` with the share that is done.
     """
     ones = np.ones(adjacency.shape[0], adjacency.dtype)
     weights = {v: ones for edge in edges for v in edge}
     links = {arc: adjacency for u, v in edges for arc in ((u, v), (v, u))}
-    result = _sum_out(weights, links, max(num_roots, 1), adjacency)
+    result = _sum_out(weights, links, max(num_roots, 1), adjacency, report)
     return result if num_roots else result.sum(keepdims=True)
 
 
 def _sum_out(
-    weights: dict[int, Any], links: dict[tuple[int, int], Any], num_roots: int, adjacency: csr_array
+    weights: dict[int, Any],
+    links: dict[tuple[int, int], Any],
+    num_roots: int,
+    adjacency: csr_array,
+    report: Callable[[float], None] | None = None,
 ) -> ndarray:
     """Sums over the images of all nodes but the roots. A pattern's node has a vector of weights
     for its images, and two linked nodes have a matrix.
@@ -49,7 +64,9 @@ def _sum_out(
             links[w, u] = links[u, w].T.tocsr()
         else:  # No product removes it, so each of its images is tried.
             total = np.zeros_like(weight if num_roots == 1 else adjacency.data)
-            for image in np.flatnonzero(weight).tolist():
+            for i, image in enumerate(images := np.flatnonzero(weight).tolist()):
+                if report is not None:
+                    report(i / len(images))
                 own = {w: weights[w] * _row(matrix, image) for w, matrix in rows.items()}
                 if all(each.any() for each in own.values()):
                     total += weight[image] * _sum_out(weights | own, links, num_roots, adjacency)
