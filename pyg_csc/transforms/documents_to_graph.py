@@ -11,6 +11,7 @@ from pyg_csc._common.attributes import attributes_of
 from pyg_csc._common.checks import check_int
 from pyg_csc._common.counts.matrices import to_graph
 from pyg_csc._common.counts.windows import sliding_pmi
+from pyg_csc._common.resources import available_memory, check_memory
 from pyg_csc.data import Vocab
 from pyg_csc.data.vocab import pack, unpack
 from pyg_csc.io.tokenizers import resolve_tokenizer
@@ -19,6 +20,7 @@ from pyg_csc.transforms.documents import Documents, read_documents, unwrapped
 from pyg_csc.transforms.fitted import Fitted, as_matrix, as_tensors
 
 _TYPES = ('document', 'word')
+_BYTES_A_PAIR = 48  # While its PMI is computed.
 
 
 class DocumentsToGraph(Fitted):
@@ -31,7 +33,8 @@ class DocumentsToGraph(Fitted):
     no loops: ``GCNConv`` adds them.
 
     ``x`` is each word's id, and ``len(vocab)`` for every document. An ``Embedding`` of it takes the
-    place of a first layer's weights on one-hot features.
+    place of a first layer's weights on one-hot features. Until it is fitted, the transform numbers
+    one collection, and refuses another with other words.
 
     Args:
         window: The tokens in a sliding window. A shorter document is one window.
@@ -74,7 +77,8 @@ class DocumentsToGraph(Fitted):
         text, fitted = self._read(documents), self
         if not self._state:
             fitted = copy.copy(self)._fit(text)
-            self._note_ids(fitted._words)
+            if self.vectors is None:
+                self._check_ids(fitted._words)
         weights, words = fitted._tf_idf(text), fitted._words
         size = [text.size, len(words)]
         return to_graph(
@@ -135,6 +139,7 @@ class DocumentsToGraph(Fitted):
         text = text.in_ids_of(words)
         holders = np.bincount(_frequencies(text).indices, minlength=len(words))
         idf = np.log(text.size / holders.clip(1)).astype(np.float32)
+        _check_window(text, self.window)
         pmi = sliding_pmi(text.ids, text.offsets[text.starts], len(words), self.window)
         state = {'vocab': torch.as_tensor(pack(words)), 'idf': torch.from_numpy(idf)}
         return self._set_state(state | as_tensors('pmi', pmi))
@@ -163,10 +168,35 @@ class DocumentsToGraph(Fitted):
 
 def _frequencies(text: Documents) -> csr_array:
     """A row for each document."""
-    parts = np.ones(len(text.ids), np.float32), text.ids.copy(), text.offsets[text.starts]
+    parts = np.ones(len(text.ids), np.int32), text.ids.copy(), text.offsets[text.starts]
     matrix = csr_array(parts, (text.size, len(text.keys)))
-    matrix.sum_duplicates()
-    return matrix
+    matrix.sum_duplicates()  # In float32, a count would stop at 2²⁴.
+    return matrix.astype(np.float32)
+
+
+def _check_window(text: Documents, window: int) -> None:
+    """Refuses more pairs of words than memory holds.
+
+    Where a bound does not fit, it counts the partners of some words, from the commonest to the
+    rarest, and interpolates.
+    """
+    count, bounds = text.occurrences(), text.offsets[text.starts]
+    size, reach = len(count), min(window, int(np.diff(bounds).max())) - 1
+    cells = int(np.minimum(count * (2.0 * reach), size).sum())
+    if cells * _BYTES_A_PAIR <= available_memory():
+        return
+    ranks, partners = np.unique(np.geomspace(1, size, 40).astype(int)) - 1, []
+    for word in np.argsort(-count, kind='stable')[ranks]:
+        at = np.flatnonzero(text.ids == word)
+        document = bounds.searchsorted(at, 'right') - 1
+        stop = np.minimum(at + reach + 1, bounds[document + 1])
+        start = np.maximum(np.maximum(at - reach, bounds[document]), np.r_[0, stop[:-1]])
+        length = stop - start
+        near = np.repeat(stop - length.cumsum(), length) + np.arange(length.sum())
+        partners.append(np.count_nonzero(np.bincount(text.ids[near])))
+    cells = int(np.interp(np.arange(size), ranks, partners).sum())
+    work = f'with window={window:,}, a graph of about {cells:,} pairs of words'
+    check_memory(cells * _BYTES_A_PAIR, work, 'use a smaller window or a higher min_count')
 
 
 def _names(first: int, amount: int) -> list[str]:

@@ -1,7 +1,7 @@
 """Transforms that learn from one collection what they then apply to any."""
 
 import copy
-import warnings
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -25,7 +25,7 @@ class Fitted(Configurable, BaseTransform):
 
     vectors: Embeddings | None = None
     _state: dict[str, Tensor]  # All that fit has learned. Empty before.
-    _first_ids: int | None = None
+    _first_checksum: int | None = None
     _quiet: tuple[str, ...] = ()  # Settings that are shown only where they are not the default.
 
     def save(self, path: PathLike) -> None:
@@ -67,17 +67,16 @@ class Fitted(Configurable, BaseTransform):
         self._state = state
         return self
 
-    def _note_ids(self, keys: Sequence[str]) -> None:
-        """For a collection that was numbered by itself."""
-        ids = hash(tuple(keys))
-        if self._first_ids not in (None, ids):
-            warnings.warn(
-                f'this {type(self).__name__} is not fitted, so the ids of this collection differ '
-                'from those of the first. To share them, call fit on the training data first; if '
-                'the two are unrelated, use a transform for each',
-                stacklevel=4,
+    def _check_ids(self, keys: Sequence[str]) -> None:
+        """A collection that was numbered by itself must have the ids of the first such."""
+        ids = zlib.crc32(ascii(list(keys)).encode())
+        if self._first_checksum not in (None, ids):
+            raise ValueError(
+                f'this {type(self).__name__} is not fitted, so an id would mean one token here and '
+                'another in the first collection: call fit on the training data first, or, if the '
+                'two are unrelated, use a transform for each'
             )
-        self._first_ids = ids if self._first_ids is None else self._first_ids
+        self._first_checksum = ids
 
     def _vectors_of(self, names: Sequence[str], num_tokens: int | None = None) -> Tensor:
         """Zeros for a token that has no vector. A gram has the mean of its tokens' rows."""
@@ -91,10 +90,9 @@ class Fitted(Configurable, BaseTransform):
 
     def _check_vectors(self, tokens: Sequence[str]) -> None:
         if self.vectors is not None and tokens and not any(map(self.vectors.__contains__, tokens)):
-            warnings.warn(
-                f'vectors has none of the tokens, such as {tokens[0]!r}, so x is all zeros: its '
-                f'keys are {self.vectors.keys}',
-                stacklevel=4,
+            raise ValueError(
+                f'vectors has none of the tokens, such as {tokens[0]!r}: give vectors for them, or '
+                f'a tokenizer that spells them as its keys do, which are {self.vectors.keys}'
             )
 
     def __repr__(self) -> str:

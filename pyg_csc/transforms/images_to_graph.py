@@ -1,4 +1,6 @@
 import itertools
+import math
+from collections import Counter
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +11,7 @@ from torch_geometric.data import Data
 from pyg_csc._common.checks import check_int, check_positive, check_type
 from pyg_csc._common.counts.grams import OUTSIDE, Counted, Windows, check_size, count_grams
 from pyg_csc._common.counts.matrices import sum_pairs, to_graph, weighed
+from pyg_csc._common.resources import check_memory
 from pyg_csc.data import Codebook, Vocab
 from pyg_csc.data.images import as_images, is_one_image, to_patches
 from pyg_csc.data.vocab import pack, unpack
@@ -55,6 +58,7 @@ class ImagesToGraph(Fitted):
     """
 
     _quiet = ('gram_depth', 'min_count', 'vectors')
+    _has_given_codebook = False
 
     def __init__(
         self,
@@ -74,8 +78,9 @@ class ImagesToGraph(Fitted):
         vectors: Any = None,
     ) -> None:
         self.codebook = check_type('codebook', codebook, (Codebook, type(None)), 'a Codebook')
+        self._has_given_codebook = codebook is not None
         self.patch_size = check_int(
-            'patch_size', patch_size if codebook is None else codebook.patch_size
+            'patch_size', patch_size if codebook is None else codebook.patch_size, maximum=1024
         )
         self.num_codes = check_int('num_codes', num_codes if codebook is None else len(codebook))
         self.window, self.square = check_int('window', window, maximum=100), square
@@ -93,20 +98,24 @@ class ImagesToGraph(Fitted):
             raise ValueError('a set of codes has no one place: leave out gram_depth or directed')
         if vectors is not None and codebook is None:
             raise ValueError('vectors belong to the codes of one codebook: give it as codebook=')
-        self._check_vectors([*map(str, range(self.num_codes))])
+        if vectors is not None:
+            self._check_vectors([*map(str, range(self.num_codes))])
 
     def fit(self, images: Any) -> Self:
-        """Fixes the codebook and any grams. Do so before transforming images one at a time.
-
-        The codebook of any ``vectors`` is kept.
-        """
+        """Fixes the codebook and any grams. A codebook that was given is kept."""
         images = as_images(images)
-        if self.vectors is None:
+        if self.vectors is None and not self._has_given_codebook:
             self.codebook = Codebook.fit(images, self.num_codes, self.patch_size, seed=self.seed)
         if self.gram_depth == 1:
             return self
         names = Vocab(self._count(images, self.min_count).names)
         return self._set_state({'names': torch.as_tensor(pack(names))})
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        transform = super().restored(stored)
+        transform._has_given_codebook = False  # A file does not tell it from a fitted one.
+        return transform
 
     def __call__(self, images: Any) -> Any:
         return self.forward(images)  # PyG would make a copy first, which no generator allows.
@@ -117,6 +126,7 @@ class ImagesToGraph(Fitted):
             channels = (
                 max(map(len, images)) if self.codebook is None else self.codebook.patches.size(1)
             )
+            self._check_patches(images, channels)
             graphs = [self._patch_graph(image, channels) for image in images]
             if not is_one:
                 return graphs
@@ -131,7 +141,7 @@ class ImagesToGraph(Fitted):
         if self._state:
             counted = counted.with_nodes(unpack(self._state['names']))
         elif self.gram_depth > 1:
-            self._note_ids(counted.names)
+            self._check_ids(counted.names)
         weights = {k: weighed(m, self.min_weight, self.pmi) for k, m in counted.counts.items()}
         size = len(self.codebook or ())
         return to_graph(
@@ -164,6 +174,15 @@ class ImagesToGraph(Fitted):
             at = np.indices(grid.shape).reshape(2, -1, 1) + places.T[:, None] + reach
             rows.append(np.pad(grid, reach, constant_values=OUTSIDE)[tuple(at)])
         return Windows(np.concatenate(rows), abs(places[:, None] - places).max(axis=2) > reach)
+
+    def _check_patches(self, images: list[Tensor], channels: int) -> None:
+        size, offsets, needed = self.patch_size, self._offsets(), 0
+        for shape, count in Counter(image.shape[1:] for image in images).items():
+            rows, columns = (math.ceil(side / size) for side in shape)
+            edges = sum(max(rows - a, 0) * max(columns - abs(b), 0) for a, b in offsets)
+            needed += count * (rows * columns * channels * size**2 * 4 + edges * 32)
+        work = f'with patch_size={size} and window={self.window}, a graph for each image'
+        check_memory(needed, work, 'use a smaller window or patch_size, or fewer images at a time')
 
     def _patch_graph(self, image: Tensor, channels: int) -> Data:
         patches = to_patches(image, self.patch_size, channels)

@@ -6,6 +6,7 @@ import torch
 from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
+from pyg_csc._common.attributes import drop_edges
 from pyg_csc._common.checks import check_int, check_positive
 from pyg_csc._common.counts.matrices import check_cells, to_graph
 from pyg_csc._common.points import as_points
@@ -67,11 +68,11 @@ class PointsToGraph(BaseTransform):
             check_cells(int(each * len(rows)), 'use a smaller radius')
             matrix = search.radius_neighbors_graph(radius=self.radius, mode='distance')
         elif self.k < len(rows):
+            check_cells(self.k * len(rows) * (2 - self.directed), 'use a smaller k')
             matrix = search.kneighbors_graph(n_neighbors=self.k, mode='distance')
         else:
             raise ValueError(f'k={self.k} needs more points than {len(rows)}: lower it')
-        for key in {'adj_t', 'edge_attr'} & set(result.keys()):
-            del result[key]
+        drop_edges(result, len(rows))
         matrix.data = _affinities(matrix) if self.weighted else np.ones(matrix.nnz)
         matrix = matrix if self.directed else (matrix + matrix.T).tocsr()
         graph = to_graph(matrix.sorted_indices())

@@ -33,7 +33,8 @@ class TextToGraph(Fitted):
 
     It takes a ``Corpus``; a string; or documents, each a string or a list of tokens. As a data
     set's ``pre_transform`` it takes a ``Data`` with a ``text``, and keeps the other attributes.
-    ``Compose`` hands over the items of a list one by one, so give it a ``Corpus`` for one graph.
+    ``Compose`` hands over the items of a list one by one, and a ``Corpus`` as a whole. Until it is
+    fitted or has a ``vocab``, it numbers one collection, and refuses another with other words.
 
     Args:
         window: How far a word reaches on each side; ``None`` for its whole line.
@@ -153,14 +154,17 @@ class TextToGraph(Fitted):
             documents = documents.in_ids_of(Vocab(documents.frequent(self.min_count)))
             if not is_one:
                 self._check_vectors(documents.keys)
-                if self.vectors is None or not self.per_document:
-                    self._note_ids(documents.keys)
+                if self.vectors is None and self.per_document:
+                    self._check_ids(documents.keys)
         if isinstance(text, Data):
             return in_place_of(text, 'text', self._each(documents, self.vocab is not None)[0])
         if self.per_document:
             graphs = self._each(documents, self.vocab is not None or not is_one)
             return graphs[0] if is_one else graphs
-        return self._whole(documents)
+        graph = self._whole(documents)
+        if not (self._state or is_one):
+            self._check_ids(graph.node_names)
+        return graph
 
     def _whole(self, text: Documents) -> Data:
         if len(text.ids) == 0:

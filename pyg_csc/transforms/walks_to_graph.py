@@ -5,16 +5,19 @@ from scipy.sparse import csr_array
 from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
+from pyg_csc._common.attributes import drop_edges
 from pyg_csc._common.checks import check_int, check_positive
 from pyg_csc._common.counts.matrices import add_up, to_graph, weighed
 from pyg_csc._common.counts.walks import expected_counts
 from pyg_csc._common.counts.windows import count_windows
+from pyg_csc._common.resources import check_memory
 from pyg_csc.data.typed import flattened
 from pyg_csc.sampler import RandomWalk
 from pyg_csc.sampler.adjacency import weighted_adjacency
 from pyg_csc.sampler.seeds import derive_seed
 
 _NODES_AT_ONCE = 1 << 23
+_BYTES_A_STEP = 32  # Of a walk, while it is counted.
 _NEGLIGIBLE = 1e-3  # An expected count that is left out.
 
 
@@ -76,6 +79,11 @@ class WalksToGraph(BaseTransform):
         if expected is None:  # For each node and step. A drawn one costs about 50 multiplications.
             work = adjacency.nnz + 50 * adjacency.shape[0]
             expected = self.p == self.q == 1 and work < 50 * self.walks_per_node * self.walk_length
+        needed = _BYTES_A_STEP * self.walk_length
+        if expected:  # It holds some vectors for each distance.
+            needed = 24 * adjacency.shape[0] * min(self.window, self.walk_length)
+        work = f'with walk_length={self.walk_length:,} and window={self.window:,}, counting'
+        check_memory(needed, work, 'use shorter walks or a smaller window')
         if expected:
             least = _NEGLIGIBLE / self.walks_per_node
             counts = self.walks_per_node * expected_counts(
@@ -84,10 +92,7 @@ class WalksToGraph(BaseTransform):
         else:
             counts = self._sample(RandomWalk(data, self.walk_length, self.p, self.q))
         result = copy.copy(data)
-        for key in {'adj_t', 'edge_attr', 'edge_type', 'edge_type_names', *data.edge_attrs()} & set(
-            data.keys()
-        ):
-            del result[key]
+        drop_edges(result, adjacency.shape[0])
         return result.update(to_graph(weighed(counts, self.min_weight, pmi=False)).to_dict())
 
     def _sample(self, walk: RandomWalk) -> csr_array:

@@ -86,3 +86,15 @@ def test_mistakes():
         DocumentsToGraph()({'text': TRAIN})
     with pytest.raises(ValueError, match='no word'):
         DocumentsToGraph()(['', '?'])
+
+
+def test_a_window_with_too_many_pairs_is_refused(monkeypatch):
+    for module in ('_common.resources', 'transforms.documents_to_graph'):
+        monkeypatch.setattr(f'pyg_csc.{module}.available_memory', lambda: 10**8)
+    words = [list(map(str, range(30_000)))]
+    with pytest.raises(ValueError, match='window=30,000, a graph of about 900,000,000 pairs'):
+        DocumentsToGraph(30_000)(words)
+    assert DocumentsToGraph(2)(words).num_edges == 2 * 29_999
+    # Each word occurs often enough to meet all others, but meets only ten.
+    repeats = [[str(i + k % 10) for k in range(100)] for i in range(0, 3000, 10)] * 3
+    assert DocumentsToGraph(80)(repeats).num_edges == 3000 * 9 + 2 * 900 * 10

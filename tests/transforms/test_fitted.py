@@ -1,5 +1,7 @@
 """Fitted transforms give later data the ids of the first, also after a round trip to a file."""
 
+import pickle
+
 import pandas as pd
 import pytest
 import torch
@@ -62,13 +64,41 @@ def test_every_line_of_a_corpus_has_its_graph(tmp_path, lines, is_ended):
 @pytest.mark.parametrize(
     'make', [TextToGraph, lambda: TextToGraph(per_document=True), DocumentsToGraph]
 )
-def test_an_unfitted_transform_warns_of_a_second_collection(make):
-    transform = make()
-    transform(TRAIN), transform(TRAIN)
-    with pytest.warns(UserWarning, match='ids of this collection differ') as caught:
-        transform(TEST)
-    assert caught[0].filename == __file__
-    transform.fit(TRAIN)(TEST)
+def test_an_id_means_one_word(make):
+    transform, good, bad = make(), ['good film'], ['bad film']
+    assert plain(transform(good)) == plain(pickle.loads(pickle.dumps(transform))(good))
+    with pytest.raises(ValueError, match='call fit on the training data first'):
+        transform(bad)
+    ids = {}
+    for graph in map(transform.fit(good + bad), (good, bad)):
+        graph = graph[0] if isinstance(graph, list) else graph
+        own = range(graph.num_nodes) if graph.x is None else graph.x.tolist()
+        assert all(ids.setdefault(i, w) == w for i, w in zip(own, graph.node_names, strict=True))
+    assert {'good', 'bad'} <= {*ids.values()}
+
+
+def test_an_id_means_one_gram():
+    text = TextToGraph(1, gram_depth=2, vocab='abc')
+    images = ImagesToGraph(codebook=Codebook.fit(IMAGES, 4, 2), gram_depth=2)
+    for transform, first, second in ((text, ['a b'], ['b c']), (images, IMAGES, 0 * IMAGES)):
+        names = transform(first).node_names
+        with pytest.raises(ValueError, match='is not fitted'):
+            transform(second)
+        kept = transform.fit(first)(second).node_names
+        assert kept == transform(first).node_names
+        assert {*names} <= {*kept}
+
+
+def test_a_codebook_that_was_given_is_kept_and_a_fitted_one_is_not():
+    codebook = Codebook.fit(IMAGES, 3, 2)
+    assert ImagesToGraph(codebook=codebook).fit(-IMAGES).codebook is codebook
+    assert ImagesToGraph(2, 3).fit(IMAGES).fit(-IMAGES).codebook.patches.max() <= 0
+
+
+def test_a_call_that_failed_fixes_no_ids():
+    with pytest.raises(ValueError, match='no line has two words'):
+        (transform := TextToGraph())(['red', 'fox'])
+    assert transform(TRAIN).node_names[0] == 'red'
 
 
 @pytest.mark.parametrize('options', [{}, {'directed': True}, {'gram_depth': 2}])
@@ -94,8 +124,9 @@ def test_word_vectors_as_features():
     rows = dict(zip(graph.node_names, graph.x.tolist(), strict=True))
     assert rows == {'fox': [1, 0], 'hen': [0, 0], 'or': [0, 2], '<unk>': [0, 0]}
     assert TextToGraph(gram_depth=2, vectors=VECTORS)('red fox').x[2].tolist() == [2, 1.5]
-    with pytest.warns(UserWarning, match='x is all zeros'):
-        TextToGraph(vectors=VECTORS)(['other words'])
+    with pytest.raises(ValueError, match="none of the tokens, such as 'RED'"):
+        TextToGraph(vectors=VECTORS, tokenizer='whitespace')(['RED FOX'])
+    assert TextToGraph(vectors=VECTORS)(['RED FOX']).x.tolist() == [[3, 3], [1, 0]]
 
 
 def test_sentences_as_hyperedges():

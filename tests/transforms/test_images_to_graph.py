@@ -155,3 +155,12 @@ def test_each_code_gets_its_own_vector():
     images = torch.rand(5, 1, 8, 8)
     graph = ImagesToGraph(codebook=Codebook.fit(images, num_codes=4), vectors=vectors)(images)
     assert torch.equal(graph.x, vectors.vectors)
+
+
+@pytest.mark.parametrize('options', [{'patch_size': 1, 'window': 60}, {'patch_size': 1024}])
+def test_graphs_that_memory_cannot_hold_are_refused(monkeypatch, options):
+    monkeypatch.setattr('pyg_csc._common.resources.available_memory', lambda: 10**8)
+    images = torch.rand(30, 1, 32, 32)
+    with pytest.raises(ValueError, match='fewer images at a time'):
+        ImagesToGraph(per_image=True, **options)(images)
+    assert len(ImagesToGraph(per_image=True, **options)(images[:1])) == 1

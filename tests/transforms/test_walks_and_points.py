@@ -155,3 +155,22 @@ def test_new_points_land_in_their_cluster(kernel):
         embedder.transform(x)
     pipeline = make_pipeline(embedder, KNeighborsClassifier()).fit(x[:150], y[:150])
     assert pipeline.score(x[150:], y[150:]) == 1
+
+
+def test_graphs_that_memory_cannot_hold_are_refused(monkeypatch):
+    monkeypatch.setattr('pyg_csc._common.resources.available_memory', lambda: 10**8)
+    data = PointsToGraph(2)(points := torch.rand(3000, 2))
+    with pytest.raises(ValueError, match='use a smaller k'):
+        PointsToGraph(2500)(points)
+    for expected in (False, True):
+        with pytest.raises(ValueError, match='use shorter walks'):
+            WalksToGraph(10**4, 10**9, expected=expected)(data)
+
+
+@pytest.mark.parametrize('transform', [PointsToGraph(2), WalksToGraph(2, 5)])
+def test_no_attribute_of_the_old_edges_stays(transform):
+    ring = PointsToGraph(1)(torch.rand(6, 2))  # It has as many edges as nodes.
+    found = transform(
+        ring.update(dict.fromkeys(['weight', 'edge_type', 'y'], torch.ones(6).long()))
+    )
+    assert {'weight', 'edge_type', 'y'} & set(found.keys()) == {'y'}
