@@ -84,8 +84,8 @@ class LGAL(TableModel):
         cannot_link_weight: The weight of their mean term, beside the mean loss of the examples.
         target_share: The result is :math:`E` plus so much of :math:`E'`, less so much of that
             sum's mean. At 0, as in word2vec, nodes are close if their contexts are alike. Toward
-            1, as in GloVe, they are also close if they are in each other's context. By default it is
-            0, and 0.6 for ``Neighbors`` with the default parts: few nodes share a neighbour.
+            1, as in GloVe, they are also close if they are in each other's context. The default
+            is 0, and 0.6 for ``Neighbors`` with the default parts: few nodes share a neighbour.
 
     Attributes:
         embedding: :math:`E`.
