@@ -13,7 +13,7 @@ from benchmarks.harness import THREADS, data_folder, processor
 
 PAGE = """# Expressiveness
 
-The pairs of graphs that each model or test **cannot** tell apart: fewer is stronger.
+The pairs of graphs that each model or test **is not shown to** tell apart: fewer is stronger.
 
 {table}
 

@@ -125,7 +125,7 @@ def _read(study: Study, keys: Sequence[str]) -> list[str]:
         return None
 
     graphs = study.items.graphs
-    plain = rows(graphs) if keys else None
+    plain: Any = rows(graphs) if keys else None
     return [k for k in keys if not np.array_equal(plain, rows(attributes.without(graphs, k)))]
 
 

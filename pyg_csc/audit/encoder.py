@@ -108,7 +108,10 @@ class Encoder:
             return x.to(dtype)
         if x.size(1) == 1 and x.is_floating_point() and (x == 1).all():
             return x.to(dtype).repeat(1, width)
-        raise ValueError(f'the model has in_channels={width}, but x has shape {list(x.shape)}')
+        raise ValueError(
+            f'the model has in_channels={width}, but x has shape {list(x.shape)}: build it for the '
+            "graphs' num_features"
+        )
 
     def _edge_features(
         self, name: str, batch: Batch, keys: set[str], dtype: torch.dtype

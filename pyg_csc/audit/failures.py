@@ -22,15 +22,16 @@ def naming(
         raise
     except Exception as error:
         named = dict(graphs)
-        cause, place = error, f'a relabelled or batched copy of {_listed(list(named))}'
+        cause, remark = error, ''
+        place = f'a relabelled or batched copy of {_listed(list(named))}'
         for name, graph in named.items():
             own, widths = _attempt(run, graph)
             if own is not None and type(own) is type(error):
-                cause = own
-                place = f'{name} (num_nodes={graph.num_nodes}, num_edges={graph.num_edges}){widths}'
+                cause, remark = own, widths
+                place = f'{name} (num_nodes={graph.num_nodes}, num_edges={graph.num_edges})'
                 break
         kind = TypeError if isinstance(cause, TypeError) else ValueError
-        told = kind(f'{what} fails on {place}: {type(cause).__name__}: {cause}')
+        told = kind(f'{what} fails on {place}: {type(cause).__name__}: {cause}{remark}')
         raise told.with_traceback(cause.__traceback__) from cause
 
 
@@ -44,7 +45,7 @@ def _attempt(run: Callable[[Data], Any], graph: Data) -> tuple[Exception | None,
         x = inputs[0] if inputs and isinstance(inputs[0], Tensor) else torch.empty(0)
         if isinstance(wanted, int) and x.dim() == 2 and 0 < wanted != x.size(1):
             last[0] = (
-                f', since a {type(module).__name__} takes {wanted} features and gets '
+                f'. A {type(module).__name__} takes {wanted} features and gets '
                 f"{x.size(1)}. Build the model for the graphs' num_features, or 1 without any"
             )
 

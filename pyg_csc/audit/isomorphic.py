@@ -58,7 +58,7 @@ class _Search:
         for place, (u, v) in enumerate(zip(marks, others, strict=True)):
             color[[u, n + v]] += 1 + place * self.ordered * (u != marks[0])
         source, target, label = torch.from_numpy(edges)
-        stack = [(color, [])]
+        stack: list[tuple[ndarray, list[int]]] = [(color, [])]
         while stack:
             self.spent += _STEP + edges.shape[1]
             if self.spent > _BUDGET:

@@ -127,7 +127,7 @@ class Placement(Result):
     def _parts(self) -> Parts:
         legend = [
             'Of the pairs that a test separates, the model merges some, and others are too close',
-            'to call. Of the rest, it tells apart those beyond the test, and may some more.',
+            'to call. Of the rest, it tells apart those beyond the test, and perhaps some more.',
         ]
         reasons = [
             f'{why}: {" and ".join(self._names(key))}.' for key, why in self._reasons().items()

@@ -218,8 +218,8 @@ class Report(Result):
             lines += [
                 f'It splits {counted(self.num_split_isomorphic, "pair")} of isomorphic '
                 f'{self.level}s, such as {" and ".join(map(self._items.describe, pair))}, by their '
-                f'{keys}. Compute an encoding in transform=, or name a label in node_attr= or '
-                'edge_attr=.'
+                f'{keys}. Compute an encoding in transform=, and let the test see a label: '
+                'put it in x or edge_attr, or name it in node_attr= or edge_attr=.'
             ]
         return lines
 

@@ -37,7 +37,8 @@ def to_graph(
     atol, node_types = check_atol(atol), None
     if hasattr(edge_index, 'edge_stores'):
         data = timeless(edge_index)
-        graph = to_graph(*_unpack(data, x, edge_attr, num_nodes), atol)
+        adjacency, own_x, own_labels, size = _unpack(data, x, edge_attr, num_nodes)
+        graph = to_graph(adjacency, own_x, own_labels, size, atol)
         return with_labels(graph, _implied(data, graph, x is None, edge_attr is None), atol)
     if isinstance(edge_index, Mapping):
         whole = untyped(edge_index, x or {}, edge_attr or {}, num_nodes or {})
@@ -58,12 +59,12 @@ def to_graph(
 def with_labels(graph: Graph, implied: Mapping[str, Any], atol: float | None) -> Graph:
     """The graph with its weights and types as labels too."""
     for key, labels in implied.items():
-        field, items = ('color', 'nodes') if key in NODE_KEYS else ('label', 'edges')
-        count = graph.num_nodes if key in NODE_KEYS else len(graph.source)
-        ids, own = _ids(key, labels, count, items, atol, graph.color.device), getattr(graph, field)
-        if ids.any():
-            both = ids if own is None else number(torch.stack([own, ids], dim=1))
-            graph = graph._replace(**{field: both})
+        if key in NODE_KEYS:
+            ids = _ids(key, labels, graph.num_nodes, 'nodes', atol, graph.color.device)
+            graph = graph._replace(color=number(torch.stack([graph.color, ids], dim=1)))
+        elif (ids := _ids(key, labels, len(graph.source), 'edges', atol, graph.color.device)).any():
+            both = ids if graph.label is None else number(torch.stack([graph.label, ids], dim=1))
+            graph = graph._replace(label=both)
     return graph
 
 

@@ -122,11 +122,14 @@ def equal_in_copies(labels: Any, sizes: Tensor) -> Any:
         is_copy[own[agree]] = True
         error = np.maximum(error, step[agree].max(axis=(0, 1), initial=0))
     chosen = np.flatnonzero(is_copy[owner])
-    if _are_short(values := points[chosen].astype(np.float64), dtype)[error > 0].all():
+    is_exact = _are_short(values := points[chosen].astype(np.float64), dtype)
+    if is_exact[error > 0].all():
         return labels
+    # Sorting pairs values that nearly tie with one another, and so understates the error.
+    error = np.maximum(error, 2 * _ERRORS[dtype] * abs(values).mean(axis=0))
     distinct, ids = np.unique(values, axis=0, return_inverse=True)
-    kind = label_ids('labels', distinct[:, error == 0], torch.device('cpu')).numpy()
-    group = chained(distinct[:, error > 0] / error[error > 0], kind, 2)
+    kind = label_ids('labels', distinct[:, is_exact], torch.device('cpu')).numpy()
+    group = chained(distinct[:, ~is_exact] / error[~is_exact], kind, 2)
     member = chosen[np.unique(ids, return_index=True)[1]][np.unique(group, return_index=True)[1]]
     source = np.arange(len(points))
     source[chosen] = member[group[ids.ravel()]]

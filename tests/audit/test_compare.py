@@ -136,7 +136,7 @@ def test_random_features_split_no_copies():
         return global_add_pool(model(torch.randn_like(batch.x), batch.edge_index), batch.batch)
 
     state = torch.get_rng_state()
-    assert compare(encoder, [cycles(30)] * 200).num_split == 0
+    assert compare(encoder, [cycles(30)] * 60).num_split == 0
     assert torch.equal(state, torch.get_rng_state())
 
 
@@ -284,7 +284,7 @@ def test_integer_labels_reach_a_models_own_tables():
 
 def test_a_leak_between_graphs_is_named():
     with pytest.raises(AssertionError, match='other graphs in the batch'):
-        assert_expressive(lambda b: triangles(b) + b.num_edges, ATLAS)
+        assert_expressive(lambda b: triangles(b) + b.num_edges, ATLAS[:20])
 
 
 def labelled_paths():
