@@ -24,9 +24,9 @@ UNDECODED = re.compile('[\udc80-\udcff]')  # What errors='surrogateescape' makes
 _COMPRESSED = ('.gz', '.bz2', '.xz')
 # Each decompressor has an error of its own, and xopen chooses among several.
 _DAMAGE = ('EOFError', 'BadGzipFile', 'BadZipFile', 'IsalError', 'LZMAError', 'ZstdError', 'error')
-# Unicode, and code pages of Windows. Each further one costs accuracy on small files of names.
-_ENCODINGS = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-32', 'cp1250', 'cp1251', 'cp1252', 'cp1253']
-_ENCODINGS += ['cp932', 'cp949', 'gb18030', 'big5']
+# Unicode, and the code pages of Windows. Rarer ones would cost accuracy on small files of names.
+_ENCODINGS = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-32', *(f'cp{n}' for n in range(1250, 1257))]
+_ENCODINGS += ['cp874', 'cp932', 'cp949', 'gb18030', 'big5']
 
 
 def format_suffix(path: PathLike) -> str:

@@ -11,22 +11,28 @@ from pyg_csc.io.table import MISSING, Table, find_column, is_number, plain_names
 Columns = Mapping[str, str | int] | Sequence[str | int | None] | str
 
 _HEADINGS = {  # Of each role, the likeliest first.
-    'source': ['(source|src|from|origin|start(?=.))(node|vertex)?(id|name)?'],
-    'target': ['(target|dst|dest(ination)?|to|end(?=.))(node|vertex)?(id|name)?'],
+    'source': ['(source|src|from|origin|sender|start(?=.))(node|vertex)?(id|name)?'],
+    'target': [
+        '(target|dst|dest(ination)?|to|receiver|recipient|end(?=.))(node|vertex)?(id|name)?'
+    ],
     'weight': ['(edge)?weights?', 'w|n|count|value|strength|score|freq.*', 'combinedscore|rating'],
     'time': ['(unix|date)?time(stamp)?|unixts|date|year|ts?'],
     'type': ['(edge|relation|interaction)?type|relation(ship)?|interaction'],
     'source_type': ['(source|src|from|head)(node)?(type|kind)'],
     'target_type': ['(target|dst|to|tail)(node)?(type|kind)'],
 }
-_PAIRS = ('u v|v w|i j|s t|head tail|tail head', r'([a-z]+)[01a] \1[12b]', 'start end')
+_PAIR = (
+    r'u v|v w|i j|s t|head tail|tail head|(?:source|from)(?!type|date)(\w+) (target|dest.*|to)\1'
+)
+_PAIRS = (_PAIR, r'([a-z]+)[01a] \1[12b]', 'start end')  # The last is as likely two times.
 _PEOPLE = 'user|person|customer|author|actor|member|student|patient|player|employee|reviewer'
-_THINGS = 'item|product|artist|album|song|track|movie|film|book|paper|article|venue|tag|group'
-_THINGS += '|event|course|business|document|word|term|drug|disease|gene|protein'
-_PEERS = 'friend|follow|neighbo|cited|citing|sender|parent|manager|node|vertex|entity|head|tail'
-_NOUN = rf'({_PEOPLE}|{_THINGS}|({_PEERS})\D*|(id|name|v|x)(?=[012ab]))(id|name)?[012ab]?'
+_THINGS = 'item|product|artist|album|song|track|movie|film|video|game|book|paper|article|venue|tag'
+_THINGS += '|group|event|course|business|store|place|document|word|term|drug|disease|gene|protein'
+_PEERS = 'friend|follow(?:e[red]|ing)|neighbou?r|cited|citing|parent|child|manager|node|vertex'
+_NOUN = rf'({_PEOPLE}|{_THINGS}|{_PEERS}|entity|head|tail|(id|name|v|x)(?=\d))(id|name)?[012ab]?'
+_WAY = '(?i)(un)?directed'  # What Gephi's column Type holds.
 _ROW_ID = '(edge|row)?(id|key|index|label)'
-_DATE = r'\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{4}.*|\d\d?:\d\d(:\d\d)?'
+_DATE = r'(\d{1,4}([-./])\d\d?\2\d{1,4}|\d{4}-\d\d|\w{3} \d\d?,? \d{4}|\d\d?:[\d:]+)([ T]\d.*)?'
 _UNIX = r'([3-9]\d{8}|[1-3]\d{9})(\d{3}){0,3}(\.\d+)?'  # From 1979, in seconds or thousandths.
 # Without a header, what follows the ends. T is a column of times, t may be one, and . is none.
 _LAYOUTS = {'': '', '.': 'weight', 'T': 'time', '.T': 'weight time', '.t': 'weight time'}
@@ -55,7 +61,8 @@ def has_header(table: Table) -> bool | None:
     if any(is_values[2:]) or all(is_values):
         return True
     shapes = [{re.sub(r'\d+|^\w$', '0', name) for name in each} for each in (first[:2], below)]
-    if _all(_NOUN, names[:2]) or _all(_PAIRS[0], [' '.join(names[:2])]):
+    ends = [names[i] for i in _free(names, _stated(names, 'type'))][:2]
+    if (ends and _all(_NOUN, ends)) or _all(f'{_PAIR}|start end', [' '.join(ends)]):
         return None if shapes[0] <= shapes[1] else True  # As n1 is like n27, and a like b.
     recurs = (row != first and {*row} & {*first} for _, row in table)
     return False if shapes[0] <= shapes[1] or any(recurs) else None
@@ -64,9 +71,9 @@ def has_header(table: Table) -> bool | None:
 def are_two_kinds(source: str, target: str) -> bool | None:
     """Whether these headings name two kinds of node. ``None`` if they may."""
     names = plain_names([source, target])
-    stems = {re.sub(r'\d|id$|name$', '', name) for name in names}
-    is_alike = len(stems) == 1 or max(map(len, stems)) < 3 or re.search(_PEERS, str(names))
-    if is_alike or names_ends(names) or _all('|'.join(_PAIRS), [' '.join(names)]):
+    stems = {re.sub(rf'\d|id$|name$|{_PEERS}', '', name) for name in names} - {''}
+    is_pair = names_ends(names) or find_column([' '.join(names)], *_PAIRS) == 0
+    if is_pair or len(stems) < 2 or max(map(len, names)) < 3:
         return False
     return (_all(_NOUN, names) and any(re.match(_THINGS, name) for name in names)) or None
 
@@ -99,7 +106,7 @@ def find_columns(
     values = [[str(cell).strip() for cell in sample.iloc[:, i]] for i in range(width)]
     names = plain_names(header or ['column'] * width)
     for i in _free(names, found):
-        if names[i] == 'type' and {'directed', 'undirected'} & {*map(str.lower, values[i])}:
+        if re.search('type|direct', names[i]) and find_column(values[i], _WAY) is not None:
             found['direction'] = i
     if len(types := _stated(names, 'source_type', 'target_type')) == 2 and bipartite is None:
         found = types | found
@@ -149,7 +156,7 @@ def _by_position(names: list[str], values: Any, found: Any, ends: list[str], wei
     if ends[1:] and kinds[2:] and _all('p[pd]', values[free[1]]):
         return "may be Cytoscape's SIF (format='sif', --format sif)"
     if len(free) < len(ends) + bool(weighted):
-        return 'that is too few (delimiter= or --delimiter names the separator)'
+        return 'that is too few'
     if ends[1:] and kinds[2:] and kinds[:2].count('.') == 1:
         return 'one of the first two may hold times or nodes'
     if (rest := kinds[len(ends) :] if weighted is None else '.' * weighted) not in _LAYOUTS:

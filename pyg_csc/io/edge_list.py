@@ -89,6 +89,8 @@ def read_edge_list(
     names = table.top[0] if header and table.top else None
     if all(row == names for row in table.top):
         raise ValueError(f'{path} is empty: it holds no edges')
+    if not any(row[1:] for row in table.top):
+        raise ValueError(f'{path} has one column: name its separator (delimiter=, --delimiter)')
 
     def refuse(index: int, fault: str) -> ValueError:
         number, fields = next(itertools.islice((r for r in table if r[1] != names), index, None))
@@ -112,7 +114,8 @@ def plain_text(text: str) -> str:
 
     def cut(row: re.Match[str]) -> str:
         weight = _NETWORKX_WEIGHT.search(row[3])
-        return row[1] + (row[2] + weight[1] if weight else '')
+        return row[1] + (row[2] + (weight[1] if weight else '1')) * has_weights
 
     text = text[1:] if _STRING.match(text) else text
+    has_weights = '}' in text and "'weight': " in text
     return _NETWORKX.sub(cut, text) if '}' in text else text

@@ -115,8 +115,8 @@ def _number(*columns: pd.Series, sort: bool = False) -> tuple[ndarray, list[str]
     codes, order = pd.factorize(cells.ravel(), size_hint=len(found))
     values = np.r_[found.to_numpy(object), ['']][order].tolist()
     names = [str(int(v) if isinstance(v, float) and v.is_integer() else v).strip() for v in values]
-    if '.0' in (joined := ','.join(names)) and re.fullmatch(r'(-?\d++(\.0)?,?)++', joined):
-        names = names if all('.' in n for n in names) else [n.removesuffix('.0') for n in names]
+    if '.0' in (joined := ','.join(names)) and re.fullmatch(r'(-?\d++(\.0+)?,?)++', joined):
+        names = names if all('.' in n for n in names) else [n.partition('.')[0] for n in names]
     if not sort and names == values and len(order) == len(found) and joined.isascii():
         return codes, names
     ids, _ = pd.factorize(np.array([normalize('NFC', name) for name in names], object), sort=sort)

@@ -6,7 +6,7 @@ import re
 from pyg_csc._common.files import PathLike, log, read_string
 from pyg_csc.io.table import MISSING, Table, find_column, is_number, plain_names, to_number
 
-_KEYS = (r'(node|vertex|word|key)(id|name)?|id', 'name')
+_KEYS = ('(node|vertex|word|key)(id|name)?', 'id', 'name')
 _LABEL = re.compile(r'(label|class|group|category|community|target|y)(?:e?s|\d+)?')
 _SCORE = r'(score|similarity|sim|relatedness|rating|human|simlex999)(mean)?'
 _PAIR = ('(word|term|w)[1a]', '(word|term|w)[2b]', _SCORE)
@@ -80,12 +80,17 @@ def _label_columns(rows: list[list[str]], is_named: bool, path: PathLike) -> lis
     is_default = first == list(map(str, range(len(first)))) and not any(
         is_number(r[0]) for r in rest
     )
-    if is_named or not names[0] or (rest and is_default) or (named and is_apart):
-        start = int(not names[0] and 1 not in named and len(first) > 2 and _are_numbered(rest))
-        key = start if (place := find_column(names, *_KEYS)) is None else place
-        others = [i for i in range(start, len(first)) if i != key]
-        if len(others) == 1 or (len({*named.values()}) == 1 and key not in named):
-            return [key, *(others if len(others) == 1 else named)]
+    has_label = {*named.values()} - {'y'} and not any(map(_LABEL.fullmatch, below))
+    if is_named or not names[0] or (rest and is_default) or has_label:
+        is_numbered = names[0] in ('', 'index', 'id') and 1 not in named and _are_numbered(rest)
+        others = [i for i in range(is_numbered and len(first) > 2, len(first)) if i not in named]
+        keys = others if (key := find_column(names, *_KEYS)) is None else [key]
+        if len(keys) == 2 and not named:
+            return keys
+        if len(keys) == 1 and len({*named.values()}) == 1 and keys[0] in others:
+            return [*keys, *named]
+        if len(first) == 2:
+            return [0, 1]
     elif len(first) < 3:
         return [0, 1] if is_apart and below and all(map(is_number, below - MISSING)) else []
     elif not is_apart:

@@ -14,7 +14,7 @@ from unicodedata import normalize
 from pyg_csc._common.files import PathLike
 from pyg_csc._common.resources import map_in_threads
 
-MISSING = {'', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NULL', 'null', 'None', r'\N'}
+MISSING = {'', *r'NA N/A n/a #N/A <NA> NaN nan NaT NULL Null null None \N'.split()}  # noqa: SIM905
 
 _COMMENT = re.compile(r'\n[ \t]*(?:#++|%++|//)(\S.*)?.*')  # The group may be a name, as in #ml.
 _EXCEL = re.compile(r'\s*("?sep=(.)"?[\t;, ]*)\n')

@@ -260,6 +260,6 @@ def test_a_metapath_of_relations(run, write):
     assert "no such edge of the type 'x'" in run('embed g.csv -o v --metapath u,[x],i,[x],u').stderr
 
 
-def test_unread_types_are_told(run, write):
-    write(TYPED[remedy := list(TYPED)[-1]], 'g.csv')
-    assert remedy in run('embed g.csv -o v.txt --dim 4').stderr
+def test_the_types_that_a_header_names_are_read(run, write):
+    write(list(TYPED.values())[-1], 'g.csv')
+    assert '4 nodes of two kinds' in run('embed g.csv -o v.txt --dim 4').stderr

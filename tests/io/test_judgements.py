@@ -14,7 +14,8 @@ PAIRS = [('old', 'new', 1.5), ('cup', 'mug', 9.0)]
         ',node,label\n0,007,spy\n1,NA,none',
         ',class\n007,spy\nNA,none',
         'node,label,Remarks\n007,spy,ok\nNA,none',
-        'agent,label,country\n007,spy,uk\nNA,none,us',
+        'index,agent,label\n0,007,spy\n1,NA,none',
+        'id,node,label\n0,007,spy\n1,NA,none',
         ',agent,job\n0,007,spy\n1,NA,none',
         ',agent,label\n4,007,spy\n9,NA,none',
         'Unnamed: 0,agent,job\n0,007,spy\n1,NA,none',
@@ -35,6 +36,7 @@ def test_a_header_of_two_columns_is_no_key(header, write):
     [
         ('airport,activity,country', '{},{},us', 'airport,activity'),
         (',airport,activity,country', '{2},{0},{1},us', 'airport, activity'),
+        ('land,airport,label', 'us,{},{}', 'airport,label'),
         ('Id,Label,Class', '{0},{0}!,{1}', 'Id,Class'),
     ],
 )
