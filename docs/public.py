@@ -11,6 +11,7 @@ import pyg_csc as csc
 HOOKS = {
     'collect',
     'extra_repr',
+    'filter_fn',
     'get_extra_state',
     'init_conv',
     'message',
