@@ -1,4 +1,5 @@
 import importlib.util
+import sys
 
 import networkx as nx
 import numpy as np
@@ -228,3 +229,14 @@ def test_an_undecided_pair_fails_the_assertion_as_such():
     with pytest.raises(AssertionError, match='is undecided on 1 of the pairs') as caught:
         assert_expressive(lambda b: 1 + 2e-6 * b.ptr.diff(), [path(2), path(3)])
     assert 'does not tell apart' not in str(caught.value)
+
+
+def test_a_search_that_is_too_long_asks_for_igraph(monkeypatch):
+    pytest.importorskip('igraph')
+    graphs = [WALKS(cycles(6)), WALKS(cycles(3, 3))]
+    monkeypatch.setattr(isomorphic, '_BUDGET', 0)
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, 'igraph', None)
+        with pytest.raises(ModuleNotFoundError, match='pip install igraph'):
+            compare(Encoded(), graphs)
+    assert compare(Encoded(), graphs).is_invariant
