@@ -61,10 +61,11 @@ def check_whole(edge_index: Any, reader: str, remedy: str) -> None:
 
 def _mark(store: Any) -> None:
     """Marks an alias, since the tensor itself may also be a whole graph's."""
-    for key in () if torch.compiler.is_compiling() else _ADJACENCIES:
-        if key in store and not hasattr(value := store[key], '_is_inward'):
+    values = {} if torch.compiler.is_compiling() else store._mapping
+    for key in _ADJACENCIES:
+        if key in values and not hasattr(value := values[key], '_is_inward'):
             if isinstance(value, Tensor):
                 alias: Any = value.clone() if value.requires_grad else value.detach()
             else:
                 alias = copy.copy(value)
-            alias._is_inward, store[key] = True, alias
+            alias._is_inward, values[key] = True, alias

@@ -48,15 +48,13 @@ class BatchCutter:
             if i in self._matrices:
                 _add_matrix(store, *self._matrices[i], 'edge_index' in whole)
             node, edge, other = self._attributes(i, whole)
-            for found, ids_key in ((node, 'n_id'), (edge, 'e_id')):
-                if found and ids_key in store:
-                    ids = store[ids_key]
-                    for key, each in found.items():
-                        store[key] = _take(each, ids)
-            for key, value in other.items():
-                store[key] = value
+            values = store._mapping  # The store's own setter is slower than a small cut.
+            for found, ids in ((node, values.get('n_id')), (edge, values.get('e_id'))):
+                if ids is not None:
+                    values.update({key: _take(each, ids) for key, each in found.items()})
+            values.update(other)
             if 'x' in node and 'num_nodes' not in whole:
-                del store['num_nodes']
+                del values['num_nodes']
 
     def is_whole(self, batch: Data | HeteroData) -> bool:
         """Whether it has each edge of the graph once."""

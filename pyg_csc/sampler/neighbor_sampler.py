@@ -164,7 +164,7 @@ class _Nodes:
             order = keys.argsort(kind='stable')
             repeats = order[1:][keys[order[1:]] == keys[order[:-1]]]
             keys[repeats] = -1 - repeats
-        self._table.number(*_singles(keys))
+        self._add_keys(keys)
         self._ended = len(seeds)
 
     @property
@@ -173,7 +173,10 @@ class _Nodes:
         return self._ended - len(self.ids[-1]), self.ids[-1], self.examples[-1]
 
     def add(self, ids: ndarray, example: ndarray) -> ndarray:
-        return self._table.number(*_singles(_keys(ids, example)))
+        return self._add_keys(_keys(ids, example))
+
+    def _add_keys(self, keys: ndarray) -> ndarray:
+        return self._table.number(*_singles(keys)) if len(keys) else _NO_IDS
 
     def find(self, ids: ndarray, example: ndarray) -> ndarray:
         return self._table.find(*_singles(_keys(ids, example)))

@@ -150,3 +150,13 @@ def test_the_remedies():
     conv = StableConv(3, 4, flow='target_to_source')
     batch = sampled(Data(data.x, data.edge_index.flip(0)))
     assert_close(conv(batch.x, batch.edge_index.flip(0))[:2], conv(data.x, data.edge_index)[:2])
+
+
+def test_inference_is_not_misled_by_the_graphs_own_ids():
+    data, model = graph().update({'n_id': torch.randperm(30)}), StableNet(3, 4, 2).eval()
+    expected = model(data.x, data.edge_index, data.edge_weight)
+    assert_close(model.inference(NeighborLoader(data, [-1], batch_size=8)), expected)
+    with pytest.raises(ValueError, match='n_id hides the rows'):
+        model.inference(loader := NeighborLoader(data, [30], batch_size=8))
+    del data.n_id
+    assert_close(model.inference(loader), expected)
