@@ -53,7 +53,7 @@ def shards():
         threads._together = spy
         if name == 'torch':
             model.register_forward_pre_hook(
-                lambda _, given, sizes=sizes: sizes.append(given[0].batch_size)
+                lambda own, given, sizes=sizes: sizes.append(given[0].batch_size * own.training)
             )
         torch.manual_seed(RANK)  # Without a seed, the ranks must still agree on one.
         emb = csc.fit(model, **{'epochs': 2, **options})
