@@ -10,6 +10,7 @@ from torch_geometric.data import Data
 
 from pyg_csc._common.attributes import attributes_of, id_keys, take_all
 from pyg_csc._common.edges import edges_of
+from pyg_csc._common.inward import mark_inward
 
 # A batch has its own. Drawn contexts follow the weights already, and must not count them twice.
 _OWN = {'n_id', 'edge_weight', 'batch_size', 'is_stars'}
@@ -24,9 +25,10 @@ class Carried:
     """
 
     _ids: Tensor | None = None
+    _has_edges = False
 
     def __init__(self, data: Data, has_edges: bool) -> None:
-        edges = edges_of(data)
+        edges, self._has_edges = edges_of(data), has_edges
         # What autograd computed could not be copied with the model, nor serve for a second step.
         computed = {key: each.detach() for key, each in data if getattr(each, 'grad_fn', None)}
         data = copy.copy(data).update(computed)
@@ -56,6 +58,8 @@ class Carried:
             keys, e_id = self._sorted_edges
             e_id = e_id[torch.searchsorted(keys, _keys(*n_id[batch.edge_index]))]
             found |= {'e_id': e_id} | take_all(self._edge, e_id)
+        if self._has_edges:
+            mark_inward(batch)
         return batch.update(found)
 
     @cached_property

@@ -83,6 +83,7 @@ PARTS = {
     'from a worker': lambda data: sampled(data, num_workers=1),
     'induced, of a directed graph': lambda data: sampled(data, subgraph_type='induced'),
     'copied': lambda data: pickle.loads(pickle.dumps(sampled(data).clone())),
+    'neighbourhoods': lambda data: next(iter(csc.loader.Neighbors(data).loader(4))),
     'quotient': csc.wl.quotient,
     'quotients': lambda data: Batch.from_data_list([csc.wl.quotient(data)] * 2),
     'coarse': lambda data: csc.wl.coarsen(data, 0.5),
