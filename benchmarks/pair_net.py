@@ -50,7 +50,8 @@ def untrained() -> None:
 
 
 def _score(graphs: list[Data], epochs: int) -> tuple[int, int]:
-    result = csc.audit.brec(partial(model, '2-fwl', 1), graphs, transform=CLIQUES, epochs=epochs)
+    make = partial(model, '2-fwl', 1)
+    result = csc.audit.brec(make, graphs, transform=CLIQUES, epochs=epochs, seed=2023)
     return int(result.is_separated.sum()), int((~result.is_reliable).sum())
 
 

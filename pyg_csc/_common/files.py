@@ -27,6 +27,7 @@ _DAMAGE = ('EOFError', 'BadGzipFile', 'BadZipFile', 'IsalError', 'LZMAError', 'Z
 # Unicode, and the code pages of Windows. Rarer ones would cost accuracy on small files of names.
 _ENCODINGS = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-32', *(f'cp{n}' for n in range(1250, 1257))]
 _ENCODINGS += ['cp874', 'cp932', 'cp949', 'gb18030', 'big5']
+_PRIORS: dict[str | None, int] = {'Windows-1252': 2}  # Or Muñoz is as likely to be Muńoz.
 
 
 def format_suffix(path: PathLike) -> str:
@@ -100,21 +101,11 @@ def _detect_encoding(file: IO[bytes], path: PathLike) -> str:
     file.seek(0)
     sample = b''.join([line for line in block.splitlines(True) if not line.isascii()][:20])
     sample += b'\0' * (-len(sample) % 4) * (b'\0' in sample)  # UTF-32 is cut between characters.
-    found = chardet.detect(sample, include_encodings=_ENCODINGS)['encoding'] or 'utf-8'
-    if not found.lower().startswith('utf'):
-        _refuse_damaged_utf8(sample, path)
+    ranked = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
+    best = max(ranked, key=lambda each: each['confidence'] * _PRIORS.get(each['encoding'], 1))
+    if not (found := best['encoding'] or 'utf-8').lower().startswith('utf'):
         log.info(f'{path}: in the encoding {found}')
     return found
-
-
-def _refuse_damaged_utf8(sample: bytes, path: PathLike) -> None:
-    """Any code page would read it, and spoil every character that is whole."""
-    text = sample.decode(errors='surrogateescape')
-    if len(re.findall(r'[^\0-\x7f]', text)) >= 2 * len(UNDECODED.findall(text)):
-        raise ValueError(
-            f'{path} seems to be UTF-8 with stray bytes, or of two encodings: name its encoding, '
-            'such as utf-8 (encoding=, --encoding)'
-        )
 
 
 def check_writable(path: PathLike) -> None:

@@ -5,6 +5,7 @@ import click
 
 import pyg_csc as csc
 from pyg_csc._common.tables import counted
+from pyg_csc.cli import graphs
 from pyg_csc.cli import options as shared
 
 
@@ -70,6 +71,8 @@ from pyg_csc.cli import options as shared
     help='For the folds, the results and each finished run.  [default: NAME-benchmark]',
 )
 @click.option('--device', metavar='NAME', help='[default: cpu]')
+@shared.edge_list
+@shared.encoding
 @shared.outputs
 @shared.threads
 @shared.progress
@@ -90,8 +93,15 @@ def benchmark(
     path = Path(data).resolve()
     name = (path.parent if path.name == 'raw' else path).name.partition('.')[0]
     folder = options['folder'] = options['folder'] or f'{name}-benchmark'
+    reading = {key: options.pop(key) for key in (*shared.EDGE_LIST, 'encoding')}
+    source: Any = data
+    if shared.given(reading, *reading):
+        from pyg_csc.io.graphs import choose_format
+
+        graphs.refuse_others([format := choose_format(data, None)], reading)
+        source = graphs.read_graphs(data, format, reading)
     given = {key: value for key, value in options.items() if value not in (None, ())}
-    result = csc.audit.benchmark(models, data, **given)
+    result = csc.audit.benchmark(models, source, **given)
     found = (
         f', where {counted(n, "run")} had finished' if (n := result.settings['num_resumed']) else ''
     )

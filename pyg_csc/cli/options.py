@@ -75,7 +75,7 @@ atol = click.option(
     '--atol',
     type=click.FloatRange(min=0),
     metavar='X',
-    help='Float labels this close are one label.  [default: exact]',
+    help='Float labels this close are one label; 0 is exact.  [default: but for rounding]',
 )
 outputs = click.option(
     '-o',

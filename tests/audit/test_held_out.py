@@ -7,7 +7,7 @@ import torch
 import torch_geometric.transforms as T
 from torch_geometric.data import Data
 from torch_geometric.nn import GCN
-from torch_geometric.utils import to_dense_adj
+from torch_geometric.utils import to_dense_adj, to_undirected
 
 from pyg_csc.audit import benchmark
 from tests.audit.cases import FOLD, QUICK, scores, shapes, stored
@@ -24,7 +24,13 @@ def with_edges(data, change):
     return data.update({'edge_index': change(data.edge_index)})
 
 
+def random_bipartite():
+    ends = torch.stack([torch.randint(200, (1500,)), torch.randint(200, 300, (1500,))])
+    return Data(torch.randn(300, 8), to_undirected(ends), node_type=torch.arange(300) // 200)
+
+
 GRAPHS = {
+    'bipartite': random_bipartite,
     'plain': random_graph,
     'Cartesian': lambda: T.Cartesian()(random_graph()),
     'a direction missing': lambda: with_edges(random_graph(), lambda e: e[:, 1:]),
@@ -214,7 +220,7 @@ def test_faults_of_a_split_of_nodes():
         benchmark([], data.update({'train_mask': torch.arange(200) < 50}))
 
 
-@pytest.mark.parametrize('name', ['graph', 'node', 'plain', 'Cartesian', 'half of them mutual'])
+@pytest.mark.parametrize('name', ['graph', 'node', 'Cartesian', 'half of them mutual', 'bipartite'])
 def test_on_random_graphs_with_random_labels_every_baseline_scores_chance(name):
     """The bound is 3.5 standard errors. Each model can memorise its items, had it seen them."""
     options = {'epochs': 20, 'hidden_channels': 32, 'num_layers': 2, 'seeds': 1, 'lr': 0.02}

@@ -62,3 +62,10 @@ def test_mistakes(run, line, message):
     result = run(f'benchmark {line}')
     assert (result.exit_code, result.stderr.count('\n')) == (1, 1)
     assert message in result.stderr
+
+
+def test_the_flag_that_a_readers_error_names(run, write):
+    write(''.join(f'{i},{(i + 1) % 30},{1990 - i % 7}\n' for i in range(30)), 'ring.csv')
+    line = 'benchmark ring.csv --level link --baselines wl'
+    assert '--unweighted' in run(line).stderr
+    assert '60 links' in run(f'{line} --unweighted').stdout

@@ -114,8 +114,7 @@ def test_a_stray_byte_in_utf_8_is_told_and_spoils_no_other_word(write):
     with pytest.warns(UserWarning, match='1 stray bytes'):
         corpus = read_text(write('café\n'.encode() * 30 + b'a\xffb'), 1)
     assert list(corpus) == [['café']] * 30 + [['a', 'b']]
-    with pytest.raises(ValueError, match='such as utf-8'):
-        read_text(path := write(b'a\xffb caf\xc3\xa9'), 1)
+    path = write(b'a\xffb caf\xc3\xa9')
     with pytest.warns(UserWarning, match='1 stray bytes'):
         assert list(read_text(path, 1, encoding='utf-8')) == [['a', 'b', 'café']]
 

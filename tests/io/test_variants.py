@@ -131,7 +131,7 @@ NAMES = {
     'cp1251': 'Москва Киев Минск Казань',
     'cp1250': 'Łódź Kraków Gdańsk Poznań',
     'cp949': '서울 부산 대구 인천',
-    'cp1252': 'Müller Weiß François São_Paulo',
+    'cp1252': 'Müller Muñoz Ibáñez Genève',
     'cp1253': 'Αθήνα Πάτρα Λάρισα Βόλος',
     'cp1254': 'İstanbul Eskişehir Diyarbakır Muğla',
     'cp932': '東京 大阪 さいたま つくば',

@@ -117,7 +117,7 @@ def _steps(task: Task, split: Split, batch_size: int) -> Iterator[Any]:
     positive = batch.edge_label_index[:, batch.edge_label == 1]
     taken = taken_pairs(task.graphs)
     while True:
-        links = torch.cat([positive, non_edges(batch.num_nodes, taken, positive.size(1))], dim=1)
+        links = torch.cat([positive, non_edges(task.graphs[0], taken, positive.size(1))], dim=1)
         batch.edge_label_index = links
         yield [(batch, index, (torch.arange(links.size(1)) < positive.size(1))[:, None].double())]
 

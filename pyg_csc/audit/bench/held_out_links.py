@@ -29,15 +29,15 @@ def draw_links(data: Data) -> Links:
 
     In a directed graph, a pair is a positive link in each direction in which it has an edge.
     """
-    size, ends = data.num_nodes, data.edge_index[:, data.edge_index[0] != data.edge_index[1]]
+    ends = data.edge_index[:, data.edge_index[0] != data.edge_index[1]]
     edges, pairs = _edges(ends).unique(), _pairs(ends).unique()
-    free = size * (size - 1) // 2 - len(pairs)
+    free = _count_pairs(data, ends) - len(pairs)
     if len(pairs) < 3 or free < 3:
         raise ValueError(f'link prediction needs 3 edges and 3 non-edges, got {len(pairs)}, {free}')
     is_directed = len(edges) < 2 * len(pairs)
     wanted, others = len(edges if is_directed else pairs), pairs[:0]
     while len(others) < min(wanted, free):
-        drawn = _pairs(non_edges(size, pairs, 2 * wanted))
+        drawn = _pairs(non_edges(data, pairs, 2 * wanted))
         others = torch.cat([others, drawn]).unique()
 
     links: Links = {part: {} for part in Split._fields}
@@ -83,7 +83,7 @@ def with_negatives(parts: Sequence[Data]) -> list[Data]:
     result, taken = list(parts), taken_pairs(parts)
     for i, part in reversed(list(enumerate(parts))):
         if (part.edge_label == 1).all():
-            drawn = non_edges(part.num_nodes, taken, len(part.edge_label))
+            drawn = non_edges(part, taken, len(part.edge_label))
             result[i] = _labelled(part, part.edge_label_index, drawn)
             taken = torch.cat([taken, _pairs(drawn)])
     return result
@@ -128,10 +128,28 @@ def taken_pairs(parts: Sequence[Data]) -> Tensor:
     return _pairs(torch.cat(ends, dim=1)).unique()
 
 
-def non_edges(num_nodes: int, taken: Tensor, count: int) -> Tensor:
-    """Up to so many random pairs of two nodes, none of them among the taken ones."""
-    ends = torch.randint(num_nodes, (2, 2 * count + 64))
+def non_edges(data: Data, taken: Tensor, count: int) -> Tensor:
+    """Up to so many random pairs of two nodes, none of them among the taken ones.
+
+    With a ``node_type``, each has the types of a random edge, since others are too easy to tell.
+    """
+    ends = torch.randint(data.num_nodes, (2, 2 * count + 64))
+    if 'node_type' in data:
+        sizes, members = data.node_type.bincount(), data.node_type.argsort(stable=True)
+        types = data.node_type[data.edge_index[:, torch.randint(data.num_edges, ends.shape[1:])]]
+        ends = members[
+            (sizes.cumsum(0) - sizes)[types] + torch.randint(2**62, ends.shape) % sizes[types]
+        ]
     return ends[:, ~torch.isin(_pairs(ends), taken) & (ends[0] != ends[1])][:, :count]
+
+
+def _count_pairs(data: Data, edges: Tensor) -> int:
+    """How many pairs of nodes have the types of some edge."""
+    types = data.node_type if 'node_type' in data else torch.zeros(data.num_nodes, dtype=torch.long)
+    first, second = _ends(_pairs(types[edges]).unique())
+    sizes = types.bincount()
+    counts = sizes[first] * (sizes[second] - (first == second).long())
+    return int(counts.where(first != second, counts // 2).sum())
 
 
 def _without(data: Data, pairs: Tensor) -> Data:
@@ -139,13 +157,11 @@ def _without(data: Data, pairs: Tensor) -> Data:
     is_kept = ~torch.isin(_pairs(data.edge_index), pairs)
     kept = is_kept.nonzero().flatten()
     found = attributes_of(data._store, data.num_nodes, data.num_edges)
-    links = ('edge_label_index', 'edge_label')  # There may be as many of them as of the edges.
-    on_edges = {key: each for key, each in found.edge.items() if key not in links}
-    rest = take_all(on_edges, kept) | {'edge_index': data.edge_index[:, kept]}
+    rest = take_all(found.edge, kept) | {'edge_index': data.edge_index[:, kept]}
     result = copy.copy(data).update(rest)
     gone = _pairs(data.edge_index)[~is_kept]
     for key, value in result.items():
-        ends = None if key in links else _other_edges(key, value, data.num_nodes)
+        ends = None if key == 'edge_label_index' else _other_edges(key, value, data.num_nodes)
         if ends is not None and len(gone) and torch.isin(gone, _pairs(ends)).all():
             raise ValueError(
                 f'{key} holds the edges again, and so would show the held-out ones to a model: '
