@@ -18,7 +18,7 @@ from torch_geometric.utils import from_networkx
 import pyg_csc as csc
 from benchmarks.expressiveness import load_suites
 from benchmarks.harness import THREADS, data_folder, print_row, print_setting, timed, verdict
-from pyg_csc.audit.stock import make_model
+from pyg_csc._study.stock import make_model
 
 PLAIN = ('gcn', 'sage', 'gat', 'gin', 'csc')
 
@@ -69,10 +69,10 @@ def cost() -> None:
 
 
 def dense_copies(seed: int) -> list[Data]:
-    """G(200, 0.3) and three copies with other node numbers and another order of arcs."""
-    arcs = from_networkx(nx.gnp_random_graph(200, 0.3, seed)).edge_index
-    shuffled = [torch.randperm(200)[arcs][:, torch.randperm(arcs.size(1))] for _ in range(3)]
-    return [Data(torch.ones(200, 1), each) for each in (arcs, *shuffled)]
+    """G(200, 0.3) and three copies with other node numbers and another order of edges."""
+    edges = from_networkx(nx.gnp_random_graph(200, 0.3, seed)).edge_index
+    shuffled = [torch.randperm(200)[edges][:, torch.randperm(edges.size(1))] for _ in range(3)]
+    return [Data(torch.ones(200, 1), each) for each in (edges, *shuffled)]
 
 
 class RandomFeatures(torch.nn.Module):

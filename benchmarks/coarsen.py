@@ -154,12 +154,12 @@ def _matrix(data: Data) -> Tensor:
     return to_torch_csr_tensor(edge_index.flip(0), weight, data.num_nodes)
 
 
-def _fit(layer: Any, data: Data, arcs: Tensor) -> dict[str, Tensor]:
+def _fit(layer: Any, data: Data, edges: Tensor) -> dict[str, Tensor]:
     model = Model(layer, 64, 32, 10)
     optimizer = torch.optim.Adam(model.parameters(), 0.01, weight_decay=5e-4)
     for _ in range(100):
         optimizer.zero_grad()
-        cross_entropy(model(data.x, arcs)[data.train_mask], data.y[data.train_mask]).backward()
+        cross_entropy(model(data.x, edges)[data.train_mask], data.y[data.train_mask]).backward()
         optimizer.step()
     return model.state_dict()
 

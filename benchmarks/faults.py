@@ -101,7 +101,7 @@ def interrupts(_: Path, __: float) -> None:
         'word2vec': lambda: csc.fit(csc.presets.word2vec(corpus)),
         'BERT': lambda: csc.fit(csc.presets.bert(corpus)),
         'The start of GloVe, 46 million cells': partial(csc.models.GloVe, counts),
-        'refine, 20 million arcs': partial(csc.wl.refine, large),
+        'refine, 20 million edges': partial(csc.wl.refine, large),
         'node2vec on them': lambda: csc.fit(csc.presets.node2vec(large, 16)),
         'PMI of them': lambda: csc.fit(csc.models.PMI(large, 16, walk_window=10)),
         '3-FWL, 250 nodes': partial(csc.wl.classes, [dense] * 2, '3-fwl'),

@@ -41,12 +41,12 @@ def with_gensim(data, paths, seed):
 
 def with_pyg(data, paths, seed):
     """It takes one metapath, so it gets all of them end to end. The rest is PyG's own example."""
-    arcs, nodes = ToUndirected()(data).edge_index_dict, [n for path in paths for n in path[:-1]]
-    by_ends = {kind[::2]: kind for kind in arcs}
+    edges, nodes = ToUndirected()(data).edge_index_dict, [n for path in paths for n in path[:-1]]
+    by_ends = {kind[::2]: kind for kind in edges}
     metapath = [by_ends[ends] for ends in zip(nodes, [*nodes[1:], nodes[0]], strict=True)]
 
     def work():
-        model = MetaPath2Vec(arcs, 128, metapath, 79, 6, 2 * len(paths), 5, sparse=True)
+        model = MetaPath2Vec(edges, 128, metapath, 79, 6, 2 * len(paths), 5, sparse=True)
         optimizer = torch.optim.SparseAdam(list(model.parameters()), lr=0.01)
         for _ in range(5):
             for positive, negative in model.loader(batch_size=32, shuffle=True):

@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 
 import pyg_csc as csc
 from benchmarks.harness import data_path
-from pyg_csc.io.datasets import read_dataset
+from pyg_csc._benchmark.datasets import read_dataset
 
 Parts = list[list[Data]]  # For training, validation and testing.
 

@@ -56,7 +56,7 @@ def planted(_: argparse.Namespace) -> None:
 
 
 def roll(_: argparse.Namespace) -> None:
-    """2,000 points to fit, and 500 new ones. The truth is the arc length and the height."""
+    """2,000 points to fit, and 500 new ones. The truth is the edge length and the height."""
     points, angle = make_swiss_roll(2500, random_state=1)
     flat = np.c_[(angle * np.hypot(1, angle) + np.arcsinh(angle)) / 2, points[:, 1]]
     methods = {
@@ -123,9 +123,9 @@ def associations() -> Data:
                     )
                 )
     table = torch.tensor(rows).T
-    arcs = table[:2].long()
+    edges = table[:2].long()
     return Data(
-        edge_index=torch.cat([arcs, arcs.flip(0)], 1),
+        edge_index=torch.cat([edges, edges.flip(0)], 1),
         edge_weight=table[2].repeat(2),
         strength=table[3],
         node_names=list(ids),

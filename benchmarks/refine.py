@@ -1,4 +1,4 @@
-"""1-WL beside PyG's WLConv, dejavu and networkx, on graphs of 24 nodes to 100 million arcs."""
+"""1-WL beside PyG's WLConv, dejavu and networkx, on graphs of 24 nodes to 100 million edges."""
 
 import argparse
 import subprocess

@@ -76,8 +76,8 @@ def steps(_: Path) -> None:
     print_row(['Nodes', 'A step', 'Drawing and cutting', 'Target'], header=True)
     times = []
     for size in (10**4, 10**5, 10**6):
-        arcs = torch.from_numpy(power_law(size, 5 * size)).long()
-        graph = Data(edge_index=torch.cat([arcs, arcs.flip(0)], dim=1), num_nodes=size)
+        edges = torch.from_numpy(power_law(size, 5 * size)).long()
+        graph = Data(edge_index=torch.cat([edges, edges.flip(0)], dim=1), num_nodes=size)
         model = csc.presets.node2vec(graph, model='cbow', walks_per_node=1)
         stamps: list[float] = []
 
@@ -145,9 +145,9 @@ def _large_node2vec(path: Path) -> list[float]:
 
 def graph(folder: Path) -> None:
     edges = power_law(2 * 10**6, 2 * 10**7)
-    np.save(folder / 'arcs.npy', np.hstack([edges, edges[::-1]], dtype=np.int64))
+    np.save(folder / 'edges.npy', np.hstack([edges, edges[::-1]], dtype=np.int64))
     with ProcessPoolExecutor(1, get_context('spawn')) as pool:
-        seconds, peak, tables, size = pool.submit(_large_node2vec, folder / 'arcs.npy').result()
+        seconds, peak, tables, size = pool.submit(_large_node2vec, folder / 'edges.npy').result()
     print_row(
         ['node2vec on 2 million nodes', 'Peak memory', 'Tables', 'Graph', 'Target'], header=True
     )

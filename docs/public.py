@@ -45,7 +45,7 @@ HOOKS |= {
     'rows_of_type',
     'run_loader',
     'sample_loss',
-    'scarcity',
+    'too_few_examples_message',
     'schedule',
     'sgd_lr',
     'settings',

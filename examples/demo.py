@@ -53,8 +53,8 @@ def swap_a_layer() -> None:
     }
     print(f'{"One model, with its layer swapped":<48}{"GCNConv":>9}{"StableConv":>12}')
     for name, others in neighbors.items():
-        arcs = torch.stack([torch.arange(len(x)).repeat_interleave(3), others.flatten()])
-        gcn, stable = (accuracy(layer, x, to_undirected(arcs), y) for layer in layers)
+        edges = torch.stack([torch.arange(len(x)).repeat_interleave(3), others.flatten()])
+        gcn, stable = (accuracy(layer, x, to_undirected(edges), y) for layer in layers)
         print(f'  {name:<46}{gcn:>9.1%}{stable:>12.1%}')
 
 

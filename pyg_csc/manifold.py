@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
 
-from pyg_csc._common.checks import check_choice, check_int
-from pyg_csc._common.counts.factors import FEW
-from pyg_csc._common.counts.geodesics import unrolled
-from pyg_csc._common.points import as_points
+from pyg_csc._counts.factors import FEW
+from pyg_csc._counts.geodesics import landmark_mds
+from pyg_csc._utils.checks import check_choice, check_int
+from pyg_csc._utils.points import as_points
 from pyg_csc.models import MetricRegression
 from pyg_csc.train import fit
 from pyg_csc.transforms import PointsToGraph, WalksToGraph
@@ -131,7 +131,7 @@ class WalkEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             lengths = csr_array(self._search.kneighbors_graph(None, amount, mode='distance'))
             lengths.data += 1e-9 * lengths.data.max()  # Equal points stay joined.
             if lengths.data.any() and connected_components(lengths, directed=False)[0] == 1:
-                x, cells = unrolled(lengths, self.n_components), model.samples.matrix.tocoo()
+                x, cells = landmark_mds(lengths, self.n_components), model.samples.matrix.tocoo()
                 variance = np.average((x[cells.row] - x[cells.col]) ** 2, 0, cells.data).max()
                 model.embedding.weight.data[:] = torch.from_numpy(x / np.sqrt(variance))
                 return

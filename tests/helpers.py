@@ -11,12 +11,12 @@ from torch_geometric.data import Batch, Data, HeteroData
 import pyg_csc as csc
 
 
-def arcs(*pairs):
+def edge_index_of(*pairs):
     return torch.tensor(pairs, dtype=torch.long).reshape(-1, 2).T.contiguous()
 
 
 def both_ways(*pairs):
-    return arcs(*pairs, *[(v, u) for u, v in pairs])
+    return edge_index_of(*pairs, *[(v, u) for u, v in pairs])
 
 
 def to_data(graph, **attributes):
@@ -105,13 +105,13 @@ def naive_rounds(data, direction='both'):
 
 @st.composite
 def multigraphs(draw, max_nodes=14):
-    """Directed or not, with loops and parallel arcs, and with or without each kind of label."""
+    """Directed or not, with loops and parallel edges, and with or without each kind of label."""
     n = draw(st.integers(1, max_nodes))
     node = st.integers(0, n - 1)
     rows = draw(st.lists(st.tuples(node, node, st.integers(0, 2)), max_size=2 * n))
     if draw(st.booleans()):
         rows += [(v, u, label) for u, v, label in rows]
-    data = Data(edge_index=arcs(*[row[:2] for row in rows]), num_nodes=n)
+    data = Data(edge_index=edge_index_of(*[row[:2] for row in rows]), num_nodes=n)
     if draw(st.booleans()):
         data.edge_attr = torch.tensor([row[2] for row in rows], dtype=torch.long)
     if draw(st.booleans()):
@@ -120,7 +120,7 @@ def multigraphs(draw, max_nodes=14):
 
 
 def relabelled(data):
-    """An isomorphic copy with its arcs in another order, and the new id of each node."""
+    """An isomorphic copy with its edges in another order, and the new id of each node."""
     new, order = torch.randperm(data.num_nodes), torch.randperm(data.num_edges)
     copy = Data(edge_index=new[data.edge_index][:, order], num_nodes=data.num_nodes)
     copy.x = None if data.x is None else data.x[new.argsort()]

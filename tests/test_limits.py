@@ -10,7 +10,7 @@ from torch_geometric.data import Data
 from torch_geometric.datasets import KarateClub
 
 import pyg_csc as csc
-from pyg_csc._common import resources
+from pyg_csc._utils import resources
 from pyg_csc.io.tokenizers import words
 
 KARATE = KarateClub()[0]

@@ -17,12 +17,12 @@ LINES = [*topic_sentences(200), ['t0w0', 't3w3'] * 150]
 @pytest.fixture
 def shrink(monkeypatch):
     def apply():
-        monkeypatch.setattr('pyg_csc._common.spill.SMALL', 100)
+        monkeypatch.setattr('pyg_csc._utils.spill.SMALL', 100)
         monkeypatch.setattr('pyg_csc.data.corpus._SLICE', 77)
-        monkeypatch.setattr('pyg_csc._common.counts.windows._TOKENS_AT_ONCE', 100)
-        monkeypatch.setattr('pyg_csc._common.counts.matrices._CELLS_AT_ONCE', 50)
-        monkeypatch.setattr('pyg_csc._common.counts.matrices.SMALL', 0)
-        monkeypatch.setattr('pyg_csc._common.counts.matrices.available_memory', lambda: 0)
+        monkeypatch.setattr('pyg_csc._counts.windows._TOKENS_AT_ONCE', 100)
+        monkeypatch.setattr('pyg_csc._counts.matrices._CELLS_AT_ONCE', 50)
+        monkeypatch.setattr('pyg_csc._counts.matrices.SMALL', 0)
+        monkeypatch.setattr('pyg_csc._counts.matrices.available_memory', lambda: 0)
 
     return apply
 
@@ -40,7 +40,7 @@ def test_reading_counting_and_training(tokenizer, write, shrink):
 
 
 def test_a_large_corpus_is_not_held_in_memory(write, monkeypatch):
-    monkeypatch.setattr('pyg_csc._common.spill.SMALL', 1 << 16)
+    monkeypatch.setattr('pyg_csc._utils.spill.SMALL', 1 << 16)
     monkeypatch.setattr('pyg_csc.data.corpus._SLICE', 1 << 14)
     monkeypatch.setattr('pyg_csc.io.text._CHUNK', 1 << 12)
     path = write('a b c d ' * 500_000)

@@ -15,17 +15,17 @@ from pyg_csc.models.table_model import TableModel
 from tests.helpers import corpus_of, path, to_data
 from tests.second_device import second_device
 
-ARCS = to_data(nx.frucht_graph()).edge_index
+EDGES = to_data(nx.frucht_graph()).edge_index
 X, LABEL, WEIGHT = torch.rand(12, 4), torch.arange(12) % 2, torch.arange(36.0) % 3 + 1
-GRAPH = Data(X, ARCS, y=LABEL, edge_weight=WEIGHT, train_mask=torch.arange(12) < 8)
-LABELLED = Data(LABEL, ARCS, WEIGHT.long())
-TYPED = HeteroData({'a': {'x': X}, 'b': {'x': X}, ('a', 'to', 'b'): {'edge_index': ARCS}})
+GRAPH = Data(X, EDGES, y=LABEL, edge_weight=WEIGHT, train_mask=torch.arange(12) < 8)
+LABELLED = Data(LABEL, EDGES, WEIGHT.long())
+TYPED = HeteroData({'a': {'x': X}, 'b': {'x': X}, ('a', 'to', 'b'): {'edge_index': EDGES}})
 TREES = [to_data(tree).update({'y': i % 2}) for i, tree in enumerate(nx.nonisomorphic_trees(7))]
 LINKS = path(
     7, edge_label_index=torch.combinations(torch.arange(7)).T, edge_label=torch.arange(21) % 2
 )
 TYPED_LINKS = copy.copy(TYPED)
-TYPED_LINKS['a', 'to', 'b'].edge_label_index = ARCS[:, :5]
+TYPED_LINKS['a', 'to', 'b'].edge_label_index = EDGES[:, :5]
 RING = to_data(nx.ring_of_cliques(6, 5), x=torch.rand(30, 4), y=torch.arange(30) // 15)
 TEXT, IMAGES = corpus_of(*['a b a c d', 'd b c'] * 5), torch.rand(4, 1, 8, 8)
 
@@ -88,11 +88,11 @@ def scores(on, data, **options):
 # Each takes the function that moves an argument. What it leaves out stays on the CPU.
 CALLS = {
     'refine': lambda on: wl.refine(on(LABELLED)).color,
-    'refine, labels left': lambda on: wl.refine(on(ARCS), LABEL, WEIGHT).color,
-    'refine, arcs left': lambda on: wl.refine(ARCS, on(X), on(WEIGHT), atol=0.1).color,
+    'refine, labels left': lambda on: wl.refine(on(EDGES), LABEL, WEIGHT).color,
+    'refine, edges left': lambda on: wl.refine(EDGES, on(X), on(WEIGHT), atol=0.1).color,
     'refine, compiled': lambda on: wl.refine(on(LABELLED), backend='numba').color_at(1),
     'refine, typed': lambda on: wl.refine(on(TYPED)).color,
-    'predicates': lambda on: (wl.is_equitable(on(ARCS), LABEL), wl.is_weak(ARCS, on(LABEL))),
+    'predicates': lambda on: (wl.is_equitable(on(EDGES), LABEL), wl.is_weak(EDGES, on(LABEL))),
     'classes': lambda on: [wl.classes(each(on), test) for test in ('1-wl', 'sswl', '2-fwl')],
     'one graph on each': lambda on: wl.distinguishes(LABELLED, on(LABELLED)),
     'fingerprint': lambda on: wl.fingerprint(on(LABELLED)),
@@ -107,18 +107,18 @@ CALLS = {
     'WalksToGraph': lambda on: transforms.WalksToGraph(2, 5)(on(GRAPH)),
     'PointsToGraph': lambda on: transforms.PointsToGraph(3, weighted=True)(on(Data(pos=X))),
     'ImagesToGraph': lambda on: transforms.ImagesToGraph(2, 3)(on(IMAGES)),
-    'StableConv': lambda on: with_gradient(on(nn.StableConv(4, 3)), on(X), on(ARCS), on(WEIGHT)),
-    'CSCConv': lambda on: with_gradient(on(nn.CSCConv(4, 3)), on(X), on(ARCS)),
+    'StableConv': lambda on: with_gradient(on(nn.StableConv(4, 3)), on(X), on(EDGES), on(WEIGHT)),
+    'CSCConv': lambda on: with_gradient(on(nn.CSCConv(4, 3)), on(X), on(EDGES)),
     'StableAggregation': lambda on: with_gradient(on(nn.StableAggregation(4)), on(X), on(LABEL)),
-    'PairNet': lambda on: with_gradient(on(models.PairNet(4, 4, 1)), on(X), on(ARCS)),
-    'WLConv': lambda on: (conv := nn.WLConv()).histogram(conv(on(LABEL), ARCS), LABEL),
-    'LGALLoss': lambda on: with_gradient(on(nn.LGALLoss()), on(X), on(ARCS), on(WEIGHT))[0].shape,
-    'LGALLoss, drawn': lambda on: on(nn.LGALLoss(num_neighbors=2))(on(X), on(ARCS)).shape,
+    'PairNet': lambda on: with_gradient(on(models.PairNet(4, 4, 1)), on(X), on(EDGES)),
+    'WLConv': lambda on: (conv := nn.WLConv()).histogram(conv(on(LABEL), EDGES), LABEL),
+    'LGALLoss': lambda on: with_gradient(on(nn.LGALLoss()), on(X), on(EDGES), on(WEIGHT))[0].shape,
+    'LGALLoss, drawn': lambda on: on(nn.LGALLoss(num_neighbors=2))(on(X), on(EDGES)).shape,
     'Euclidean': lambda on: with_gradient(nn.EuclideanSimilarity().pairwise, on(X), on(X + 1)),
     'benchmark': lambda on: scores(on, TREES * 3, folds=3),
     'benchmark, nodes': lambda on: scores(on, RING, level='node'),
     'benchmark, links': lambda on: scores(on, RING, level='link'),
-    'GGALLoss': lambda on: with_gradient(on(nn.GGALLoss()), on(X), on(ARCS), on(WEIGHT)),
+    'GGALLoss': lambda on: with_gradient(on(nn.GGALLoss()), on(X), on(EDGES), on(WEIGHT)),
     'NeighborLoader': lambda on: next(iter(csc.loader.NeighborLoader(on(GRAPH), [-1]))),
     'Neighbors': lambda on: next(iter(csc.loader.Neighbors(on(GRAPH)).loader(seed=0))),
     'node2vec': lambda on: trained(presets.node2vec(on(GRAPH), 4, walk_length=3), on),
@@ -133,13 +133,13 @@ CALLS = {
     'GGAL': lambda on: trained(models.GGAL(GRAPH, 2), on),
     'PMI': lambda on: csc.fit(models.PMI(on(GRAPH), 2)),
     'Roles': lambda on: models.Roles(8)(on(GRAPH)),
-    'Node2Vec': lambda on: on(models.Node2Vec(on(ARCS), 4, 3, 2)).sample(on(LABEL))[0].shape,
+    'Node2Vec': lambda on: on(models.Node2Vec(on(EDGES), 4, 3, 2)).sample(on(LABEL))[0].shape,
     'non_local_means': lambda on: models.non_local_means(on((IMAGES[0] * 9).byte())).signal,
     'most_similar': lambda on: csc.data.Embeddings(range(12), on(X)).most_similar(on(X[0])),
-    'stability': lambda on: metrics.stability(on(X), on(ARCS), on(WEIGHT)).residual,
-    'stability, vectors left': lambda on: metrics.stability(X, on(ARCS), on(WEIGHT)).residual,
+    'stability': lambda on: metrics.stability(on(X), on(EDGES), on(WEIGHT)).residual,
+    'stability, vectors left': lambda on: metrics.stability(X, on(EDGES), on(WEIGHT)).residual,
     'purity': lambda on: metrics.purity(on(X), on(LABEL)),
-    'link_prediction': lambda on: metrics.link_prediction(on(X), on(ARCS)).ranks,
+    'link_prediction': lambda on: metrics.link_prediction(on(X), on(EDGES)).ranks,
     'bounds': lambda on: audit.bounds(each(on)).accuracy,
     'compare': lambda on: counts(on(GIN(1, 8, 2)), TREES),
     'compare, graphs there': lambda on: counts(on(GIN(1, 8, 2)), each(on), level='node'),
@@ -152,7 +152,7 @@ CALLS = {
     'compare, typed links': lambda on: counts(on(Typed()), on(TYPED_LINKS), level='link'),
     'compare, a cause': lambda on: counts(on(GIN(1, 8, 2, norm='layer_norm')), each(on)[:3]),
     'compare, an attribute': lambda on: counts(
-        on(GIN(4, 8, 2)), [on(Data(x, ARCS)) for x in (X, 1 - X)], node_attr=None
+        on(GIN(4, 8, 2)), [on(Data(x, EDGES)) for x in (X, 1 - X)], node_attr=None
     ),
     'bounds, links': lambda on: audit.bounds(on(LINKS), level='link').auc,
 }

@@ -15,7 +15,7 @@ def _root(parent: np.ndarray, node: int) -> int:
 
 @jit
 def components(ptr: np.ndarray, column: np.ndarray) -> np.ndarray:
-    """Each node's component, whatever the arcs' direction, numbered in order of first nodes."""
+    """Each node's component, whatever the edges' direction, numbered in order of first nodes."""
     parent = np.arange(len(ptr) - 1, dtype=np.int32)
     for node in range(len(parent)):
         for other in column[ptr[node] : ptr[node + 1]]:

@@ -1,4 +1,4 @@
-"""Arcs as compressed rows."""
+"""AdjacencyLists as compressed rows."""
 
 import numpy as np
 from numpy import ndarray, uint64
@@ -30,7 +30,7 @@ def count_ends(row: ndarray, end: ndarray) -> None:
 def fill(
     row: ndarray, column: ndarray, label: ndarray, end: ndarray, out: ndarray, out_label: ndarray
 ) -> None:
-    """Puts the arcs, in their order, before each row's ``end``, which moves to the first."""
+    """Puts the edges, in their order, before each row's ``end``, which moves to the first."""
     # Finding some places and then filling them lets their cache misses overlap.
     place = np.empty(_BLOCK, np.uint32)
     for stop in range(len(row), 0, -_BLOCK):
@@ -47,7 +47,7 @@ def fill(
 
 @jit
 def share_rows(end: ndarray) -> None:
-    """From the ends of the rows of each of two halves of the arcs, to where it fills them from."""
+    """From the ends of the rows of each of two halves of the edges, to where it fills them from."""
     before = 0
     for r in range(end.shape[1]):
         first, second = end[0, r], end[1, r]
@@ -56,9 +56,9 @@ def share_rows(end: ndarray) -> None:
 
 @jit
 def is_mirrored(source: ndarray, target: ndarray, ptr: ndarray, node: ndarray) -> bool:
-    """Whether each arc's reverse is listed in one of the usual ways, which take one pass to see.
+    """Whether each edge's reverse is listed in one of the usual ways, which take one pass to see.
 
-    Those are the reverses after all arcs, or each after its own; or all sorted, so that the rows
+    Those are the reverses after all edges, or each after its own; or all sorted, so that the rows
     by target, ``ptr`` and ``node``, repeat the list.
     """
     half = len(source) // 2

@@ -1,4 +1,4 @@
-"""Draws some of the arcs that arrive at each node, in time that does not depend on the graph."""
+"""Draws some of the edges that arrive at each node, in time that does not depend on the graph."""
 
 from typing import Any
 
@@ -8,11 +8,11 @@ from numpy import ndarray
 from pyg_csc._numba.jit import inline, jit
 from pyg_csc._numba.random import below, bisect, bits, uniform
 
-_TRIALS = 4  # Weighted draws for each wanted arc, before the rest of a row is scanned.
+_TRIALS = 4  # Weighted draws for each wanted edge, before the rest of a row is scanned.
 
 
 @jit
-def draw_arcs(
+def draw_edges(
     ptr: ndarray,
     weight: ndarray,
     cumulative: ndarray,
@@ -21,7 +21,7 @@ def draw_arcs(
     replace: bool,
     seed: int,
 ) -> tuple[ndarray, ndarray]:
-    """The positions of ``amount`` arcs in each node's row, and for each the index of its node.
+    """The positions of ``amount`` edges in each node's row, and for each the index of its node.
 
     An ``amount`` of -1 takes the whole row. ``weight`` is positive, or empty for equal chances,
     and ``cumulative`` is each row's running share of it.
@@ -62,10 +62,10 @@ def _distinct(start: int, stop: int, taken: ndarray, seed: Any, out: ndarray) ->
     _clear(taken)
     for k in range(len(out)):
         last = stop - len(out) + k
-        arc = start + below(seed, k, last + 1 - start)
-        if taken[_slot(taken, arc)] == arc:
-            arc = last
-        taken[_slot(taken, arc)] = out[k] = arc
+        edge = start + below(seed, k, last + 1 - start)
+        if taken[_slot(taken, edge)] == edge:
+            edge = last
+        taken[_slot(taken, edge)] = out[k] = edge
 
 
 @jit
@@ -80,24 +80,24 @@ def _distinct_by_weight(
 ) -> None:
     """Draws one after another, each by weight among those that are left.
 
-    Repeats are drawn again. Where a few arcs have nearly all the weight that would not end, so the
+    Repeats are drawn again. Where a few edges have nearly all the weight that would not end, so the
     rest are the first to ring of exponential clocks (Efraimidis and Spirakis), which is the same.
     """
     _clear(taken)
     count = 0
     for trial in range(_TRIALS * len(out)):
-        arc = bisect(cumulative, start, stop, uniform(seed, trial))
-        slot = _slot(taken, arc)
-        if taken[slot] != arc:
-            taken[slot] = out[count] = arc
+        edge = bisect(cumulative, start, stop, uniform(seed, trial))
+        slot = _slot(taken, edge)
+        if taken[slot] != edge:
+            taken[slot] = out[count] = edge
             count += 1
             if count == len(out):
                 return
     log_time = np.full(stop - start, np.inf)
-    for arc in range(start, stop):
-        if taken[_slot(taken, arc)] != arc:
-            log_time[arc - start] = np.log(-np.log1p(-uniform(seed, -1 - arc)))
-            log_time[arc - start] -= np.log(weight[arc])
+    for edge in range(start, stop):
+        if taken[_slot(taken, edge)] != edge:
+            log_time[edge - start] = np.log(-np.log1p(-uniform(seed, -1 - edge)))
+            log_time[edge - start] -= np.log(weight[edge])
     for k in range(count, len(out)):
         first = log_time.argmin()
         out[k], log_time[first] = start + first, np.inf
@@ -110,9 +110,9 @@ def _clear(taken: ndarray) -> None:
 
 
 @inline
-def _slot(taken: ndarray, arc: int) -> int:
-    """The slot that holds ``arc``, or else the free one where it belongs."""
-    slot = arc & (len(taken) - 1)
-    while taken[slot] != arc and taken[slot] >= 0:
+def _slot(taken: ndarray, edge: int) -> int:
+    """The slot that holds ``edge``, or else the free one where it belongs."""
+    slot = edge & (len(taken) - 1)
+    while taken[slot] != edge and taken[slot] >= 0:
         slot = (slot + 1) & (len(taken) - 1)
     return slot

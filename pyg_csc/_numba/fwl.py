@@ -19,11 +19,11 @@ TILE = 16  # Tuples are done in squares or cubes of this side, whose rows stay i
 def pair_colors(
     color: ndarray, source: ndarray, target: ndarray, label: ndarray, out: ndarray
 ) -> None:
-    """Hashes each pair's labels, whether it is one node twice, and its arcs in either direction."""
+    """Hashes each pair's labels, whether it is one node twice, and its edges in each direction."""
     out.fill(0)
-    for arc in range(len(source)):
-        out[source[arc], target[arc]] += bits(1, label[arc])
-        out[target[arc], source[arc]] += bits(2, label[arc])
+    for edge in range(len(source)):
+        out[source[edge], target[edge]] += bits(1, label[edge])
+        out[target[edge], source[edge]] += bits(2, label[edge])
     for u in range(len(color)):
         for v in range(len(color)):
             out[u, v] = bits(bits(bits(out[u, v], u == v), color[u]), color[v])

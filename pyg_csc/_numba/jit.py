@@ -38,7 +38,9 @@ class _EntryPoint(CPUDispatcher):
 
 def jit(function: F, **options: Any) -> F:
     """Compiles an entry point on first use, and keeps the result on disk where it can."""
-    function.__qualname__ += f'_{_STAMP:08x}'  # The name of the cache file.
+    # The name of the cache file. Numba unpickles even a stale one, whose types may be gone.
+    own = Path(function.__code__.co_filename)
+    function.__qualname__ += f'_{zlib.crc32(own.read_bytes() if own.exists() else b"", _STAMP):08x}'
     options |= {'nogil': True, 'error_model': 'numpy'}
     try:
         compiled = numba.njit(function, cache=True, **options)

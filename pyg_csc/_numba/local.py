@@ -1,7 +1,7 @@
 """Rounds of the tests between 1-WL and 2-FWL, on 64-bit hashes of the colours of pairs.
 
 The pairs (u, v) of one node u are a row, and the rows of many graphs stand end to end. A multiset
-of (arc, colour) is summed up by Σ weight · colour, with a random weight for each kind of arc.
+of (edge, colour) is summed up by Σ weight · colour, with a random weight for each kind of edge.
 """
 
 from typing import NamedTuple
@@ -18,8 +18,8 @@ class Rows(NamedTuple):
     start: ndarray  # Where each node's row starts, and then the number of pairs.
 
 
-class Arcs(NamedTuple):
-    """Each node's distinct neighbours. One weight is the sum for all arcs between two nodes."""
+class AdjacencyLists(NamedTuple):
+    """Each node's distinct neighbours. One weight is the sum for all edges between two nodes."""
 
     ptr: ndarray
     owner: ndarray
@@ -28,24 +28,26 @@ class Arcs(NamedTuple):
 
 
 @jit
-def arc_weights(label: ndarray, side: int) -> ndarray:
+def edge_weights(label: ndarray, side: int) -> ndarray:
     weight = np.empty(len(label), np.uint64)
-    for arc in range(len(label)):
-        weight[arc] = bits(side, label[arc])
+    for edge in range(len(label)):
+        weight[edge] = bits(side, label[edge])
     return weight
 
 
 @jit_in_place
-def start_pairs(rows: Rows, arcs: Arcs, label: ndarray, is_whole: bool, color: ndarray) -> None:
-    """From v's label and whether u = v; if ``is_whole``, from u's label and their arcs too."""
+def start_pairs(
+    rows: Rows, edges: AdjacencyLists, label: ndarray, is_whole: bool, color: ndarray
+) -> None:
+    """From v's label and whether u = v; if ``is_whole``, from u's label and their edges too."""
     for u, first in enumerate(rows.first):
         row = color[rows.start[u] : rows.start[u + 1]]
         own = bits(0, label[u] if is_whole else 0)
         for v in range(len(row)):
             row[v] = bits(own, 2 * label[first + v] + (first + v == u))
-        for arc in range(arcs.ptr[u], arcs.ptr[u + 1] if is_whole else 0):
-            v = arcs.neighbor[arc] - first
-            row[v] = bits(row[v], arcs.weight[arc])
+        for edge in range(edges.ptr[u], edges.ptr[u + 1] if is_whole else 0):
+            v = edges.neighbor[edge] - first
+            row[v] = bits(row[v], edges.weight[edge])
 
 
 @jit
@@ -68,20 +70,20 @@ def add_distances(rows: Rows, ptr: ndarray, neighbor: ndarray, color: ndarray) -
 
 @jit_in_place
 def pair_weights(
-    rows: Rows, arcs: Arcs, color: ndarray, to_node: ndarray, of_node: ndarray
+    rows: Rows, edges: AdjacencyLists, color: ndarray, to_node: ndarray, of_node: ndarray
 ) -> None:
     """For each neighbour w of each v, a weight from the colour of (w, v), and one from (v, w)."""
     for v, first in enumerate(rows.first):
-        for arc in range(arcs.ptr[v], arcs.ptr[v + 1]):
-            w = arcs.neighbor[arc]
-            to_node[arc] = bits(color[rows.start[w] + v - first], arcs.weight[arc])
-            of_node[arc] = bits(color[rows.start[v] + w - first], ~arcs.weight[arc])
+        for edge in range(edges.ptr[v], edges.ptr[v + 1]):
+            w = edges.neighbor[edge]
+            to_node[edge] = bits(color[rows.start[w] + v - first], edges.weight[edge])
+            of_node[edge] = bits(color[rows.start[v] + w - first], ~edges.weight[edge])
 
 
 @jit_in_place
 def refine_rows(
     rows: Rows,
-    arcs: Arcs,
+    edges: AdjacencyLists,
     of_v: ndarray,
     of_u: ndarray,
     color: ndarray,
@@ -97,15 +99,15 @@ def refine_rows(
         row, new = color[rows.start[u] :][:n], out[rows.start[u] :][:n]
         for v in range(n):
             new[v] = 0
-        # One loop over all arcs: the end of each node's own would be a mispredicted branch.
-        for arc in range(uint64(arcs.ptr[first]), uint64(arcs.ptr[first + n])):
-            seen = row[uint64(arcs.neighbor[arc] - first)]
-            new[uint64(arcs.owner[arc] - first)] += of_v[arc] * seen
+        # One loop over all edges: the end of each node's own would be a mispredicted branch.
+        for edge in range(uint64(edges.ptr[first]), uint64(edges.ptr[first + n])):
+            seen = row[uint64(edges.neighbor[edge] - first)]
+            new[uint64(edges.owner[edge] - first)] += of_v[edge] * seen
         for v in range(n):
             new[v] = bits(bits(row[v], 2), new[v])
         if len(of_u):
-            for arc in range(arcs.ptr[u], arcs.ptr[u + 1]):
-                weight, other = of_u[arc], color[rows.start[arcs.neighbor[arc]] :][:n]
+            for edge in range(edges.ptr[u], edges.ptr[u + 1]):
+                weight, other = of_u[edge], color[rows.start[edges.neighbor[edge]] :][:n]
                 for v in range(n):
                     new[v] += weight * other[v]
             for v in range(n):

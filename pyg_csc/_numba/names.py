@@ -16,11 +16,11 @@ def rename_all(
 ) -> ndarray:
     """One round in which every node hashes its name and what it sees, inward and outward."""
     seen = np.zeros_like(name)
-    for arc in range(len(source)):
+    for edge in range(len(source)):
         if sides[0]:
-            seen[target[arc]] += _message(0, label[arc], name[source[arc]])
+            seen[target[edge]] += _message(0, label[edge], name[source[edge]])
         if sides[1]:
-            seen[source[arc]] += _message(1, label[arc], name[target[arc]])
+            seen[source[edge]] += _message(1, label[edge], name[target[edge]])
     for v in range(len(name)):
         seen[v] = bits(bits(name[v], 0), seen[v])
     return seen
@@ -40,11 +40,11 @@ def stable_names(
     Only a class that splits renames its parts, each from what one of its nodes sees.
     """
     color, parent, counts = lineage
-    # A node's arcs on each side, as a linked list.
+    # A node's edges on each side, as a linked list.
     last, before = np.full((2, len(name)), -1), np.empty((2, len(source)), np.int64)
     for side, end in enumerate((target, source)):
-        for arc in range(len(end) * sides[side]):
-            before[side, arc], last[side, end[arc]] = last[side, end[arc]], arc
+        for edge in range(len(end) * sides[side]):
+            before[side, edge], last[side, end[edge]] = last[side, end[edge]], edge
     member = np.empty(counts[-1], np.int64)  # A node that has the colour from its birth on.
     for v in range(len(color)):
         member[color[v]] = v
@@ -60,13 +60,13 @@ def stable_names(
                     continue
                 done[c], seen, v = index, uint64(0), member[c]
                 for side, end in enumerate((source, target)):
-                    arc = last[side, v]
-                    while arc >= 0:
-                        other = color[end[arc]]
+                    edge = last[side, v]
+                    while edge >= 0:
+                        other = color[end[edge]]
                         while other >= known:
                             other = parent[other]
-                        seen += _message(side, label[arc], names[other])
-                        arc = before[side, arc]
+                        seen += _message(side, label[edge], names[other])
+                        edge = before[side, edge]
                 fresh[c] = bits(bits(names[parent[new]], 0), seen)
         for new in range(known, counts[index]):
             names[new], names[parent[new]] = fresh[new], fresh[parent[new]]

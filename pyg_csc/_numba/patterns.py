@@ -21,7 +21,7 @@ class Plans(NamedTuple):
 
 @jit
 def simple_graph(source: ndarray, target: ndarray, n: int) -> tuple[ndarray, ndarray, ndarray]:
-    """Sorted rows without loops, repeats or direction, and each arc's place there, or -1."""
+    """Sorted rows without loops, repeats or direction, and each edge's place there, or -1."""
     keys = np.concatenate((source * n + target, target * n + source))
     keys.sort()
     ptr, column, count = np.zeros(n + 1, np.int64), np.empty(len(keys), np.int64), 0
@@ -33,8 +33,8 @@ def simple_graph(source: ndarray, target: ndarray, n: int) -> tuple[ndarray, nda
     for v in range(n):
         ptr[v + 1] += ptr[v]
     place = np.empty(len(source), np.int64)
-    for arc in range(len(source)):
-        place[arc] = _find(ptr, column, source[arc], target[arc])
+    for edge in range(len(source)):
+        place[edge] = _find(ptr, column, source[edge], target[edge])
     return ptr, column[:count], place
 
 
@@ -64,8 +64,8 @@ def count_all(
             if budget[p] < 0:
                 break
             free, done[p] = 0, root
-            for arc in range(ptr[root], ptr[root + 1]):
-                free += not (is_top and _ranks_before(ptr, column[arc], root))
+            for edge in range(ptr[root], ptr[root + 1]):
+                free += not (is_top and _ranks_before(ptr, column[edge], root))
             if free < least:
                 continue
             # A search from the root finds where the far nodes of the pattern may lie.
@@ -106,8 +106,8 @@ def _search(
 ) -> int:
     queue[0], near[root], done, end = root, 0, 0, 1
     while done < end and near[queue[done]] < depth:
-        for arc in range(ptr[queue[done]], ptr[queue[done] + 1]):
-            w = column[arc]
+        for edge in range(ptr[queue[done]], ptr[queue[done] + 1]):
+            w = column[edge]
             if near[w] == 99 and not (is_top and _ranks_before(ptr, w, root)):
                 queue[end], near[w] = w, near[queue[done]] + 1
                 end += 1
@@ -175,14 +175,14 @@ def _credit(
     joined: ndarray,
     injective: bool,
     level: int,
-    arc: int,
+    edge: int,
     out: ndarray,
 ) -> None:
     """A subgraph counts for all its nodes or edges, and a homomorphism for its first."""
     if level == GRAPH:
         out[0] += 1
     elif not injective:
-        out[image[0] if level == NODE else arc] += 1
+        out[image[0] if level == NODE else edge] += 1
     elif level == NODE:
         for i in range(size):
             out[image[i]] += 1

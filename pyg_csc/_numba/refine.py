@@ -43,7 +43,7 @@ _WORK = 1 << 21  # Nodes regrouped before Python gets a turn, for Ctrl-C.
 _HASHED = uint64(1 << 63)  # Set in a code that is a hash.
 
 
-class Arcs(NamedTuple):
+class AdjacencyLists(NamedTuple):
     """Node v has the in-neighbours ``node[0, ptr[0, v] : ptr[0, v + 1]]``; 1 is outward.
 
     An undirected graph has the first side alone.
@@ -67,7 +67,7 @@ class _Mail(NamedTuple):
 
 
 def refine(
-    arcs: Arcs, color: ndarray, max_rounds: int, hash_mask: int, in_ranges: Any
+    edges: AdjacencyLists, color: ndarray, max_rounds: int, hash_mask: int, in_ranges: Any
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Refines a dense colouring until a round splits nothing, or for ``max_rounds`` rounds.
 
@@ -78,9 +78,9 @@ def refine(
         Each node's colour, each colour's parent, and the number of colours at the start and
         after each round that split something.
     """
-    n, degree = len(color), _most_keys(arcs)
+    n, degree = len(color), _most_keys(edges)
     # On a small graph, the way back to Python for a pull takes longer than any push.
-    size = n + arcs.node[slice(*arcs.sides)].size
+    size = n + edges.node[slice(*edges.sides)].size
     most_pushed = max(size // _PULL, min(size, _SMALL))
     code, counts, span, slots, last, *rest = zero_vectors(n + 2 - n % 2, (2, 2, 3, 4, *[1] * 9))
     own, order, position, parent, *group = rest
@@ -100,16 +100,16 @@ def refine(
     counts[0] = fill(partition, color)
     while end != _STABLE and rounds < max_rounds:
         if end == _MUST_PULL:
-            in_ranges(partial(_pull, arcs, partition, mail, groups.node, counts[rounds]), n)
+            in_ranges(partial(_pull, edges, partition, mail, groups.node, counts[rounds]), n)
         state = (rounds, max_rounds, end == _MUST_PULL)
-        rounds, end = _run(arcs, partition, mail, groups, counts, state, hash_mask)
+        rounds, end = _run(edges, partition, mail, groups, counts, state, hash_mask)
     color, parent = partition.color.astype(np.int32), parent[: counts[rounds]].astype(np.int32)
     return color, parent, counts[: rounds + 1].copy()
 
 
 @jit_in_place
 def _run(
-    arcs: Arcs,
+    edges: AdjacencyLists,
     partition: Partition,
     mail: _Mail,
     groups: Groups,
@@ -125,9 +125,9 @@ def _run(
         count = new = counts[done]
         if count == len(partition.color) or work > _WORK:
             return done, _STABLE if count == len(partition.color) else _PAUSED
-        is_pushed = done > 0 and _fits(arcs, partition, counts[done - 1], count, len(mail.key) - 1)
+        is_pushed = done > 0 and _fits(edges, partition, counts[done - 1], count, len(mail.key) - 1)
         if is_pushed:
-            num_reached = _push(arcs, partition, mail, counts[done - 1], count)
+            num_reached = _push(edges, partition, mail, counts[done - 1], count)
         elif not (is_pulled and done == first):
             return done, _MUST_PULL
         else:
@@ -138,7 +138,7 @@ def _run(
                 if not is_pushed:
                     partition.span[c, MARKED] = size_of(partition, c)
                 work += partition.span[c, MARKED]
-                num_groups = _group(arcs, partition, c, mail, groups, is_pushed, hash_mask)
+                num_groups = _group(edges, partition, c, mail, groups, is_pushed, hash_mask)
                 stop = partition.span[c, STOP]
                 for place in range(uint32(stop - partition.span[c, MARKED] * is_pushed), stop):
                     mail.last[partition.order[place]] = 0
@@ -151,32 +151,32 @@ def _run(
 
 
 @jit_in_place
-def _most_keys(arcs: Arcs) -> int:
+def _most_keys(edges: AdjacencyLists) -> int:
     total = 0
-    for side in range(*arcs.sides):
+    for side in range(*edges.sides):
         most = 0
-        for v in range(arcs.ptr.shape[1] - 1):
-            most = max(most, _degree(arcs, side, v))
+        for v in range(edges.ptr.shape[1] - 1):
+            most = max(most, _degree(edges, side, v))
         total += most
     return total
 
 
 @inline
-def _back(arcs: Arcs, side: int) -> int:
-    """The side on which the arcs of a side are seen from their other end."""
-    return len(arcs.ptr) - 1 - side
+def _back(edges: AdjacencyLists, side: int) -> int:
+    """The side on which the edges of a side are seen from their other end."""
+    return len(edges.ptr) - 1 - side
 
 
 @inline
-def _key(arcs: Arcs, side: int, arc: int, color: int) -> Any:
+def _key(edges: AdjacencyLists, side: int, edge: int, color: int) -> Any:
     """From 1. Without labels, it is at most the number of colours times that of the sides."""
-    label = arcs.label[side, arc] if arcs.label.shape[1] else 0
-    return int(np.int64(label) << 32) + len(arcs.ptr) * np.int64(color) + side + 1
+    label = edges.label[side, edge] if edges.label.shape[1] else 0
+    return int(np.int64(label) << 32) + len(edges.ptr) * np.int64(color) + side + 1
 
 
 @inline
-def _key_width(arcs: Arcs, num_colors: int) -> Any:
-    return uint64(64) - leading_zeros(uint64(len(arcs.ptr) * num_colors))
+def _key_width(edges: AdjacencyLists, num_colors: int) -> Any:
+    return uint64(64) - leading_zeros(uint64(len(edges.ptr) * num_colors))
 
 
 @inline
@@ -186,17 +186,17 @@ def _hash(key: int) -> Any:
 
 
 @inline
-def _degree(arcs: Arcs, side: int, v: int) -> Any:
-    return np.int64(arcs.ptr[side, uint64(v) + uint64(1)] - arcs.ptr[side, uint64(v)])
+def _degree(edges: AdjacencyLists, side: int, v: int) -> Any:
+    return np.int64(edges.ptr[side, uint64(v) + uint64(1)] - edges.ptr[side, uint64(v)])
 
 
 @inline
-def _fits(arcs: Arcs, partition: Partition, first: int, stop: int, room: int) -> bool:
+def _fits(edges: AdjacencyLists, partition: Partition, first: int, stop: int, room: int) -> bool:
     """Whether the colours ``first:stop`` would push at most ``room`` messages."""
     for c in range(first, stop):
         for place in range(partition.span[c, START], partition.span[c, STOP]):
-            for side in range(*arcs.sides):
-                room -= _degree(arcs, _back(arcs, side), partition.order[place])
+            for side in range(*edges.sides):
+                room -= _degree(edges, _back(edges, side), partition.order[place])
             if room < 0:
                 return False
     return True
@@ -204,7 +204,7 @@ def _fits(arcs: Arcs, partition: Partition, first: int, stop: int, room: int) ->
 
 @jit_in_place
 def _pull(
-    arcs: Arcs,
+    edges: AdjacencyLists,
     partition: Partition,
     mail: _Mail,
     listed: ndarray,
@@ -213,7 +213,7 @@ def _pull(
     stop: int,
 ) -> None:
     """Sets the codes of some nodes from all their neighbours, of which ``count`` colours exist."""
-    color, has_labels, width = partition.color, arcs.label.shape[1] > 0, _key_width(arcs, count)
+    color, has_labels, width = partition.color, edges.label.shape[1] > 0, _key_width(edges, count)
     most: Any = -1 if has_labels else min(63 // np.int64(width), 4)
     end = uint64(start)
     for v in range(uint64(start), uint64(stop)):  # Those that are not alone, with no branch.
@@ -222,55 +222,55 @@ def _pull(
     for i in range(uint64(start), end):
         v = uint64(listed[i])
         code, degree = uint64(0), 0
-        for side in range(*arcs.sides):
-            code = code << uint64(32) | uint64(_degree(arcs, side, v))
-            degree += _degree(arcs, side, v)
+        for side in range(*edges.sides):
+            code = code << uint64(32) | uint64(_degree(edges, side, v))
+            degree += _degree(edges, side, v)
         if count > 1 or has_labels:  # Otherwise the degrees say exactly what a node sees.
-            code = _packed(arcs, color, v, width) if degree <= most else _hashed(arcs, color, v)
+            code = _packed(edges, color, v, width) if degree <= most else _hashed(edges, color, v)
         mail.code[v] = code
 
 
 @inline
-def _packed(arcs: Arcs, color: ndarray, v: Any, width: Any) -> Any:
+def _packed(edges: AdjacencyLists, color: ndarray, v: Any, width: Any) -> Any:
     """The keys of a node that has at most four, sorted, in ``width`` bits each."""
     a = b = c = d = uint64(0)
-    for side in range(*arcs.sides):
-        for arc in range(arcs.ptr[side, v], arcs.ptr[side, v + uint64(1)]):
-            key = uint64(_key(arcs, side, arc, color[arcs.node[side, arc]]))
+    for side in range(*edges.sides):
+        for edge in range(edges.ptr[side, v], edges.ptr[side, v + uint64(1)]):
+            key = uint64(_key(edges, side, edge, color[edges.node[side, edge]]))
             d, c, b, a = max(d, min(c, key)), max(c, min(b, key)), max(b, min(a, key)), max(a, key)
     return ((d << width | c) << width | b) << width | a
 
 
 @inline
-def _hashed(arcs: Arcs, color: ndarray, v: Any) -> Any:
+def _hashed(edges: AdjacencyLists, color: ndarray, v: Any) -> Any:
     code = uint64(0)
-    for side in range(*arcs.sides):
-        for arc in range(arcs.ptr[side, v], arcs.ptr[side, v + uint64(1)]):
-            code += _hash(_key(arcs, side, arc, color[arcs.node[side, arc]]))
+    for side in range(*edges.sides):
+        for edge in range(edges.ptr[side, v], edges.ptr[side, v + uint64(1)]):
+            code += _hash(_key(edges, side, edge, color[edges.node[side, edge]]))
     return code | _HASHED
 
 
 @inline
-def _push(arcs: Arcs, partition: Partition, mail: _Mail, first: int, stop: int) -> int:
+def _push(edges: AdjacencyLists, partition: Partition, mail: _Mail, first: int, stop: int) -> int:
     """Marks the neighbours of the colours ``first:stop``, and counts the colours that they have.
 
     Without labels, the keys come to every node in one order, so its code is built as they come.
     """
-    num_reached, message, width = 0, 0, _key_width(arcs, stop - first)
+    num_reached, message, width = 0, 0, _key_width(edges, stop - first)
     for c in range(first, stop):
-        for side in range(_back(arcs, arcs.sides[0]), _back(arcs, arcs.sides[1]), -1):
+        for side in range(_back(edges, edges.sides[0]), _back(edges, edges.sides[1]), -1):
             for place in range(partition.span[c, START], partition.span[c, STOP]):
                 u = partition.order[place]
-                for arc in range(arcs.ptr[side, u], arcs.ptr[side, uint64(u) + uint64(1)]):
-                    v = arcs.node[side, arc]
+                for edge in range(edges.ptr[side, u], edges.ptr[side, uint64(u) + uint64(1)]):
+                    v = edges.node[side, edge]
                     if size_of(partition, partition.color[v]) == 1:
                         continue
-                    key, code = _key(arcs, side, arc, c - first), mail.code[v]
+                    key, code = _key(edges, side, edge, c - first), mail.code[v]
                     if mail.last[v] == 0:
                         code = uint64(0)
                         mail.reached[num_reached] = v
                         num_reached += 1
-                    if arcs.label.shape[1]:
+                    if edges.label.shape[1]:
                         code = (code + _hash(key)) | _HASHED
                     elif code >> (uint64(63) - width):
                         code = bits(code, key) | _HASHED
@@ -289,7 +289,7 @@ def _push(arcs: Arcs, partition: Partition, mail: _Mail, first: int, stop: int) 
 
 @inline
 def _group(
-    arcs: Arcs,
+    edges: AdjacencyLists,
     partition: Partition,
     c: int,
     mail: _Mail,
@@ -317,7 +317,7 @@ def _group(
         while slots[slot, 0]:
             member = groups.member[uint32(slots[slot, 0] - 1)]
             if code == mail.code[member] and (
-                code < _HASHED or _alike(arcs, partition.color, mail, is_pushed, v, member)
+                code < _HASHED or _alike(edges, partition.color, mail, is_pushed, v, member)
             ):
                 break
             slot = uint32((slot + 1) & mask)
@@ -331,9 +331,11 @@ def _group(
 
 
 @inline
-def _alike(arcs: Arcs, color: ndarray, mail: _Mail, is_pushed: bool, u: int, v: int) -> bool:
-    size = _keys(arcs, color, mail, is_pushed, u, 0)
-    if size != _keys(arcs, color, mail, is_pushed, v, 1):
+def _alike(
+    edges: AdjacencyLists, color: ndarray, mail: _Mail, is_pushed: bool, u: int, v: int
+) -> bool:
+    size = _keys(edges, color, mail, is_pushed, u, 0)
+    if size != _keys(edges, color, mail, is_pushed, v, 1):
         return False
     return _same_multiset(mail.pair, size, mail.tally)
 
@@ -361,13 +363,15 @@ def _same_multiset(pair: ndarray, size: int, tally: ndarray) -> bool:
 
 
 @inline
-def _keys(arcs: Arcs, color: ndarray, mail: _Mail, is_pushed: bool, v: int, row: int) -> int:
+def _keys(
+    edges: AdjacencyLists, color: ndarray, mail: _Mail, is_pushed: bool, v: int, row: int
+) -> int:
     """Writes the keys that a node got to a row of ``mail.pair``, and returns how many."""
     size = 0
     if not is_pushed:
-        for side in range(*arcs.sides):
-            for arc in range(arcs.ptr[side, v], arcs.ptr[side, v + 1]):
-                mail.pair[row, size] = _key(arcs, side, arc, color[arcs.node[side, arc]])
+        for side in range(*edges.sides):
+            for edge in range(edges.ptr[side, v], edges.ptr[side, v + 1]):
+                mail.pair[row, size] = _key(edges, side, edge, color[edges.node[side, edge]])
                 size += 1
     message = mail.last[v]
     while message:

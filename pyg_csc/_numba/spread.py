@@ -1,6 +1,6 @@
 """How far the nodes of a colour are from its mean, and a cut across their widest direction.
 
-A node is a point: its features, and then the weight of its arcs from each colour. The second part
+A node is a point: its features, and then the weight of its edges from each colour. The second part
 is sparse, so it is kept in a dense row with a list of the places that are in use.
 """
 
@@ -18,10 +18,10 @@ _AHEAD = 8  # Rows that are on their way to the cache.
 
 class Points(NamedTuple):
     x: ndarray
-    ptr: ndarray  # Of each node's arcs.
-    other: ndarray  # For each arc, its place in ``key``.
+    ptr: ndarray  # Of each node's edges.
+    other: ndarray  # For each edge, its place in ``key``.
     weight: ndarray
-    key: ndarray  # The colour at an arc's other end.
+    key: ndarray  # The colour at an edge's other end.
     num_keys: int
 
 
@@ -42,17 +42,17 @@ def measure(
             length, square = length + abs(mean[k]), square + mean[k] ** 2
         for s, v in enumerate(nodes):
             _look_ahead(x, nodes, s)
-            of_x, of_arcs, squares = _square_distance(x[v], centre), length, square
+            of_x, of_edges, squares = _square_distance(x[v], centre), length, square
             for i in range(ptr[v], ptr[v + 1]):
                 own[key[other[i]]] += weight[i]
                 is_own[key[other[i]]] = True
             for i in range(ptr[v], ptr[v + 1]):
                 k = key[other[i]]
                 if is_own[k]:
-                    of_arcs += abs(own[k] - mean[k]) - abs(mean[k])
+                    of_edges += abs(own[k] - mean[k]) - abs(mean[k])
                     squares += own[k] * (own[k] - 2 * mean[k])
                     own[k], is_own[k] = 0.0, False
-            error[v] = max(np.sqrt(of_x), of_arcs)
+            error[v] = max(np.sqrt(of_x), of_edges)
             total[c] += of_x + max(squares, 0.0)
         for k in used[:count]:
             mean[k], is_used[k] = 0.0, False
@@ -65,7 +65,7 @@ def cut(
     """Marks in ``out`` the nodes on one side of the best cut across each colour's main axis."""
     x, ptr, other, weight, key, num_keys = points
     centre, mean = np.empty(x.shape[1]), np.zeros(num_keys)
-    axis, arc_axis = np.empty(x.shape[1]), np.zeros(num_keys)
+    axis, edge_axis = np.empty(x.shape[1]), np.zeros(num_keys)
     used, is_used = np.empty(num_keys, np.int64), np.zeros(num_keys, np.bool_)
     for c in colors:
         nodes = order[bounds[c] : bounds[c + 1]]
@@ -78,21 +78,21 @@ def cut(
         for iteration in range(_ITERATIONS + 1):
             axis[:], whole, shift = 0.0, share.sum(), 0.0
             for k in used[:count]:
-                arc_axis[k] = -whole * mean[k]
+                edge_axis[k] = -whole * mean[k]
             for s, v in enumerate(sample):
                 for j in range(len(axis)):
                     axis[j] += share[s] * (x[v, j] - centre[j])
                 for i in range(ptr[v], ptr[v + 1]):
-                    arc_axis[key[other[i]]] += share[s] * weight[i]
+                    edge_axis[key[other[i]]] += share[s] * weight[i]
             for k in used[:count]:
-                shift += arc_axis[k] * mean[k]
+                shift += edge_axis[k] * mean[k]
             if iteration == _ITERATIONS:
                 sample, share = nodes, np.empty(len(nodes))
             for s, v in enumerate(sample):
                 _look_ahead(x, sample, s)
                 share[s] = _along(x[v], centre, axis) - shift
                 for i in range(ptr[v], ptr[v + 1]):
-                    share[s] += weight[i] * arc_axis[key[other[i]]]
+                    share[s] += weight[i] * edge_axis[key[other[i]]]
             share /= max(np.abs(share).max(), 1e-300)
         out[nodes] = share > _threshold(np.sort(share))
         for k in used[:count]:

@@ -1,10 +1,10 @@
 """A GNN against the Weisfeiler-Leman tests and against other models, and what the tests allow."""
 
-from pyg_csc.audit.bench.runner import benchmark
-from pyg_csc.audit.bench.scores import Benchmark
+from pyg_csc._benchmark.runner import benchmark
+from pyg_csc._benchmark.scores import Benchmark
+from pyg_csc._study.label_bounds import Bounds, bounds
 from pyg_csc.audit.brec_protocol import BRECResult, brec
 from pyg_csc.audit.comparison import assert_expressive, compare
-from pyg_csc.audit.label_bounds import Bounds, bounds
 from pyg_csc.audit.placement import Placement
 from pyg_csc.audit.placing import place
 from pyg_csc.audit.report import Report

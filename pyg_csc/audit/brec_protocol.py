@@ -12,16 +12,16 @@ from torch.nn import Module
 from torch_geometric.data import Batch, Data
 from tqdm.auto import tqdm
 
-from pyg_csc._common.checks import check_int, check_positive, check_type
-from pyg_csc._common.tables import Table, counted
-from pyg_csc.audit import batches
+from pyg_csc._study import batches
+from pyg_csc._study.encoder import Encoder
+from pyg_csc._study.result import Parts, Result
+from pyg_csc._study.runs import as_seeds
+from pyg_csc._utils.checks import check_int, check_positive, check_type
+from pyg_csc._utils.seeds import derive_seed, seeded_torch
+from pyg_csc._utils.tables import Table, counted
 from pyg_csc.audit.attributes import names_in
-from pyg_csc.audit.encoder import Encoder
 from pyg_csc.audit.failures import naming
-from pyg_csc.audit.result import Parts, Result
-from pyg_csc.audit.runs import as_seeds
-from pyg_csc.audit.watch import plainly
-from pyg_csc.sampler.seeds import derive_seed, seeded_torch
+from pyg_csc.audit.watch import eager_full_precision
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -184,8 +184,8 @@ def brec(
         parts = [
             batches.collate(order[i : i + batch_size]) for i in range(0, len(order), batch_size)
         ]
-        for part in parts:  # BREC stores its copies as graph6, which sorts their arcs.
-            batches.relabel(part, torch.default_generator, sort_arcs=True)
+        for part in parts:  # BREC stores its copies as graph6, which sorts their edges.
+            batches.relabel(part, torch.default_generator, sort_edges=True)
         return [batches.transformed(part, transform) for part in parts]
 
     def statistics(pair: list[Data], names: list[str]) -> list[float]:
@@ -209,7 +209,7 @@ def brec(
     found, hidden = [], None if progress is None else not progress
     jobs = list(itertools.product(seeds, range(len(graphs) // 2)))
     for own, index in tqdm(jobs, unit='pair', leave=False, disable=hidden):
-        with plainly(), seeded_torch(derive_seed(own, index)):
+        with eager_full_precision(), seeded_torch(derive_seed(own, index)):
             names = [f'graph {2 * index + i}' for i in range(2)]
             found.append(statistics(graphs[2 * index : 2 * index + 2], names))
     categories = [str(graph.get('category', 'all')) for graph in graphs[::2]]

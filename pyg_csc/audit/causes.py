@@ -11,13 +11,13 @@ from numpy import ndarray
 from torch.nn import Module
 from torch_geometric.data import Data
 
+from pyg_csc._study.items import Items
+from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.audit import attributes
 from pyg_csc.audit.isomorphic import isomorphism_classes
-from pyg_csc.audit.items import Items
 from pyg_csc.audit.outputs import Balls
 from pyg_csc.audit.study import Study
 from pyg_csc.audit.verdicts import RandomVerdicts, Verdicts
-from pyg_csc.sampler.seeds import seeded_torch
 from pyg_csc.wl.equivalence import WLTest
 
 _GRAPHS, _TRIES, _COMPANY = 8, 4, 32

@@ -6,19 +6,19 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_int
+from pyg_csc._study.batches import Transform
+from pyg_csc._study.encoder import Encoder
+from pyg_csc._study.items import Items
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.audit import causes
 from pyg_csc.audit.attributes import without_rounding
-from pyg_csc.audit.batches import Transform
-from pyg_csc.audit.encoder import Encoder
 from pyg_csc.audit.flow import named_layers
-from pyg_csc.audit.items import Items
 from pyg_csc.audit.outputs import Balls
 from pyg_csc.audit.report import Causes, Layer, Report
 from pyg_csc.audit.study import Study
 from pyg_csc.audit.verdicts import KINDS, Verdicts
 from pyg_csc.audit.watch import watching
-from pyg_csc.sampler.seeds import seeded_torch
 from pyg_csc.wl.equivalence import WLTest
 
 _LAYER_NODES = 2048  # Layers are compared node by node, on about so many.

@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 from torch_geometric.nn import MessagePassing
 
-from pyg_csc.audit.encoder import is_float
+from pyg_csc._study.encoder import is_float
 
 
 class State(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from numpy import ndarray
 
-from pyg_csc._common.checks import need
-from pyg_csc.audit.items import Items
+from pyg_csc._study.items import Items
+from pyg_csc._utils.checks import need
 from pyg_csc.wl.collection import collect
 from pyg_csc.wl.equivalence import WLTest
 from pyg_csc.wl.graph import Graph

@@ -8,8 +8,8 @@ import numpy as np
 from numpy import ndarray
 from torch_geometric.data import Data
 
+from pyg_csc._graph.from_networkx import to_data
 from pyg_csc.datasets.generated import furer
-from pyg_csc.io.networkx_formats import to_data
 from pyg_csc.transforms import AddPatternCounts
 from pyg_csc.wl import classes
 

@@ -5,10 +5,10 @@ import numpy as np
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._common.tables import Table, counted, printable
+from pyg_csc._study.result import Parts, Result
+from pyg_csc._utils.tables import Table, counted, printable
 from pyg_csc.audit.ladder import LADDER, SUBGRAPHS, first_that_differs, ladder
 from pyg_csc.audit.report import Report
-from pyg_csc.audit.result import Parts, Result
 from pyg_csc.wl.equivalence import WLTest
 
 if TYPE_CHECKING:
@@ -77,9 +77,9 @@ class Placement(Result):
 
     def draw(self) -> 'Figure':
         """The ladder, the two witnesses, and each pattern, in one picture."""
-        from pyg_csc._common.patterns.pattern import Pattern
         from pyg_csc.plot.graphs import Panel
         from pyg_csc.plot.placement import draw_placement
+        from pyg_csc.wl.patterns.pattern import Pattern
 
         rows = []
         for key, heading in self._reasons().items():

@@ -4,10 +4,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from pyg_csc._common.checks import check_int
-from pyg_csc.audit.batches import Transform
+from pyg_csc._study.batches import Transform
+from pyg_csc._study.items import Items
+from pyg_csc._utils.checks import check_int
 from pyg_csc.audit.comparison import examine
-from pyg_csc.audit.items import Items
 from pyg_csc.audit.ladder import ladder
 from pyg_csc.audit.placement import Placement
 from pyg_csc.wl.equivalence import WLTest

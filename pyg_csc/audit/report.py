@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_choice, check_int
-from pyg_csc._common.tables import Table, counted, printable
+from pyg_csc._study.items import Items
+from pyg_csc._study.result import Parts, Result
+from pyg_csc._utils.checks import check_choice, check_int
+from pyg_csc._utils.tables import Table, counted, printable
 from pyg_csc.audit.distributions import RATE
-from pyg_csc.audit.items import Items
-from pyg_csc.audit.result import Parts, Result
 from pyg_csc.audit.verdicts import KINDS, Verdicts
 from pyg_csc.wl.collection import collect
 from pyg_csc.wl.equivalence import DIRECTIONAL, WLTest
@@ -169,7 +169,7 @@ class Report(Result):
                 f'So distributions are compared, with a chance of at most {RATE:.1%} of any false '
                 'split. More num_copies decide more pairs.'
             ]
-        if self.num_merged and self._sees_more_arcs():
+        if self.num_merged and self._sees_more_edges():
             summary += [
                 'The graphs are directed. The test sees edges out of a node too, and message '
                 "passing does not: for the same view, pass direction='in' (--direction in)."
@@ -235,7 +235,7 @@ class Report(Result):
         pairs = self.witnesses[kind][:1]
         return ' and '.join(self._items.describe(item) for pair in pairs for item in pair)
 
-    def _sees_more_arcs(self) -> bool:
+    def _sees_more_edges(self) -> bool:
         graphs = (self._items.graphs[self._items.locate(i)[0]] for i in self.witnesses['merged'][0])
         is_two_way = self.test in DIRECTIONAL and self.direction == 'both'
         return is_two_way and any(_untyped(graph).is_directed() for graph in graphs)

@@ -14,11 +14,12 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
 
-from pyg_csc.audit import batches, distributions, links
-from pyg_csc.audit.encoder import Encoder, as_matrix
+from pyg_csc._study import batches, links
+from pyg_csc._study.encoder import Encoder, as_matrix
+from pyg_csc._study.items import Items
+from pyg_csc.audit import distributions
 from pyg_csc.audit.failures import naming
 from pyg_csc.audit.flow import Flow
-from pyg_csc.audit.items import Items
 from pyg_csc.audit.outputs import Balls, Moments
 from pyg_csc.audit.verdicts import RandomVerdicts, Verdicts
 from pyg_csc.audit.watch import Watch

@@ -12,10 +12,10 @@ from torch import Tensor
 from torch_geometric.nn import to_hetero
 from torch_geometric.nn.models.basic_gnn import BasicGNN
 
-from pyg_csc.audit.batches import Transform, collate, transformed
+from pyg_csc._study.batches import Transform, collate, transformed
+from pyg_csc._study.items import Items
+from pyg_csc._study.stock import make_model
 from pyg_csc.audit.failures import naming
-from pyg_csc.audit.items import Items
-from pyg_csc.audit.stock import make_model
 from pyg_csc.audit.sweep_table import COUNTS
 from pyg_csc.datasets import BREC, CFI, EXP
 from pyg_csc.wl.equivalence import DIRECTIONAL, WLTest

@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING, Any
 
-from pyg_csc._common.tables import Spread, Table
-from pyg_csc.audit.result import Parts
-from pyg_csc.audit.runs import Runs
+from pyg_csc._study.result import Parts
+from pyg_csc._study.runs import Runs
+from pyg_csc._utils.tables import Spread, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,15 +10,15 @@ import torch
 from torch_geometric.data import Dataset
 from tqdm.auto import tqdm
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.resources import check_network
-from pyg_csc.audit.batches import Transform
+from pyg_csc._study.batches import Transform
+from pyg_csc._study.runs import as_choices, as_seeds, explained
+from pyg_csc._study.stock import named_models
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.resources import check_network
+from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.audit.comparison import examine
-from pyg_csc.audit.runs import as_choices, as_seeds, explained
-from pyg_csc.audit.stock import named_models
 from pyg_csc.audit.suite import Suite
 from pyg_csc.audit.sweep_table import KEYS, Sweep
-from pyg_csc.sampler.seeds import seeded_torch
 from pyg_csc.wl.equivalence import TESTS, WLTest
 
 

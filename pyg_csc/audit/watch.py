@@ -11,7 +11,7 @@ import torch
 from torch.nn import Module
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 
-from pyg_csc.audit.encoder import Encoder, is_float
+from pyg_csc._study.encoder import Encoder, is_float
 from pyg_csc.audit.flow import Flow
 
 
@@ -60,7 +60,7 @@ def watching(encoder: Encoder) -> Iterator[Watch]:
 
     try:
         with (
-            plainly(),
+            eager_full_precision(),
             register_module_forward_pre_hook(here(watch.before)),
             register_module_forward_hook(here(watch.after)),
             torch.no_grad(),
@@ -74,7 +74,7 @@ def watching(encoder: Encoder) -> Iterator[Watch]:
 
 
 @contextmanager
-def plainly() -> Iterator[None]:
+def eager_full_precision() -> Iterator[None]:
     """Without ``torch.compile``, and with all the digits of float32, as TF32 keeps only three."""
     with ExitStack() as stack:
         if 'torch._dynamo' in sys.modules:

@@ -80,8 +80,8 @@ def audit(
 
     import torch
 
-    from pyg_csc._common.resources import check_network
-    from pyg_csc.audit.stock import make_model
+    from pyg_csc._study.stock import make_model
+    from pyg_csc._utils.resources import check_network
 
     seed, width = options['seed'], options['dim'] or 64
 

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 import pyg_csc as csc
-from pyg_csc._common.tables import counted
+from pyg_csc._utils.tables import counted
 from pyg_csc.cli import graphs
 from pyg_csc.cli import options as shared
 

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 import pyg_csc as csc
-from pyg_csc._common.tables import counted
+from pyg_csc._utils.tables import counted
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.graphs import graph_options, labels_in, load_graphs
 from pyg_csc.cli.startup import import_pyg
@@ -68,13 +68,13 @@ def color(path: str, output: str | None, index: int | None, as_json: bool, **opt
         }
         if not is_exact:
             small = csc.wl.coarsen(data, coloring=coloring)
-            arcs = {key: small[key].tolist() for key in ('edge_index', 'edge_weight', 'count')}
-            report |= {'error': coloring.error, 'quotient': arcs}
+            edges = {key: small[key].tolist() for key in ('edge_index', 'edge_weight', 'count')}
+            report |= {'error': coloring.error, 'quotient': edges}
         click.echo(json.dumps(report))
         return
     labels = ' and '.join(labels_in([data])) or 'none'
     click.echo(
-        f'{counted(data.num_nodes, "node")}, {counted(data.num_edges, "arc")}; labels: {labels}'
+        f'{counted(data.num_nodes, "node")}, {counted(data.num_edges, "edge")}; labels: {labels}'
     )
     click.echo(summary)
     groups = grouped(names, coloring.color.tolist())

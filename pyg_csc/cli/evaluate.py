@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import pyg_csc as csc
-from pyg_csc._common.tables import Table
+from pyg_csc._utils.tables import Table
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.options import given
 

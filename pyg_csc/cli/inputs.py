@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import pyg_csc as csc
-from pyg_csc._common.files import format_suffix, log, read_chars
+from pyg_csc._utils.files import format_suffix, log, read_chars
 from pyg_csc.cli import graphs
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.options import EDGE_LIST, given

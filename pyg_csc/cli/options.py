@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pyg_csc._common.files import check_writable
+from pyg_csc._utils.files import check_writable
 
 Command = Callable[..., None]
 
@@ -209,7 +209,7 @@ def check_results(outputs: Iterable[str], *inputs: str) -> None:
     for output in outputs:
         check_output(output, *inputs)
 
-        from pyg_csc.audit.result import check_format
+        from pyg_csc._study.result import check_format
 
         check_format(output)
 

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.config import Configurable
-from pyg_csc._common.files import PathLike
-from pyg_csc._common.stored import damaged, restore, store
+from pyg_csc._store.container import damaged, restore, store
+from pyg_csc._store.descriptions import Configurable
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.files import PathLike
 from pyg_csc.data.images import as_images, to_patches
 
 _MAX_SAMPLE = 50_000  # Patches that k-means sees.

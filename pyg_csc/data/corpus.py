@@ -9,10 +9,10 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.files import PathLike
-from pyg_csc._common.spill import Spool
-from pyg_csc._common.stored import damaged, restore, store
+from pyg_csc._store.container import damaged, restore, store
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.files import PathLike
+from pyg_csc._utils.spill import Spool
 from pyg_csc.data.vocab import Vocab, pack, unpack
 
 _SLICE = 1 << 20  # Tokens handled at once, so that temporary arrays stay small.

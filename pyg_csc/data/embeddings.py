@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.files import PathLike, format_suffix
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.files import PathLike, format_suffix
 from pyg_csc.data.search import cosines, largest
 from pyg_csc.data.vocab import Vocab
 from pyg_csc.data.word2vec_format import write_word2vec

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from pyg_csc._common.resources import in_ranges
 from pyg_csc._numba.cosines import set_cosines, set_largest
+from pyg_csc._utils.resources import in_ranges
 
 _WORTH_A_THREAD = 1 << 20  # Numbers.
 

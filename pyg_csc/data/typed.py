@@ -9,8 +9,8 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from pyg_csc._common.edges import adjacency_of, count_nodes, to_edges, typed_edges, weight_vector
-from pyg_csc._common.weights import edge_weights
+from pyg_csc._graph.edges import adjacency_of, count_nodes, to_edges, typed_edges, weight_vector
+from pyg_csc._graph.weights import edge_weights
 from pyg_csc.data.vocab import Vocab, node_keys
 
 
@@ -23,9 +23,9 @@ def flattened(data: Any) -> Any:
     if isinstance(data, Data) and 'x_s' in data and 'x_t' in data and 'x' not in data:
         edges = to_edges(adjacency_of(data), bipartite=True)
         weight = edge_weights(data, edges, is_of_edges=True)
-        arcs = {'edge_index': adjacency_of(data), 'edge_weight': weight}
+        store = {'edge_index': adjacency_of(data), 'edge_weight': weight}
         ends = {'source': {'x': data.x_s}, 'target': {'x': data.x_t}}
-        data = HeteroData(ends | {('source', 'to', 'target'): arcs})
+        data = HeteroData(ends | {('source', 'to', 'target'): store})
     if isinstance(data, HeteroData):
         return _joined(data)
     if not node_types(data) or 'node_type' not in data:
@@ -84,21 +84,21 @@ def _joined(data: HeteroData) -> Data:
     starts = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
     relations = Vocab(dict.fromkeys(kind[1] for kind in data.edge_types))
     directions = {(first, last) for first, _, last in data.edge_types}
-    arcs, weights, kinds = [torch.empty(2, 0, dtype=torch.long)], [torch.empty(0)], []
+    parts, weights, kinds = [torch.empty(2, 0, dtype=torch.long)], [torch.empty(0)], []
     for (first, relation, last), store in data.edge_items():
         source, target, *_ = edges = typed_edges(adjacency_of(store), sizes[first], sizes[last])
         ends = torch.stack([source.long() + starts[first], target.long() + starts[last]]).cpu()
         given = edge_weights(store, edges, is_of_edges=True)
         weight = torch.ones(len(source)) if given is None else torch.as_tensor(given).detach().cpu()
         for each in (ends,) if (last, first) in directions else (ends, ends.flip(0)):
-            arcs.append(each)
+            parts.append(each)
             weights.append(weight_vector(weight, len(source)))
             kinds.append(torch.full((len(source),), relations.index(relation)))
     weight = torch.cat(weights)
     return Data(
-        edge_index=torch.cat(arcs, dim=1),
+        edge_index=torch.cat(parts, dim=1),
         edge_weight=None if (weight == 1).all() else weight,
-        edge_type=torch.cat([arcs[0][0], *kinds]),
+        edge_type=torch.cat([parts[0][0], *kinds]),
         edge_type_names=relations,
         node_names=[
             prefix + key

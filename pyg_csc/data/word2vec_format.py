@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._common.files import PathLike, format_suffix, write_atomically
-from pyg_csc._common.resources import map_in_threads
 from pyg_csc._numba.decimal import format_rows
+from pyg_csc._utils.files import PathLike, format_suffix, write_atomically
+from pyg_csc._utils.resources import map_in_threads
 
 SEPARATORS = re.compile(r'\s+', re.ASCII)
 # Where a spreadsheet starts a cell, before what it would run as a formula.

@@ -3,7 +3,7 @@ import urllib.request
 from http.client import HTTPException
 from pathlib import Path
 
-from pyg_csc._common.files import PathLike, write_atomically
+from pyg_csc._utils.files import PathLike, write_atomically
 
 
 def find(root: PathLike, name: str) -> Path | None:

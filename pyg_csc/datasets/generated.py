@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_int
+from pyg_csc._graph.from_networkx import to_data
+from pyg_csc._utils.checks import check_int
 from pyg_csc.datasets.suite import Suite, Transform
-from pyg_csc.io.networkx_formats import to_data
 
 _SKIPS = (2, 3, 4, 5, 6, 9, 11, 12, 13, 16)
 _MAX_DEGREE = 12  # A CFI graph has 2^(d - 1) nodes for one of degree d.

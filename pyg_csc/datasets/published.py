@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_choice
-from pyg_csc._common.files import PathLike, read_chars
+from pyg_csc._graph.from_networkx import to_data
+from pyg_csc._utils.checks import check_choice
+from pyg_csc._utils.files import PathLike, read_chars
 from pyg_csc.datasets.download import fetch, find
 from pyg_csc.datasets.generated import rook_and_shrikhande
 from pyg_csc.datasets.suite import Suite, Transform
-from pyg_csc.io.networkx_formats import read_graph6, to_data
+from pyg_csc.io.networkx_formats import read_graph6
 
 _MCKAY = 'https://users.cecs.anu.edu.au/~bdm/data'
 # Each category of BREC, in the official order, with its file and its number of pairs.
@@ -186,12 +187,12 @@ def _parse_exp(rows: Iterator[list[int]]) -> list[Data]:
     for _ in range(count):
         size, label = next(rows)
         nodes = [next(rows) for _ in range(size)]
-        arcs = [(u, v) for u, row in enumerate(nodes) for v in row[2:]]
+        edges = [(u, v) for u, row in enumerate(nodes) for v in row[2:]]
         if any(row[0] not in (0, 1) or row[1:2] != [len(row) - 2] for row in nodes) or not all(
-            0 <= v < size for _, v in arcs
+            0 <= v < size for _, v in edges
         ):
             raise ValueError
-        edge_index = torch.tensor(arcs, dtype=torch.long).view(-1, 2).T.contiguous()
+        edge_index = torch.tensor(edges, dtype=torch.long).view(-1, 2).T.contiguous()
         x = torch.eye(2)[[row[0] for row in nodes]]
         graphs.append(Data(x=x, edge_index=edge_index, y=torch.tensor([label])))
     return graphs

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from pyg_csc._common.checks import check_choice, check_int
-from pyg_csc._common.files import PathLike, read_chars
+from pyg_csc._utils.checks import check_choice, check_int
+from pyg_csc._utils.files import PathLike, read_chars
 from pyg_csc.data import Question
 
 _HYPERNYM, _HOLONYM = '@', '#p'

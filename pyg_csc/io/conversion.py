@@ -8,8 +8,9 @@ import scipy.sparse
 import torch
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_weights
-from pyg_csc._common.names import named_data
+from pyg_csc._graph.from_networkx import to_data
+from pyg_csc._graph.names import named_data
+from pyg_csc._utils.checks import check_weights
 from pyg_csc.data import Vocab
 from pyg_csc.io.edge_columns import Columns, find_columns, parse_columns
 from pyg_csc.io.edge_table import table_graph
@@ -131,8 +132,6 @@ def edge_weights(values: Sequence[Any]) -> torch.Tensor | None:
 
 
 def _from_networkx(graph: Any, weighted: bool | None) -> Data:
-    from pyg_csc.io.networkx_formats import to_data
-
     data = to_data(graph, edge_attr='weight').update({'node_names': list(map(str, graph))})
     weights, data.edge_attr = data.edge_attr, None
     if weighted is not False and (found := edge_weights(weights)) is not None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pyg_csc._common.checks import check_choice
+from pyg_csc._utils.checks import check_choice
 from pyg_csc.io.table import MISSING, Table, find_column, is_number, plain_names
 
 Columns = Mapping[str, str | int] | Sequence[str | int | None] | str
@@ -113,10 +113,10 @@ def find_columns(
     ends = [role for role in ('source', 'target') if role not in found]
     weighted = False if 'weight' in found or not (ends or weighted) else weighted
     read = _by_heading if header and not _is_default(header) else _by_position
-    if doubt := read(names, values, found, ends, weighted):
+    if reason := read(names, values, found, ends, weighted):
         raise ValueError(
-            f'{path} has {f"the columns {header}" if header else f"{width} columns"}, and {doubt}. '
-            'Say which to read, by name or from 0 (columns=, --columns SOURCE,TARGET,WEIGHT,TIME)'
+            f'{path} has {f"the columns {header}" if header else f"{width} columns"}, and {reason}.'
+            ' Say which to read, by name or from 0 (columns=, --columns SOURCE,TARGET,WEIGHT,TIME)'
         )
     places = sorted(found.items(), key=lambda item: item[1])
     return {role: cells.iloc[:, i].rename([*header, ''][i] if header else i) for role, i in places}
@@ -145,8 +145,8 @@ def _by_heading(names: list[str], values: Any, found: Any, ends: list[str], weig
     rest = [i for i in _free(names, found) if is_number(values[i][0])]
     rest = [i for i in rest if not _all(_ROW_ID, [names[i]])]
     found |= zip(['weight'], rest, strict=False)
-    doubt = "none is headed 'weight' (weighted=False or --unweighted reads only the ends)"
-    return doubt if len(rest) != bool(weighted) else ''
+    reason = "none is headed 'weight' (weighted=False or --unweighted reads only the ends)"
+    return reason if len(rest) != bool(weighted) else ''
 
 
 def _by_position(names: list[str], values: Any, found: Any, ends: list[str], weighted: Any) -> str:

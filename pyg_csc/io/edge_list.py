@@ -3,8 +3,8 @@ import re
 
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_choice
-from pyg_csc._common.files import PathLike, read_string
+from pyg_csc._utils.checks import check_choice
+from pyg_csc._utils.files import PathLike, read_string
 from pyg_csc.io.edge_columns import Columns, find_columns, has_header, names_ends, parse_columns
 from pyg_csc.io.edge_table import table_graph
 from pyg_csc.io.report import report

@@ -12,8 +12,8 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._common.names import named_data
-from pyg_csc._common.resources import map_in_threads
+from pyg_csc._graph.names import named_data
+from pyg_csc._utils.resources import map_in_threads
 from pyg_csc.data import Vocab
 from pyg_csc.io.edge_columns import are_two_kinds
 from pyg_csc.io.table import to_number

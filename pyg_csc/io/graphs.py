@@ -4,8 +4,8 @@ from typing import Any
 
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_choice, need
-from pyg_csc._common.files import PathLike, format_suffix, read_bytes
+from pyg_csc._utils.checks import check_choice, need
+from pyg_csc._utils.files import PathLike, format_suffix, read_bytes
 from pyg_csc.io.conversion import from_frame
 from pyg_csc.io.edge_list import read_edge_list
 from pyg_csc.io.report import report

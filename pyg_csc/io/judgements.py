@@ -3,7 +3,7 @@
 import math
 import re
 
-from pyg_csc._common.files import PathLike, log, read_string
+from pyg_csc._utils.files import PathLike, log, read_string
 from pyg_csc.io.table import MISSING, Table, find_column, is_number, plain_names, to_number
 
 _KEYS = ('(node|vertex|word|key)(id|name)?', 'id', 'name')

@@ -10,9 +10,9 @@ import pandas as pd
 import torch
 from torch_geometric.data import Data
 
-from pyg_csc._common.files import PathLike, read_string
-from pyg_csc._common.names import distinct, named_data
-from pyg_csc._common.resources import check_nodes
+from pyg_csc._graph.names import distinct, named_data
+from pyg_csc._utils.files import PathLike, read_string
+from pyg_csc._utils.resources import check_nodes
 from pyg_csc.io.conversion import edge_weights
 from pyg_csc.io.edge_table import table_graph
 

@@ -14,8 +14,8 @@ import scipy.io
 import scipy.sparse
 from torch_geometric.data import Data
 
-from pyg_csc._common.files import PathLike, read_bytes, read_chars
-from pyg_csc._common.resources import check_nodes
+from pyg_csc._utils.files import PathLike, read_bytes, read_chars
+from pyg_csc._utils.resources import check_nodes
 from pyg_csc.io.conversion import from_matrix
 
 _NAMES = ('node_names', 'names', 'nodes', 'nodename', 'Problem.aux.nodename')

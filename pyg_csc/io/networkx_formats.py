@@ -9,15 +9,15 @@ from typing import Any
 from xml.etree import ElementTree
 
 import networkx as nx
-import torch
 from networkx.readwrite.gexf import GEXFReader
 from networkx.readwrite.graph6 import data_to_n
 from networkx.readwrite.graphml import GraphMLReader
 from torch_geometric.data import Data
 
-from pyg_csc._common.files import PathLike, read_bytes, read_string
-from pyg_csc._common.names import distinct, named_data
-from pyg_csc._common.resources import check_nodes
+from pyg_csc._graph.from_networkx import attribute_rows, to_data
+from pyg_csc._graph.names import distinct
+from pyg_csc._utils.files import PathLike, read_bytes, read_string
+from pyg_csc._utils.resources import check_nodes
 from pyg_csc.io.conversion import edge_weights
 
 _GRAPH6 = re.compile(rb'(?:>>(?:graph|sparse)6<<)?(:?)([?-~]*)')
@@ -167,7 +167,7 @@ def _labelled(
 ) -> list[Data]:
     """With names, the chosen attributes, and the ``weight``, or else the ``other`` of that name."""
     for items, attribute in (('node', node_attr), ('edge', edge_attr)):
-        keys = {key for graph in graphs for row in _attributes(graph, items) for key in row}
+        keys = {key for graph in graphs for row in attribute_rows(graph, items) for key in row}
         if attribute is not None and attribute not in keys:
             raise ValueError(
                 f'{path} has no {items} attribute {attribute!r}: it has {sorted(keys)}'
@@ -184,24 +184,3 @@ def _labelled(
                 remedy = 'correct it, or ignore the weights (weighted=False, --unweighted)'
                 raise ValueError(f'{path}: {error}: {remedy}') from None
     return found
-
-
-def _attributes(graph: nx.Graph, items: str) -> list[dict[str, Any]]:
-    """The attributes of each node or edge, with GraphML's defaults filled in."""
-    default = graph.graph.get(f'{items}_default', {})
-    return [default | row[-1] for row in getattr(graph, f'{items}s')(data=True)]
-
-
-def to_data(graph: nx.Graph, node_attr: str | None = None, edge_attr: str | None = None) -> Data:
-    index = {node: i for i, node in enumerate(graph)}
-    edges = [(index[u], index[v]) for u, v in graph.edges()]
-    mirrored = [] if graph.is_directed() else [i for i, (u, v) in enumerate(edges) if u != v]
-    edges += [edges[i][::-1] for i in mirrored]
-    edge_index = torch.tensor(edges, dtype=torch.long).view(-1, 2).T.contiguous()
-    data = named_data(edge_index=edge_index, num_nodes=len(graph))
-    if node_attr is not None:
-        data.x = [row.get(node_attr) for row in _attributes(graph, 'node')]
-    if edge_attr is not None:
-        labels = [row.get(edge_attr) for row in _attributes(graph, 'edge')]
-        data.edge_attr = labels + [labels[i] for i in mirrored]
-    return data

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._common.files import PathLike, read_chars
+from pyg_csc._utils.files import PathLike, read_chars
 
 
 def read_numbers(

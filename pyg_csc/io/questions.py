@@ -1,6 +1,6 @@
 """Files of analogies, series and classifications."""
 
-from pyg_csc._common.files import PathLike, log, read_chars
+from pyg_csc._utils.files import PathLike, log, read_chars
 from pyg_csc.data import Question
 
 _BREAKS = str.maketrans(',;"', '   ')

@@ -6,8 +6,8 @@ from typing import Any
 from torch_geometric.data import Data
 from torch_geometric.utils import is_undirected
 
-from pyg_csc._common.files import PathLike, log
-from pyg_csc._common.tables import counted
+from pyg_csc._utils.files import PathLike, log
+from pyg_csc._utils.tables import counted
 
 
 def report(

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from unicodedata import normalize
 
-from pyg_csc._common.files import PathLike
-from pyg_csc._common.resources import map_in_threads
+from pyg_csc._utils.files import PathLike
+from pyg_csc._utils.resources import map_in_threads
 
 MISSING = {'', *r'NA N/A n/a #N/A <NA> NaN nan NaT NULL Null null None \N'.split()}  # noqa: SIM905
 

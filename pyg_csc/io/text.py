@@ -9,11 +9,11 @@ import numpy as np
 import regex
 from numpy import ndarray
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.files import UNDECODED, PathLike, read_chars
-from pyg_csc._common.spill import Spool
 from pyg_csc._numba.pieces import expand, find_pieces
 from pyg_csc._numba.sequences import SequenceTable
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.files import UNDECODED, PathLike, read_chars
+from pyg_csc._utils.spill import Spool
 from pyg_csc.data.corpus import Corpus, number_tokens, pruned
 from pyg_csc.io.tokenizers import TOKENIZERS, Tokenizer, portable, resolve_tokenizer, words
 

@@ -9,8 +9,8 @@ from typing import Any
 import regex
 import torch
 
-from pyg_csc._common.checks import check_choice, check_type, need
-from pyg_csc._common.files import PathLike, read_chars
+from pyg_csc._utils.checks import check_choice, check_type, need
+from pyg_csc._utils.files import PathLike, read_chars
 from pyg_csc.data import Corpus, Vocab
 
 Tokenizer = Callable[[str], Iterable[str]]

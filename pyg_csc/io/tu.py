@@ -7,7 +7,7 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._common.files import PathLike
+from pyg_csc._utils.files import PathLike
 from pyg_csc.io.numbers import read_numbers
 
 

@@ -9,8 +9,8 @@ from typing import IO, Any
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._common.files import UNDECODED, PathLike, decoding, format_suffix, log, read_bytes
-from pyg_csc._common.points import as_points
+from pyg_csc._utils.files import UNDECODED, PathLike, decoding, format_suffix, log, read_bytes
+from pyg_csc._utils.points import as_points
 from pyg_csc.data import Embeddings
 from pyg_csc.data.word2vec_format import unescaped
 from pyg_csc.io.table import Table, find_column, is_number, plain_names

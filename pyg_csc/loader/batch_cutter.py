@@ -11,8 +11,8 @@ from torch_geometric.data import Batch, Data, HeteroData
 from torch_geometric.loader.utils import index_select
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
-from pyg_csc._common.attributes import Attribute, Attributes, attributes_of, id_keys
-from pyg_csc._common.edges import adjacency_of, unpack
+from pyg_csc._graph.attributes import Attribute, Attributes, attributes_of, id_keys
+from pyg_csc._graph.edges import adjacency_of, unpack
 
 _OF_THE_BATCH = {'batch', 'batch_size', 'input_id', 'num_sampled_nodes', 'num_sampled_edges'}
 

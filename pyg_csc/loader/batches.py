@@ -9,8 +9,8 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_int
-from pyg_csc.sampler.seeds import derive_seed, resolve_seed
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.seeds import derive_seed, resolve_seed
 
 Examples = Any  # Contexts, Sequences or Pairs: each has size, take, join and to_data.
 

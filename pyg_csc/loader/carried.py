@@ -8,9 +8,9 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.attributes import attributes_of, id_keys, take_all
-from pyg_csc._common.edges import edges_of
-from pyg_csc._common.inward import mark_inward
+from pyg_csc._graph.attributes import attributes_of, id_keys, take_all
+from pyg_csc._graph.edges import edges_of
+from pyg_csc._graph.inward import mark_inward
 
 # A batch has its own. Drawn contexts follow the weights already, and must not count them twice.
 _OWN = {'n_id', 'edge_weight', 'batch_size', 'is_stars'}

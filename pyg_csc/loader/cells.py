@@ -6,9 +6,9 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_int, read_only
-from pyg_csc._common.counts.matrices import totals
+from pyg_csc._counts.matrices import totals
 from pyg_csc._numba import alias, cells
+from pyg_csc._utils.checks import check_int, read_only
 from pyg_csc.data.vocab import node_keys
 from pyg_csc.loader.samples import Samples
 from pyg_csc.sampler.adjacency import count_matrix
@@ -69,7 +69,7 @@ class Cells(Samples):
     def arrays(self) -> list[ndarray]:
         return [self.matrix.indptr.astype(np.int64), self.matrix.indices, self.matrix.data]
 
-    def units_near(self, is_new: ndarray, arcs: csr_array | None) -> ndarray:
+    def units_near(self, is_new: ndarray, edges: csr_array | None) -> ndarray:
         has_new = is_new.repeat(np.diff(self.matrix.indptr)) | is_new[self.matrix.indices]
         return np.flatnonzero(
             np.logical_or.reduceat(has_new, np.arange(0, len(has_new), cells.RUN))

@@ -5,8 +5,8 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_weights
-from pyg_csc._common.edges import check_ids
+from pyg_csc._graph.edges import check_ids
+from pyg_csc._utils.checks import check_weights
 
 
 class Contexts(NamedTuple):

@@ -33,14 +33,14 @@ def extend_samples(known: Samples, data: Any, only_new: bool) -> tuple[Samples, 
     vars(source)['count'] = count[rows]
 
     is_graph = isinstance(data, Data) and data.num_nodes == source.num_nodes
-    arcs = weighted_adjacency(data) if is_graph else None
+    edges = weighted_adjacency(data) if is_graph else None
     whole = Renumbering(source, rows.astype(np.int32))
-    new = whole._replace(units=source.units_near(is_new, arcs), num_known=known.num_nodes)
+    new = whole._replace(units=source.units_near(is_new, edges), num_known=known.num_nodes)
     near = source.renumbered(keys, count, new)
-    if arcs is None:
+    if edges is None:
         neighbors = _drawn_neighbors(near, known.num_nodes)
     else:
-        neighbors = graph_neighbors(arcs, rows, known.num_nodes, len(keys))
+        neighbors = graph_neighbors(edges, rows, known.num_nodes, len(keys))
     return (near if only_new else source.renumbered(keys, count, whole)), neighbors
 
 
@@ -56,9 +56,9 @@ def joined_keys(known: Vocab, others: Vocab) -> tuple[Vocab, ndarray]:
     return keys, rows
 
 
-def graph_neighbors(arcs: csr_array, rows: ndarray, num_known: int, size: int) -> csr_array:
+def graph_neighbors(edges: csr_array, rows: ndarray, num_known: int, size: int) -> csr_array:
     """In either direction."""
-    pairs = arcs.tocoo()
+    pairs = edges.tocoo()
     return _of_new(rows[pairs.row], rows[pairs.col], pairs.data, num_known, size)
 
 

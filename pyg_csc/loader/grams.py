@@ -7,9 +7,9 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_int, checked
-from pyg_csc._common.counts.grams import tokens_of
+from pyg_csc._counts.grams import tokens_of
 from pyg_csc._numba import alias
+from pyg_csc._utils.checks import check_int, checked
 from pyg_csc.data import Corpus
 from pyg_csc.data.vocab import node_keys
 from pyg_csc.loader.contexts import Contexts, elements_of
@@ -84,13 +84,13 @@ class GramEdges(Samples):
         parts = [[row[token] for token in tokens_of(name, row) or [name]] for name in names]
         self._ptr = np.cumsum([0, *map(len, parts)])
         self._token = np.concatenate(parts, dtype=np.int32)
-        arcs = matrix[:, is_token].tocoo()
-        if arcs.nnz == 0:
+        edges = matrix[:, is_token].tocoo()
+        if edges.nnz == 0:
             raise ValueError('no edge of the graph ends at a token, so there is no target')
-        weight = arcs.data.astype(np.float64)
-        self._gram, self._target = arcs.row, arcs.col.astype(np.int32)
+        weight = edges.data.astype(np.float64)
+        self._gram, self._target = edges.row, edges.col.astype(np.int32)
         self._table = alias.build(weight / weight.sum())
-        super().__init__(row, int(np.clip(weight.sum(), arcs.nnz, _MOST * arcs.nnz)))
+        super().__init__(row, int(np.clip(weight.sum(), edges.nnz, _MOST * edges.nnz)))
         self.count = torch.from_numpy(np.bincount(self._target, weight, len(row)))
 
     def default_epochs(self, context: str) -> int:

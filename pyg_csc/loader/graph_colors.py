@@ -6,7 +6,7 @@ import torch
 from numpy import ndarray
 from scipy.sparse import csr_array
 
-from pyg_csc._common.checks import check_choice, check_int, check_share, read_only
+from pyg_csc._utils.checks import check_choice, check_int, check_share, read_only
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.samples import Samples
 from pyg_csc.loader.windows import keep_probability

@@ -11,7 +11,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._common.checks import check_int, check_positive, check_type, checked, read_only
+from pyg_csc._utils.checks import check_int, check_positive, check_type, checked, read_only
 from pyg_csc.data import Codebook, Corpus, Vocab
 from pyg_csc.data.corpus import as_tokens
 from pyg_csc.data.images import as_images
@@ -115,7 +115,7 @@ class Sentences(OfCorpus, Masked):
         samples._tokenize = resolve_tokenizer(samples.tokenizer)
         return samples
 
-    def units_near(self, is_new: ndarray, arcs: Any) -> ndarray:
+    def units_near(self, is_new: ndarray, edges: Any) -> ndarray:
         return np.unique(np.searchsorted(self._ptr, self._places_of(is_new), side='right') - 1)
 
     def _sequences(self, units: ndarray) -> Sequences:

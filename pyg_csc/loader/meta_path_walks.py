@@ -9,9 +9,9 @@ from scipy.sparse import block_array, csr_array
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_positive, read_only
-from pyg_csc._common.counts.matrices import to_graph
-from pyg_csc._common.weights import with_edge_weight
+from pyg_csc._counts.matrices import to_graph
+from pyg_csc._graph.weights import with_edge_weight
+from pyg_csc._utils.checks import check_positive, read_only
 from pyg_csc.data.typed import flattened, node_types, typed_by_names
 from pyg_csc.loader.walks import Walks
 from pyg_csc.sampler import RandomWalk
@@ -88,7 +88,7 @@ class MetaPathWalks(Walks):
         bounds, first, self._starts = np.cumsum([0, *map(len, nodes)]), 0, []
         for path in self._paths:
             for i, step in enumerate(path):
-                blocks[first + i][first + (i + 1) % len(path)] = _arcs_of(data, step)
+                blocks[first + i][first + (i + 1) % len(path)] = _edges_of(data, step)
             ways_out = np.diff(blocks[first][first + 1 % len(path)].indptr)
             self._starts.append(bounds[first] + np.flatnonzero(ways_out))
             first += len(path)
@@ -114,7 +114,7 @@ class MetaPathWalks(Walks):
     def config(self) -> dict[str, Any]:
         return {key: each for key, each in super().config().items() if key not in ('p', 'q')}
 
-    def units_near(self, is_new: ndarray, arcs: Any) -> None:  # type: ignore[override]
+    def units_near(self, is_new: ndarray, edges: Any) -> None:  # type: ignore[override]
         return None
 
 
@@ -156,13 +156,13 @@ def _nodes_of(data: Data, name: str) -> Tensor:
     return (data.node_type == node_types(data).index(name)).nonzero()[:, 0]
 
 
-def _arcs_of(data: Data, step: Step) -> csr_array:
+def _edges_of(data: Data, step: Step) -> csr_array:
     """A row for each node of the step's first type, and a column for each of its last."""
     first, relation, last = step
-    arcs, names = data, list(data.get('edge_type_names', ()))
+    edges, names = data, list(data.get('edge_type_names', ()))
     if relation is not None and names:
-        arcs = data.edge_subgraph(data.edge_type == [*names, relation].index(relation))
-    matrix = weighted_adjacency(arcs)
+        edges = data.edge_subgraph(data.edge_type == [*names, relation].index(relation))
+    matrix = weighted_adjacency(edges)
     rows, columns = (_nodes_of(data, name).numpy() for name in (first, last))
     for each in (matrix, matrix.T.tocsr()):
         if (part := each[rows][:, columns]).nnz:

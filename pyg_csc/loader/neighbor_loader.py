@@ -8,10 +8,10 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler.base import SubgraphType
 
-from pyg_csc._common.checks import check_choice, check_type
-from pyg_csc._common.edges import adjacency_of, unpack
-from pyg_csc._common.inward import mark_inward
-from pyg_csc._common.masks import mask_or_ids
+from pyg_csc._graph.edges import adjacency_of, unpack
+from pyg_csc._graph.inward import mark_inward
+from pyg_csc._graph.masks import mask_or_ids
+from pyg_csc._utils.checks import check_choice, check_type
 from pyg_csc.loader.batch_cutter import BatchCutter
 from pyg_csc.sampler.neighbor_sampler import NeighborSampler
 

@@ -6,9 +6,9 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import MAX_NODES, check_amount, check_int, read_only
-from pyg_csc._common.weights import with_edge_weight
+from pyg_csc._graph.weights import with_edge_weight
 from pyg_csc._numba.walks import neighbors
+from pyg_csc._utils.checks import MAX_NODES, check_amount, check_int, read_only
 from pyg_csc.data.typed import flattened, node_types
 from pyg_csc.data.vocab import node_keys
 from pyg_csc.loader.carried import Carried
@@ -79,8 +79,8 @@ class Neighbors(Samples):
     def arrays(self) -> list[ndarray]:
         return list(self._graph)
 
-    def units_near(self, is_new: ndarray, arcs: Any) -> ndarray:
-        is_near = is_new | (is_new @ arcs > 0)
+    def units_near(self, is_new: ndarray, edges: Any) -> ndarray:
+        is_near = is_new | (is_new @ edges > 0)
         return np.tile(np.flatnonzero(is_near[self._targets]), self.contexts_per_node)
 
     def draw(self, units: ndarray, seed: int, epoch_seed: int) -> Contexts:

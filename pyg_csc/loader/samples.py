@@ -11,15 +11,16 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from pyg_csc._common.checks import check_int, read_only
-from pyg_csc._common.config import (
+from pyg_csc._numba.random import permutation_slice
+from pyg_csc._store.descriptions import (
     Configurable,
     argument_names,
     config_of,
     construct,
     lost_arguments,
 )
-from pyg_csc._numba.random import permutation_slice
+from pyg_csc._utils.checks import check_int, read_only
+from pyg_csc._utils.seeds import derive_seed
 from pyg_csc.data import Vocab
 from pyg_csc.data.typed import types_of_keys
 from pyg_csc.data.vocab import pack, unpack
@@ -27,7 +28,6 @@ from pyg_csc.io.tokenizers import portable
 from pyg_csc.loader.batches import BatchLoader, Examples
 from pyg_csc.loader.carried import Carried
 from pyg_csc.loader.contexts import Contexts
-from pyg_csc.sampler.seeds import derive_seed
 
 # Context elements in a block: about 20 ms of compiled training, and 1 MB.
 _BLOCK = 1 << 18
@@ -183,8 +183,8 @@ class Samples(Configurable, ABC):
         other.carried = self.carried and self.carried.renumbered(how.rows, len(keys))
         return other
 
-    def units_near(self, is_new: ndarray, arcs: csr_array | None) -> ndarray | None:
-        """The units with examples of some nodes, or None for all. A graph has ``arcs``."""
+    def units_near(self, is_new: ndarray, edges: csr_array | None) -> ndarray | None:
+        """The units with examples of some nodes, or None for all. A graph has ``edges``."""
         return None
 
     def check(self) -> None:
@@ -236,7 +236,7 @@ class Samples(Configurable, ABC):
         """On average. Walks and drawn neighbours never run out."""
         return math.inf
 
-    def scarcity(self, epochs: int) -> str | None:
+    def too_few_examples_message(self, epochs: int) -> str | None:
         """Why there are too few examples to learn from, if there are, with the remedy."""
         return None
 

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._common.checks import check_type, read_only
+from pyg_csc._utils.checks import check_type, read_only
 from pyg_csc.data import Corpus
 from pyg_csc.data.corpus import check_corpus
 from pyg_csc.loader.samples import Samples

@@ -7,9 +7,9 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import MAX_NODES, check_int, check_share, checked, read_only
-from pyg_csc._common.resources import check_memory
 from pyg_csc._numba.windows import slide
+from pyg_csc._utils.checks import MAX_NODES, check_int, check_share, checked, read_only
+from pyg_csc._utils.resources import check_memory
 from pyg_csc.data.typed import flattened, node_types
 from pyg_csc.data.vocab import node_keys
 from pyg_csc.loader.carried import Carried
@@ -124,12 +124,12 @@ class Walks(Samples):
     def arrays(self) -> list[ndarray]:
         return list(self.walk._graph)
 
-    def units_near(self, is_new: ndarray, arcs: Any) -> ndarray:
+    def units_near(self, is_new: ndarray, edges: Any) -> ndarray:
         """Walks from the new nodes, and from those that lead to one but cannot be reached back."""
         new = np.flatnonzero(is_new)
-        inward, outward = arcs[:, new] > 0, arcs[new].T > 0
+        inward, outward = edges[:, new] > 0, edges[new].T > 0
         is_start = (inward > outward).sum(axis=1) > 0
-        is_start[new] |= np.diff(arcs.indptr)[new] > 0
+        is_start[new] |= np.diff(edges.indptr)[new] > 0
         return np.tile(np.flatnonzero(is_start), self.walks_per_node)
 
     def draw(self, units: ndarray, seed: int, epoch_seed: int) -> Contexts:

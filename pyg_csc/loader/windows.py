@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._common.checks import MAX_NODES, check_int, check_share, checked, read_only
 from pyg_csc._numba.windows import slide, subsample
+from pyg_csc._utils.checks import MAX_NODES, check_int, check_share, checked, read_only
 from pyg_csc.data import Corpus
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.text import OfCorpus
@@ -77,7 +77,7 @@ class Windows(OfCorpus):
         examples = max(self._kept()[1], _ENOUGH / _MAX_EPOCHS)
         return max(super().default_epochs(context), math.ceil(_ENOUGH / examples))
 
-    def scarcity(self, epochs: int) -> str | None:
+    def too_few_examples_message(self, epochs: int) -> str | None:
         (kept, examples), count = self._kept(), self.corpus.count.numpy()
         least = max(_FEW, 2 * int(np.count_nonzero(count)))
         if kept > count.sum() / 2 or examples * max(epochs / 5, 1) > least:
@@ -88,7 +88,7 @@ class Windows(OfCorpus):
             'the epochs to the default'
         )
 
-    def units_near(self, is_new: ndarray, arcs: Any) -> ndarray:
+    def units_near(self, is_new: ndarray, edges: Any) -> ndarray:
         places, reach = self._places_of(is_new), min(self.window, SPAN)
         near = np.r_[places - reach, places, places + reach].clip(0, self.corpus.num_tokens - 1)
         return np.unique(near // SPAN)

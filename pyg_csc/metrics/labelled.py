@@ -11,8 +11,8 @@ import scipy.sparse
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._common.checks import check_choice, check_int, check_positive
-from pyg_csc._common.resources import check_memory
+from pyg_csc._utils.checks import check_choice, check_int, check_positive
+from pyg_csc._utils.resources import check_memory
 from pyg_csc.data import Embeddings
 from pyg_csc.io.judgements import read_labels
 from pyg_csc.io.vectors import as_embeddings

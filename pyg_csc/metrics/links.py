@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from pyg_csc._common.checks import check_choice, check_int
-from pyg_csc._common.edges import edges_of, to_edges
+from pyg_csc._graph.edges import edges_of, to_edges
+from pyg_csc._utils.checks import check_choice, check_int
 from pyg_csc.data import Embeddings
 from pyg_csc.data.typed import flattened, node_types, types_of_keys
 from pyg_csc.io.vectors import as_embeddings
@@ -177,9 +177,11 @@ def _by_types(
     kind, order = types_of_keys(embeddings.keys, types), [(0, 0)]
     rows = [np.flatnonzero(kind == i) for i in range(max(len(types), 1))]
     if types:
-        arcs = graph.node_type[torch.stack(edges_of(graph)[:2])].numpy(force=True)
-        first = np.unique(arcs.min(axis=0) * len(types) + arcs.max(axis=0), return_index=True)[1]
-        order = arcs[:, np.sort(first)].T.tolist()
+        of_ends = graph.node_type[torch.stack(edges_of(graph)[:2])].numpy(force=True)
+        first = np.unique(
+            of_ends.min(axis=0) * len(types) + of_ends.max(axis=0), return_index=True
+        )[1]
+        order = of_ends[:, np.sort(first)].T.tolist()
     groups = []
     for a, b in order:
         either = ends if a == b else np.hstack([ends, ends[::-1]])

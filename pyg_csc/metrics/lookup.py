@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 import torch
 
-from pyg_csc._common.checks import check_int
+from pyg_csc._utils.checks import check_int
 from pyg_csc.data import Embeddings
 from pyg_csc.io.vectors import as_embeddings
 

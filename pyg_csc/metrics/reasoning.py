@@ -12,9 +12,9 @@ import torch
 from numpy import ndarray
 from torch.nn.functional import normalize
 
-from pyg_csc._common.checks import check_choice
-from pyg_csc._common.resources import map_in_threads
 from pyg_csc._numba.nearest import SPAN, improve
+from pyg_csc._utils.checks import check_choice
+from pyg_csc._utils.resources import map_in_threads
 from pyg_csc.data import Question
 from pyg_csc.io import read_questions
 from pyg_csc.metrics.lookup import Lexicon

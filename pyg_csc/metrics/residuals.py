@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from pyg_csc._common.checks import check_choice, check_int
-from pyg_csc._common.devices import in_double
+from pyg_csc._utils.checks import check_choice, check_int
+from pyg_csc._utils.devices import in_double
 from pyg_csc.data import Embeddings
 from pyg_csc.nn.names import Aggr, resolve_aggr
-from pyg_csc.nn.neighborhoods import context_arcs, neighborhoods
+from pyg_csc.nn.neighborhoods import context_edges, neighborhoods
 
 _COLLAPSED = 1e-3
 _VALUES_AT_ONCE = 1 << 22
@@ -109,14 +109,14 @@ def stability(
     measure = _DISTANCES[check_choice('distance', distance, _DISTANCES)]
     x = torch.as_tensor(x.vectors if isinstance(x, Embeddings) else x)
     x = in_double(x) if isinstance(aggr, str) else x  # A given layer has a dtype of its own.
-    arcs = context_arcs(x, edge_index, edge_weight)
+    edges = context_edges(x, edge_index, edge_weight)
     if not x.isfinite().all():
         raise ValueError(
             f'row {int(x.isfinite().all(dim=1).byte().argmin())} of x holds NaN or infinity'
         )
-    if len(arcs.nodes) < 2:
-        raise ValueError(f'at least two nodes must have a neighbour, got {len(arcs.nodes)}')
-    own, z = in_double(x[arcs.nodes]), in_double(neighborhoods(resolve_aggr(aggr), x, arcs))
+    if len(edges.nodes) < 2:
+        raise ValueError(f'at least two nodes must have a neighbour, got {len(edges.nodes)}')
+    own, z = in_double(x[edges.nodes]), in_double(neighborhoods(resolve_aggr(aggr), x, edges))
 
     pairs = _pairs(len(own), check_int('max_pairs', max_pairs)).to(own.device)
     scale = gap = 0.0
@@ -135,7 +135,7 @@ def stability(
         )
     unit = scale or 1.0
     residual = own.new_full((len(x),), torch.nan)
-    residual[arcs.nodes.to(own.device)] = measure(own, z) / unit
+    residual[edges.nodes.to(own.device)] = measure(own, z) / unit
     return Stability(residual, gap / unit, scale, is_collapsed)
 
 

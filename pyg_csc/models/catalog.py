@@ -9,10 +9,10 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import Aggregation
 
 from pyg_csc import loader, models, nn, sampler
-from pyg_csc._common.checks import check_type
-from pyg_csc._common.config import Configurable, Description, build, name_of
-from pyg_csc._common.files import PathLike
-from pyg_csc._common.stored import damaged
+from pyg_csc._store.container import damaged
+from pyg_csc._store.descriptions import Configurable, Description, build, name_of
+from pyg_csc._utils.checks import check_type
+from pyg_csc._utils.files import PathLike
 from pyg_csc.data import Codebook
 from pyg_csc.loader.cells import Cells
 from pyg_csc.models.model import Model

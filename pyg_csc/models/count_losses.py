@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_choice, check_int, check_positive, read_only
 from pyg_csc._numba.cells import MAX_ETA, Objective
+from pyg_csc._utils.checks import check_choice, check_int, check_positive, read_only
 from pyg_csc.models.count_model import CountModel
 
 

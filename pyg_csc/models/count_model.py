@@ -6,10 +6,10 @@ from torch import Tensor
 from torch.nn import Embedding, Parameter
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.counts.factors import spectral_start
-from pyg_csc._common.resources import check_tables
+from pyg_csc._counts.factors import spectral_start
 from pyg_csc._numba.cells import Objective
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.resources import check_tables
 from pyg_csc.data import Embeddings
 from pyg_csc.loader.cells import Cells
 from pyg_csc.models.model import Schedule

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pyg_csc._common.checks import check_choice, check_int, check_positive
-from pyg_csc._common.devices import has_double
+from pyg_csc._utils.checks import check_choice, check_int, check_positive
+from pyg_csc._utils.devices import has_double
 from pyg_csc.wl.coloring import first_members
 from pyg_csc.wl.labels import number
 

@@ -5,17 +5,17 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_int, check_type
-from pyg_csc._common.config import checksum
-from pyg_csc._common.edges import edges_of
-from pyg_csc._common.weights import edge_weights
+from pyg_csc._graph.edges import edges_of
+from pyg_csc._graph.weights import edge_weights
+from pyg_csc._store.descriptions import checksum
+from pyg_csc._utils.checks import check_int, check_type
 from pyg_csc.data import Embeddings
 from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.data.vocab import node_keys, pack, unpack
 from pyg_csc.models.model import Model, Schedule
 from pyg_csc.nn import GGALLoss
 from pyg_csc.nn.names import Aggr
-from pyg_csc.nn.neighborhoods import context_arcs
+from pyg_csc.nn.neighborhoods import context_edges
 
 
 class GGAL(Model):
@@ -108,7 +108,7 @@ class GGAL(Model):
     def embeddings(self) -> Embeddings:
         """A copy of the whitened vectors as they stand, with their keys."""
         graph = (self.weight, self.edge_index, self.edge_weight)
-        nodes, vectors = context_arcs(*graph).nodes, torch.zeros_like(self.weight)
+        nodes, vectors = context_edges(*graph).nodes, torch.zeros_like(self.weight)
         vectors[nodes] = self.loss.whitened(*graph)[nodes]
         return of_nodes(self.keys, vectors)
 

@@ -13,9 +13,9 @@ from torch_geometric.nn.models.basic_gnn import BasicGNN
 from torch_geometric.typing import OptTensor
 from tqdm.auto import tqdm
 
-from pyg_csc._common.checks import check_type
-from pyg_csc._common.edges import edges_of
-from pyg_csc.sampler.in_arcs import InArcs
+from pyg_csc._graph.edges import edges_of
+from pyg_csc._utils.checks import check_type
+from pyg_csc.sampler.in_edges import InEdges
 
 
 class _Block(NamedTuple):
@@ -123,7 +123,7 @@ def _whole_neighborhoods(
     """Runs of nodes with all the edges into them, and if need be out of them."""
     source, target, value, size = edges_of(Data(adj_t=data.adj_t) if 'adj_t' in data else data)
     u, v = source.numpy(force=True), target.numpy(force=True)
-    sides = [InArcs(*ends, size) for ends in [(u, v), (v, u)][: 1 + reads_out]]
+    sides = [InEdges(*ends, size) for ends in [(u, v), (v, u)][: 1 + reads_out]]
     extras = value if 'adj_t' in data else data.edge_weight, data.edge_attr if has_attr else None
 
     def blocks() -> Iterator[_Block]:

@@ -8,8 +8,7 @@ from torch import Tensor
 from torch.nn import Embedding, Parameter
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_choice, check_int, check_positive, check_type
-from pyg_csc._common.config import (
+from pyg_csc._store.descriptions import (
     Description,
     checksum,
     config_of,
@@ -19,7 +18,9 @@ from pyg_csc._common.config import (
     digest,
     within,
 )
-from pyg_csc._common.resources import check_tables
+from pyg_csc._utils.checks import check_choice, check_int, check_positive, check_type
+from pyg_csc._utils.resources import check_tables
+from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.loader import Samples
 from pyg_csc.loader.masked import Masked
 from pyg_csc.models.model import Schedule
@@ -43,7 +44,6 @@ from pyg_csc.nn.contexts import attend, to_stars
 from pyg_csc.nn.names import Aggr, resolve_similarity
 from pyg_csc.nn.tables import new_table, read_rows
 from pyg_csc.sampler import AllNegatives, Negatives
-from pyg_csc.sampler.seeds import seeded_torch
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -130,12 +130,12 @@ class LGAL(TableModel):
         self.loss = matching.resolve_loss(loss, self.similarity, samples)
         self.aggr = matching.resolve_aggr(aggr, samples, self.loss, context)
         self.negatives = matching.resolve_negatives(negatives, self.loss, samples)
-        if tied and self._has_forks:
+        if tied and self._is_hierarchical_softmax:
             raise ValueError('a hierarchical softmax has a table of its own: leave out tied=True')
         if target_share is None:
             target_share = 0.6 if self._is_one_hop and not tied and cannot_link is None else 0.0
         self.target_share = check_positive('target_share', target_share, or_zero=True)
-        if target_share and self._has_forks:
+        if target_share and self._is_hierarchical_softmax:
             raise ValueError(
                 'a hierarchical softmax has no table of targets: leave out target_share'
             )
@@ -259,7 +259,7 @@ class LGAL(TableModel):
             )
 
     @property
-    def _has_forks(self) -> bool:
+    def _is_hierarchical_softmax(self) -> bool:
         return isinstance(self.loss, HierarchicalSoftmaxLoss)
 
     def _node_parameters(self) -> dict[Parameter, bool]:
@@ -271,7 +271,7 @@ class LGAL(TableModel):
     def _loose_parameters(self) -> list[Parameter]:
         """A new node changes the whole Huffman tree."""
         forks = [self.target_embedding.weight, *([] if self.bias is None else [self.bias])]
-        return forks if self._has_forks else []  # type: ignore[return-value]
+        return forks if self._is_hierarchical_softmax else []  # type: ignore[return-value]
 
     def _grow(self, neighbors: csr_array) -> None:
         size = len(self.keys)

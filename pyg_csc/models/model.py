@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.parameter import is_lazy
 
-from pyg_csc._common.config import Configurable, Description, checksum, describe, digest
+from pyg_csc._store.descriptions import Configurable, Description, checksum, describe, digest
+from pyg_csc._utils.seeds import peek_seed
 from pyg_csc.data import Embeddings, Vocab
-from pyg_csc.sampler.seeds import peek_seed
 
 _FIXED_START = 0xC5C
 
@@ -108,7 +108,7 @@ class Model(Configurable, torch.nn.Module):
     def _draw_start(self, seed: int, names: Collection[str]) -> None:
         """Sets at least the named parameters."""
 
-    def scarcity(self, epochs: int) -> str | None:
+    def too_few_examples_message(self, epochs: int) -> str | None:
         """Why the model has too few examples to learn from, if it has, with the remedy."""
         return None
 

@@ -6,7 +6,7 @@ from torch.nn.functional import softplus
 from torch.utils.data import DataLoader
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_int
+from pyg_csc._utils.checks import check_int
 from pyg_csc.sampler import RandomWalk
 
 _PAD = -1

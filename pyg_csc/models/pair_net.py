@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn.functional import dropout
 from torch_geometric.typing import Adj, OptTensor
 
-from pyg_csc._common.checks import MAX_DEPTH, check_int, check_positive
-from pyg_csc._common.edges import to_edges
-from pyg_csc._common.inward import check_whole
-from pyg_csc._common.resources import check_memory, check_network
+from pyg_csc._graph.edges import to_edges
+from pyg_csc._graph.inward import check_whole
+from pyg_csc._utils.checks import MAX_DEPTH, check_int, check_positive
+from pyg_csc._utils.resources import check_memory, check_network
 from pyg_csc.nn import PairConv
 from pyg_csc.nn.precision import Phases
 
@@ -69,9 +69,9 @@ class PairNet(torch.nn.Module):
         self.num_layers = check_int('num_layers', num_layers, 1, MAX_DEPTH)
         check_network(num_layers, width, matrices=3)
         self.test, self.dropout = test, check_positive('dropout', dropout, or_zero=True)
-        self._sees_back = directed or test != 'subgraph-wl'  # Whether (u, v) sees an arc v → u.
+        self._sees_back = directed or test != 'subgraph-wl'  # Whether (u, v) sees an edge v → u.
         self.lin_nodes, self.lin_marks = Phases(in_channels, 2 * width), Phases(3, width, False)
-        self.lin_edge = self.lin_arcs = None
+        self.lin_edge = self.lin_arcs = None  # Their names are keys of a stored state_dict.
         if edge_dim is not None:
             self.lin_edge = Phases(check_int('edge_dim', edge_dim, -1), width)
             self.lin_arcs = Phases(width, 2 * width, False)
@@ -106,12 +106,12 @@ class PairNet(torch.nn.Module):
             raise ValueError(f'edge_attr and edge_dim go together, and edge_dim is {self.edge_dim}')
         ends, nodes = torch.stack([source, target]).long(), self.lin_nodes(x)
         weight = value if edge_weight is None else edge_weight
-        arcs = nodes.new_ones(len(source), 1)
+        edges = nodes.new_ones(len(source), 1)
         if weight is not None:
-            arcs = _one_each('edge_weight', weight, len(source)).to(nodes.dtype)
+            edges = _one_each('edge_weight', weight, len(source)).to(nodes.dtype)
         if edge_attr is not None and self.lin_edge is not None:
             sines = self.lin_edge(_one_each('edge_attr', edge_attr, len(source))).sin()
-            arcs = torch.cat([arcs, arcs * sines], dim=1)
+            edges = torch.cat([edges, edges * sines], dim=1)
 
         batch = _checked_batch(batch, ends, size)
         sizes = batch.bincount()
@@ -128,15 +128,15 @@ class PairNet(torch.nn.Module):
             padded = nodes.new_zeros(count, n, nodes.size(1)).index_put(
                 (slot[own], place[own]), nodes[own]
             )
-            dense = arcs.new_zeros(count, n, n, arcs.size(1))
-            dense = dense.index_put((slot[u], place[u], place[v]), arcs[inner], accumulate=True)
+            dense = edges.new_zeros(count, n, n, edges.size(1))
+            dense = dense.index_put((slot[u], place[u], place[v]), edges[inner], accumulate=True)
             mask = torch.arange(n).to(sizes) < sizes[graphs, None]
             out[own] = self._dense(padded, dense, mask)[slot[own], place[own]]
         return self.lin_out(out.to(self.lin_out.weight.dtype))
 
-    def _dense(self, nodes: Tensor, arcs: Tensor, mask: Tensor) -> Tensor:
-        """``arcs`` has the adjacency, and then the sums of any edge features' sines."""
-        adj, edge_attr = arcs[..., 0], None if self.lin_arcs is None else arcs[..., 1:]
+    def _dense(self, nodes: Tensor, edges: Tensor, mask: Tensor) -> Tensor:
+        """``edges`` has the adjacency, and then the sums of any edge features' sines."""
+        adj, edge_attr = edges[..., 0], None if self.lin_arcs is None else edges[..., 1:]
         is_loop = torch.eye(adj.size(1)).to(adj).expand_as(adj)
         # With weaker marks, training stays long at what degrees alone can tell.
         marks = 2 * torch.stack([is_loop, adj, adj.mT * self._sees_back], dim=-1)

@@ -6,16 +6,16 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import from_scipy_sparse_matrix
 
-from pyg_csc._common.checks import check_int, check_positive
-from pyg_csc._common.config import construct, kept_arguments
-from pyg_csc._common.counts.factors import (
+from pyg_csc._counts.factors import (
     factor_centred,
     factor_positive,
     factor_symmetric,
     factor_walks,
 )
-from pyg_csc._common.counts.spreading import spread
-from pyg_csc._common.resources import check_tables
+from pyg_csc._counts.spreading import spread
+from pyg_csc._store.descriptions import construct, kept_arguments
+from pyg_csc._utils.checks import check_int, check_positive
+from pyg_csc._utils.resources import check_tables
 from pyg_csc.data import Embeddings, Vocab
 from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.data.typed import flattened, node_types

@@ -7,9 +7,9 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import MAX_DEPTH, MAX_WIDTH, check_int, check_positive
-from pyg_csc._common.resources import check_memory
 from pyg_csc._numba.rows import number_rows
+from pyg_csc._utils.checks import MAX_DEPTH, MAX_WIDTH, check_int, check_positive
+from pyg_csc._utils.resources import check_memory
 from pyg_csc.data import Embeddings
 from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.data.vocab import node_keys

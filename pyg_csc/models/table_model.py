@@ -8,7 +8,7 @@ from torch.nn import Embedding, Parameter
 from torch.nn.parameter import is_lazy
 from torch_geometric.data import Data
 
-from pyg_csc._common.config import Description, checksum, within
+from pyg_csc._store.descriptions import Description, checksum, within
 from pyg_csc.data import Embeddings, Vocab
 from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.loader import Samples
@@ -188,8 +188,8 @@ class TableModel(Model):
         if found != [shape, shape, *others]:
             raise ValueError(f'the tables must have shape {shape}, got {found}: build a new model')
 
-    def scarcity(self, epochs: int) -> str | None:
-        return None if self.origin else self.samples.scarcity(epochs)
+    def too_few_examples_message(self, epochs: int) -> str | None:
+        return None if self.origin else self.samples.too_few_examples_message(epochs)
 
     def data_checksum(self) -> int:
         return checksum(*self.samples.arrays())

@@ -9,7 +9,7 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import Aggregation, MeanAggregation, SumAggregation
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size
 
-from pyg_csc._common.config import kept_arguments
+from pyg_csc._store.descriptions import kept_arguments
 from pyg_csc.nn.arguments import sort_extras
 from pyg_csc.nn.layer import Layer
 from pyg_csc.nn.precision import widened

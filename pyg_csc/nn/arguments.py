@@ -8,8 +8,8 @@ from torch_geometric import EdgeIndex
 from torch_geometric.typing import Adj, OptTensor, Size, SparseTensor
 from torch_geometric.utils import is_sparse
 
-from pyg_csc._common.edges import unpack, weight_vector
-from pyg_csc._common.inward import check_whole
+from pyg_csc._graph.edges import unpack, weight_vector
+from pyg_csc._graph.inward import check_whole
 
 
 def refuse_bias(layer: torch.nn.Module, bias: bool) -> None:
@@ -59,7 +59,9 @@ def _by_type(edge_weight: Any, size: Any, edge_attr: Any) -> tuple[Any, Any, Any
     return edge_weight, None if size is None else tuple(size), edge_attr
 
 
-def to_arcs(edge_index: Adj, edge_weight: OptTensor, size: Size) -> tuple[Tensor, OptTensor, Size]:
+def to_edge_index(
+    edge_index: Adj, edge_weight: OptTensor, size: Size
+) -> tuple[Tensor, OptTensor, Size]:
     """Any form of a graph as a plain ``edge_index``, with its weights and its size.
 
     The ids become int64: with int32, the CPU's gradients come out wrong.
@@ -71,16 +73,16 @@ def to_arcs(edge_index: Adj, edge_weight: OptTensor, size: Size) -> tuple[Tensor
             source, target, edge_weight = _entries(edge_index)
         else:
             source, target, edge_weight, _ = unpack(edge_index)
-        arcs, size = torch.stack([source, target]), _transposed_size(edge_index)
+        edges, size = torch.stack([source, target]), _transposed_size(edge_index)
     elif isinstance(edge_index, Tensor):
-        arcs = edge_index
+        edges = edge_index
         if not torch.jit.is_scripting() and isinstance(edge_index, EdgeIndex):
-            arcs = edge_index.as_tensor()
+            edges = edge_index.as_tensor()
     else:
         raise TypeError('edge_index must be a tensor of shape [2, num_edges] or a sparse matrix')
     if edge_weight is not None:
-        edge_weight = weight_vector(edge_weight, arcs.size(-1))
-    return arcs.long() if arcs.dtype == torch.int32 else arcs, edge_weight, size
+        edge_weight = weight_vector(edge_weight, edges.size(-1))
+    return edges.long() if edges.dtype == torch.int32 else edges, edge_weight, size
 
 
 def _entries(adj_t: Adj) -> tuple[Tensor, Tensor, OptTensor]:
@@ -102,8 +104,8 @@ def _transposed_size(adj_t: Adj) -> tuple[int, int]:
 
 def reverse(edge_index: Adj, edge_weight: OptTensor, size: Size) -> tuple[Tensor, OptTensor, Size]:
     """The edges the other way round, in the same order."""
-    arcs, edge_weight, size = to_arcs(edge_index, edge_weight, size)
-    return arcs.flip(0), edge_weight, size
+    edges, edge_weight, size = to_edge_index(edge_index, edge_weight, size)
+    return edges.flip(0), edge_weight, size
 
 
 def check_directed(sender: Tensor, receiver: OptTensor, edge_index: Adj) -> None:

@@ -6,10 +6,10 @@ from torch.nn import Embedding
 from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import Adj, OptTensor
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.config import kept_arguments
 from pyg_csc._numba.attention import ATTENTION_RATE, MAX_EXPONENT
-from pyg_csc.nn.arguments import refuse_bias, to_arcs
+from pyg_csc._store.descriptions import kept_arguments
+from pyg_csc._utils.checks import check_int
+from pyg_csc.nn.arguments import refuse_bias, to_edge_index
 from pyg_csc.nn.precision import widened
 
 
@@ -87,12 +87,16 @@ class AWEAggregator(MessagePassing):
                 'n_id must be a vector of ids: there is no size, edge_weight or edge_attr'
             )
         key = self.key(n_id[:, None] if candidate is None else candidate)
-        arcs = to_arcs(edge_index, None, None)[0].long()
+        edges = to_edge_index(edge_index, None, None)[0].long()
         size = (len(x), len(key)) if self.flow == 'source_to_target' else (len(key), len(x))
-        receiver = arcs[int(self.flow == 'source_to_target')]
+        receiver = edges[int(self.flow == 'source_to_target')]
         # propagate_type: (x: Tensor, query: Tensor, key: Tensor)
         z = self.propagate(
-            arcs, x=widened(x), query=self.query(n_id), key=key.index_select(0, receiver), size=size
+            edges,
+            x=widened(x),
+            query=self.query(n_id),
+            key=key.index_select(0, receiver),
+            size=size,
         )
         return (z.squeeze(1) if candidate is None else z).to(x.dtype)
 

@@ -27,14 +27,14 @@ def to_stars(batch: Data, single: bool) -> Stars:
         wanted = (target < batch.batch_size) & (source != target)  # A loop gives the target away.
         source, target = source[wanted], target[wanted]
         weight = None if weight is None else weight[wanted]
-    arc = torch.arange(len(target), device=target.device)
+    edge = torch.arange(len(target), device=target.device)
     if single:
-        owner, example = target, arc
+        owner, example = target, edge
     elif is_plain:
-        owner, example = torch.arange(batch.batch_size, device=arc.device), target
+        owner, example = torch.arange(batch.batch_size, device=edge.device), target
     else:
         owner, example = target.unique(return_inverse=True)
-    return Stars(batch.n_id[source], torch.stack([arc, example]), weight, owner)
+    return Stars(batch.n_id[source], torch.stack([edge, example]), weight, owner)
 
 
 def attend(aggr: SequenceAggregator, embedding: Embedding, batch: Data) -> Tensor:

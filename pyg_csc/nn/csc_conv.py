@@ -3,7 +3,7 @@ from typing import Any
 from torch import Tensor
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size
 
-from pyg_csc._common.checks import check_int
+from pyg_csc._utils.checks import check_int
 from pyg_csc.nn.arguments import check_directed, reverse, sort_extras
 from pyg_csc.nn.layer import Layer
 from pyg_csc.nn.precision import Phases
@@ -94,9 +94,9 @@ class CSCConv(Layer):
             inward, outward = message.chunk(2, dim=-1)
             own = None if edge is None else edge[..., : self.out_channels]
             total = self._reduce((inward, receiver), edge_index, edge_weight, size, own)
-            arcs, edge_weight, size = reverse(edge_index, edge_weight, size)
+            edges, edge_weight, size = reverse(edge_index, edge_weight, size)
             own = None if edge is None else edge[..., self.out_channels :]
-            total = total + self._reduce((outward, receiver), arcs, edge_weight, size, own)
+            total = total + self._reduce((outward, receiver), edges, edge_weight, size, own)
         else:
             total = self._reduce((message, receiver), edge_index, edge_weight, size, edge)
         if receiver is not None:

@@ -3,10 +3,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.devices import in_double
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.devices import in_double
 from pyg_csc.nn.names import Aggr, resolve_aggr
-from pyg_csc.nn.neighborhoods import context_arcs, neighborhoods
+from pyg_csc.nn.neighborhoods import context_edges, neighborhoods
 
 _DEAD_COST = 16
 
@@ -49,11 +49,11 @@ class GGALLoss(torch.nn.Module):
 
     def forward(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Tensor:
         """The loss of ``x``, of shape ``[num_nodes, d]``. The embedding is :meth:`whitened`."""
-        arcs = context_arcs(x, edge_index, edge_weight)
-        nodes = arcs.nodes
+        edges = context_edges(x, edge_index, edge_weight)
+        nodes = edges.nodes
         if self.whiten:
             x = _whiten(x, nodes)
-        x, z = x[nodes], neighborhoods(self.aggr, x, arcs)
+        x, z = x[nodes], neighborhoods(self.aggr, x, edges)
         if len(nodes) == 0:
             return x.sum()
         if self.num_pairs is None:
@@ -74,7 +74,7 @@ class GGALLoss(torch.nn.Module):
         Both are taken over the nodes that have a neighbour: the others are not in the loss, and
         would otherwise take up all the variance.
         """
-        return _whiten(x, context_arcs(x, edge_index, edge_weight).nodes)
+        return _whiten(x, context_edges(x, edge_index, edge_weight).nodes)
 
 
 def _whiten(x: Tensor, nodes: Tensor) -> Tensor:

@@ -5,9 +5,9 @@ from numpy import ndarray
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from pyg_csc._common.checks import check_weights
-from pyg_csc._common.config import Configurable
 from pyg_csc._numba.huffman import huffman_paths
+from pyg_csc._store.descriptions import Configurable
+from pyg_csc._utils.checks import check_weights
 
 
 class HierarchicalSoftmaxLoss(Configurable, torch.nn.Module):

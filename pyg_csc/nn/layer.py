@@ -13,9 +13,9 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size
 from torch_geometric.utils import is_sparse, spmm
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.inward import check_whole
-from pyg_csc.nn.arguments import refuse_bias, to_arcs
+from pyg_csc._graph.inward import check_whole
+from pyg_csc._utils.checks import check_int
+from pyg_csc.nn.arguments import refuse_bias, to_edge_index
 from pyg_csc.nn.precision import widened, without_autocast
 
 
@@ -77,7 +77,7 @@ class Layer(MessagePassing):
         if size is None:
             size = self._size(sender, receiver, edge_index)
         if torch.jit.is_scripting():
-            edge_index, edge_weight, size = to_arcs(edge_index, edge_weight, size)
+            edge_index, edge_weight, size = to_edge_index(edge_index, edge_weight, size)
         else:
             if self.flow != 'source_to_target':
                 check_whole(edge_index, "flow='target_to_source'", 'or flip the edges first')
@@ -107,15 +107,17 @@ class Layer(MessagePassing):
     ) -> tuple[Any, OptTensor, Any]:
         """The graph as a matrix where a sparse product can serve, and else as plain edges."""
         if not self._can_fuse(x, edge_weight, edge_attr):
-            return to_arcs(edge_index, edge_weight, size)
+            return to_edge_index(edge_index, edge_weight, size)
         if is_sparse(edge_index) and edge_weight is None:
             has_repeats = getattr(edge_index, 'is_sparse', False) and not edge_index.is_coalesced()
-            return to_arcs(edge_index, None, size) if has_repeats else (edge_index, None, size)
-        arcs, edge_weight, size = to_arcs(edge_index, edge_weight, size)
+            return (
+                to_edge_index(edge_index, None, size) if has_repeats else (edge_index, None, size)
+            )
+        edges, edge_weight, size = to_edge_index(edge_index, edge_weight, size)
         if isinstance(edge_index, EdgeIndex) and edge_index.is_sorted_by_col:
             # A size that it was not given is only a guess from its largest id.
-            return edge_index if size == edge_index.sparse_size() else arcs, edge_weight, size
-        return arcs, edge_weight, size
+            return edge_index if size == edge_index.sparse_size() else edges, edge_weight, size
+        return edges, edge_weight, size
 
     def _can_fuse(self, x: Tensor, edge_weight: OptTensor, edge_attr: OptTensor) -> bool:
         """Whether a sparse product gives the same as :meth:`message`, and torch has one."""
@@ -141,7 +143,7 @@ class Layer(MessagePassing):
 
     def message_and_aggregate(self, edge_index: Adj, x: Tensor, edge_weight: OptTensor) -> Tensor:
         if torch.jit.is_scripting():
-            raise NotImplementedError  # A script has turned every matrix into arcs.
+            raise NotImplementedError  # A script has turned every matrix into edges.
         else:
             with without_autocast(x):
                 if isinstance(edge_index, EdgeIndex):

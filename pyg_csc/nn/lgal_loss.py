@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pyg_csc._common.checks import check_amount, check_int, check_positive, check_type
+from pyg_csc._utils.checks import check_amount, check_int, check_positive, check_type
 from pyg_csc.nn.cannot_link import cannot_link_loss, check_pairs
 from pyg_csc.nn.loss import Loss, SoftmaxLoss
 from pyg_csc.nn.names import Aggr, resolve_aggr, resolve_loss, resolve_similarity
-from pyg_csc.nn.neighborhoods import context_arcs, neighborhoods
+from pyg_csc.nn.neighborhoods import context_edges, neighborhoods
 from pyg_csc.nn.similarity import CosineSimilarity, Similarity
 
 _FEW = 16  # Up to so many negatives are drawn for each target; more are shared, as one product.
@@ -122,7 +122,7 @@ class LGALLoss(torch.nn.Module):
         weights = _by_type('edge_weight', edge_weight, edge_index)
         sizes, ids = _by_type('batch_size', batch_size, z), _by_type('n_id', n_id, z)
         terms = []
-        for kind, arcs in edge_index.items():
+        for kind, edges in edge_index.items():
             source, target = kind[0], kind[-1]
             if missing := [end for end in (source, target) if z.get(end) is None]:
                 raise ValueError(
@@ -131,7 +131,7 @@ class LGALLoss(torch.nn.Module):
                 )
             if batch_size is None or target in sizes:
                 own = weights.get(kind), sizes.get(target), ids.get(target)
-                terms.append(self._terms(z[source], z[target], arcs, *own))
+                terms.append(self._terms(z[source], z[target], edges, *own))
         if not terms:
             raise ValueError(f'no type in edge_index leads to the targets, {list(sizes or z)}')
         return torch.cat(terms)
@@ -149,10 +149,10 @@ class LGALLoss(torch.nn.Module):
         if batch_size is not None:
             check_int('batch_size', batch_size)
         check_type('z', z, Tensor, 'a tensor, a pair of them or a dictionary')
-        arcs = context_arcs(z_source, edge_index, edge_weight, batch_size, z)
+        edges = context_edges(z_source, edge_index, edge_weight, batch_size, z)
         if n_id is not None and len(check_type('n_id', n_id, Tensor, 'a tensor')) != len(z):
             raise ValueError(f'n_id must have an id for each of {len(z)} rows, got {len(n_id)}')
-        target, context = arcs.nodes, neighborhoods(self.aggr, z_source, arcs, self.num_neighbors)
+        target, context = edges.nodes, neighborhoods(self.aggr, z_source, edges, self.num_neighbors)
         negative, log_rate = self._negatives(target, len(z))
         if negative.dim() == 1:
             score = self.similarity.pairwise(context, z[negative])

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from pyg_csc._common.config import Configurable
+from pyg_csc._store.descriptions import Configurable
 
 _MIN_DISTANCE = 1e-6
 

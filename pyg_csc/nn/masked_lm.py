@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import Embedding
 from torch.nn.functional import pad
 
-from pyg_csc._common.checks import check_int
+from pyg_csc._utils.checks import check_int
 from pyg_csc.nn.transformer import SequenceAggregator
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import Aggregation
 
-from pyg_csc._common.checks import check_choice, check_type
+from pyg_csc._utils.checks import check_choice, check_type
 from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator
 from pyg_csc.nn.loss import LogisticLoss, Loss, MetricLoss, SampledSoftmaxLoss, SoftmaxLoss
 from pyg_csc.nn.similarity import CosineSimilarity, DotSimilarity, EuclideanSimilarity, Similarity

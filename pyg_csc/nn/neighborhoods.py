@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
 
-from pyg_csc._common.checks import check_type, check_weights
-from pyg_csc._common.devices import in_double
-from pyg_csc._common.edges import to_edges, typed_edges, weight_vector
+from pyg_csc._graph.edges import to_edges, typed_edges, weight_vector
+from pyg_csc._utils.checks import check_type, check_weights
+from pyg_csc._utils.devices import in_double
 from pyg_csc.nn.aggregator import WeightedSumAggregator, aggregate, reduction, takes_weight
 
 _WEIGHTED_SUM = WeightedSumAggregator()
 
 
-class Arcs(NamedTuple):
+class ContextEdges(NamedTuple):
     """Edges from ``source`` to ``nodes[example]``, without self-loops and edges of weight 0."""
 
     nodes: Tensor
@@ -23,13 +23,13 @@ class Arcs(NamedTuple):
     weight: Tensor | None
 
 
-def context_arcs(
+def context_edges(
     z: Tensor,
     edge_index: Any,
     edge_weight: Tensor | None,
     num_targets: int | None = None,
     z_target: Tensor | None = None,
-) -> Arcs:
+) -> ContextEdges:
     """Checks a graph over the rows of ``z``, and keeps the edges into its first ``num_targets``.
 
     With another tensor as ``z_target``, the edges lead to the rows of that, and none is a loop.
@@ -62,24 +62,26 @@ def context_arcs(
         wanted &= weight > 0
         weight = weight[wanted].to(torch.promote_types(z.dtype, torch.float32))
     nodes, example = target[wanted].long().unique(return_inverse=True)
-    return Arcs(nodes, source[wanted].long(), example, weight)
+    return ContextEdges(nodes, source[wanted].long(), example, weight)
 
 
-def neighborhoods(layer: MessagePassing, z: Tensor, arcs: Arcs, num_neighbors: int = -1) -> Tensor:
-    """The aggregate for each of ``arcs.nodes``, of all its neighbours or of so many drawn ones.
+def neighborhoods(
+    layer: MessagePassing, z: Tensor, edges: ContextEdges, num_neighbors: int = -1
+) -> Tensor:
+    """The aggregate for each of ``edges.nodes``, of all its neighbours or of so many drawn ones.
 
     A mean or a sum becomes a weighted one where there are weights.
     """
-    nodes, source, example, weight = arcs
+    nodes, source, example, weight = edges
     kind = (reduction(layer) or '').removeprefix('weighted_')
     if num_neighbors > 0:  # Draws already follow the weights. Only a sum needs their total.
-        arc, each = _draw(example, weight, len(nodes), num_neighbors), None
+        edge, each = _draw(example, weight, len(nodes), num_neighbors), None
         if kind == 'sum':
             each = (
-                _totals(example, z.new_ones(len(example)) if weight is None else weight)[arc]
+                _totals(example, z.new_ones(len(example)) if weight is None else weight)[edge]
                 / num_neighbors
             )
-        source, example, weight = source[arc], example[arc], each
+        source, example, weight = source[edge], example[edge], each
     if weight is not None and kind:
         weight = weight / _totals(example, weight) if kind == 'mean' else weight
         layer = _WEIGHTED_SUM

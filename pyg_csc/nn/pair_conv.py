@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch_geometric.typing import OptTensor
 
-from pyg_csc._common.checks import check_choice, check_int
+from pyg_csc._utils.checks import check_choice, check_int
 from pyg_csc.nn.precision import Phases, widened, without_autocast
 from pyg_csc.nn.sines import damping
 
@@ -85,8 +85,8 @@ class PairConv(torch.nn.Module):
             total, gate = _mixed(self.lin_root, h), (adj := adj.to(h.dtype)[:, None])
             if edge_attr is not None:
                 gate = gate + _mixed(self.lin_edge, edge_attr.to(h.dtype).movedim(-1, 1))
-            for arcs, gates in [(adj, gate), (adj.mT, gate.mT)][: 1 + self.directed]:
-                gates = gates * (2 * damping(arcs.abs().sum(dim=2, keepdim=True)))
+            for edges, gates in [(adj, gate), (adj.mT, gate.mT)][: 1 + self.directed]:
+                gates = gates * (2 * damping(edges.abs().sum(dim=2, keepdim=True)))
                 total = total + _product(next(sines), gates)
                 if self.test != 'subgraph-wl':
                     total = total + gates.mT @ next(sines)

@@ -7,7 +7,7 @@ from torch_geometric.nn.aggr import Aggregation
 from torch_geometric.nn.resolver import aggregation_resolver
 from torch_geometric.utils import scatter
 
-from pyg_csc._common.checks import check_choice, check_type
+from pyg_csc._utils.checks import check_choice, check_type
 
 
 def quotient_pool(

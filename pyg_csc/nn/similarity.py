@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.functional import normalize
 
-from pyg_csc._common.checks import check_positive
-from pyg_csc._common.config import Configurable
+from pyg_csc._store.descriptions import Configurable
+from pyg_csc._utils.checks import check_positive
 
 _DIFFERENCES = 1 << 25  # Numbers in the differences of the pairs of one call.
 

@@ -3,7 +3,7 @@ from torch import Tensor
 from torch_geometric.nn.aggr import Aggregation
 from torch_geometric.typing import OptTensor
 
-from pyg_csc._common.checks import check_int
+from pyg_csc._utils.checks import check_int
 from pyg_csc.nn.precision import widened
 from pyg_csc.nn.sines import InnerPhases, ReadOut, damping, with_count
 

@@ -8,14 +8,14 @@ from torch_geometric import EdgeIndex
 from torch_geometric.nn import Linear
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.edges import typed_edges
-from pyg_csc.nn.arguments import check_directed, reverse, sort_extras, to_arcs
+from pyg_csc._graph.edges import typed_edges
+from pyg_csc._utils.checks import check_int
+from pyg_csc.nn.arguments import check_directed, reverse, sort_extras, to_edge_index
 from pyg_csc.nn.layer import Layer
 from pyg_csc.nn.precision import Phases, widened
 from pyg_csc.nn.sines import WIDTH, InnerPhases, ReadOut, damping, with_count
 
-# From so many numbers in all messages, sorting the arcs for a sparse product pays on a CPU.
+# From so many numbers in all messages, sorting the edges for a sparse product pays on a CPU.
 _MANY_NUMBERS = 1 << 22
 
 
@@ -112,7 +112,7 @@ class StableConv(Layer):
                 edge_index, edge_weight = self._sorted(
                     (message, receiver), edge_index, edge_weight, size
                 )
-            # Without edge features the sines are taken once a node, and not once an arc.
+            # Without edge features the sines are taken once a node, and not once an edge.
             phases = with_count(phases.sin()) if edge is None else phases
             sines = self._reduce((phases, receiver), edge_index, edge_weight, size, edge)
             linear = self._reduce((message, receiver), edge_index, edge_weight, size)
@@ -153,9 +153,9 @@ class StableConv(Layer):
         size = size or self._size(x[0], x[1], edge_index)
         _spend_sparse_warnings()
         typed_edges(edge_index, *size)  # A sparse product trusts its ids.
-        arcs, edge_weight, _ = to_arcs(edge_index, edge_weight, size)
-        arcs, order = EdgeIndex(arcs.contiguous(), sparse_size=size).sort_by('col')
-        return arcs, None if edge_weight is None else edge_weight[order]
+        edges, edge_weight, _ = to_edge_index(edge_index, edge_weight, size)
+        edges, order = EdgeIndex(edges.contiguous(), sparse_size=size).sort_by('col')
+        return edges, None if edge_weight is None else edge_weight[order]
 
 
 @functools.cache

@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn import GELU, Embedding, Identity, LayerNorm, Linear, ModuleList, Parameter, Sequential
 from torch.nn.functional import scaled_dot_product_attention
 
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.config import Configurable
-from pyg_csc._common.resources import check_network
+from pyg_csc._store.descriptions import Configurable
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.resources import check_network
 
 _STD = 0.02
 

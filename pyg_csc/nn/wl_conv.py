@@ -6,11 +6,11 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._common.checks import MAX_NODES, check_int, check_type
-from pyg_csc._common.edges import to_edges
-from pyg_csc._common.resources import in_ranges
+from pyg_csc._graph.edges import to_edges
 from pyg_csc._numba.csr import signatures
 from pyg_csc._numba.sequences import SequenceTable
+from pyg_csc._utils.checks import MAX_NODES, check_int, check_type
+from pyg_csc._utils.resources import in_ranges
 from pyg_csc.wl.compiled import NO_LABEL, WORTH_A_THREAD, set_rows
 from pyg_csc.wl.labels import label_rows
 
@@ -89,7 +89,7 @@ class WLConv(torch.nn.Module):
         source, target = (
             ids.contiguous().numpy(force=True) for ids in to_edges(edge_index, len(x))[:2]
         )
-        check_int('the number of arcs', len(source), 0, MAX_NODES)
+        check_int('the number of edges', len(source), 0, MAX_NODES)
         ptr, node = np.zeros(len(x) + 1, np.uint32), np.empty(len(source), np.uint32)
         set_rows(target, source, NO_LABEL, ptr, node, node[:0])
         values = np.empty(len(x) + len(node), np.int64)

@@ -1,6 +1,6 @@
 """Pictures, as matplotlib figures. They need the ``plot`` extra."""
 
-from pyg_csc._common.checks import need
+from pyg_csc._utils.checks import need
 
 need('matplotlib', 'matplotlib', 'a picture')
 

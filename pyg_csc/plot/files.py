@@ -3,8 +3,8 @@ from pathlib import Path
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from pyg_csc._common.checks import check_choice
-from pyg_csc._common.files import PathLike, write_atomically
+from pyg_csc._utils.checks import check_choice
+from pyg_csc._utils.files import PathLike, write_atomically
 
 
 def picture_format(path: PathLike) -> str:

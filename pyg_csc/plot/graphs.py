@@ -14,7 +14,7 @@ from matplotlib.transforms import Affine2D
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.edges import edges_of
+from pyg_csc._graph.edges import edges_of
 
 MAX_NODES = 500
 _MAX_LABELLED = 100
@@ -97,10 +97,10 @@ def _draw(panel: Panel, ax: Axes | None) -> Figure:
 
     lines = [(u, v) for u, v in count if u < v and count[v, u]]
     arrows = [(u, v) for u, v in count if not count[v, u]]
-    for arcs, has_heads in ((lines, False), (arrows, True)):
-        widths = [min(count[arc], 5) for arc in arcs]
+    for edges, has_heads in ((lines, False), (arrows, True)):
+        widths = [min(count[edge], 5) for edge in edges]
         nx.draw_networkx_edges(
-            graph, position, arcs, widths, '0.7', arrows=has_heads, node_size=area, ax=ax
+            graph, position, edges, widths, '0.7', arrows=has_heads, node_size=area, ax=ax
         )
     for v in (u for u, v in count if u == v):
         ring = MarkerStyle('o', transform=Affine2D().translate(0.5, 0.5))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from pyg_csc._common.tables import Table
+from pyg_csc._utils.tables import Table
 from pyg_csc.plot.graphs import Panel, draw_side_by_side
 
 _LOST, _UNSURE, _BEYOND, _OPEN = '#d55e00', '0.7', '#0072b2', '0.45'

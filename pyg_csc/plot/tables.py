@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from pyg_csc._common.tables import Spread, Table, printable
+from pyg_csc._utils.tables import Spread, Table, printable
 
 _COLUMNS = 4
 

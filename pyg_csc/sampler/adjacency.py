@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_type, check_weights
-from pyg_csc._common.edges import edges_of, weight_vector
-from pyg_csc._common.resources import interruptibly
-from pyg_csc._common.weights import edge_weights
+from pyg_csc._graph.edges import edges_of, weight_vector
+from pyg_csc._graph.weights import edge_weights
 from pyg_csc._numba.walks import Graph, cumulate
+from pyg_csc._utils.checks import check_type, check_weights
+from pyg_csc._utils.resources import interruptibly
 
 
 def weighted_adjacency(data: Data, dtype: type | None = None) -> scipy.sparse.csr_array:
@@ -36,8 +36,8 @@ def weighted_adjacency(data: Data, dtype: type | None = None) -> scipy.sparse.cs
         ptr = np.searchsorted(row, np.arange(num_nodes + 1, dtype=np.int32)).astype(np.int32)
         matrix = scipy.sparse.csr_array((weight, column, ptr), shape)
     else:
-        arcs = scipy.sparse.coo_array((weight, (row, column)), shape)
-        matrix = interruptibly(arcs.tocsr, is_long=len(row) > 10**6)
+        entries = scipy.sparse.coo_array((weight, (row, column)), shape)
+        matrix = interruptibly(entries.tocsr, is_long=len(row) > 10**6)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     check_weights('the summed edge_weight', matrix.data)

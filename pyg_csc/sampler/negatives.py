@@ -8,7 +8,9 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._common.checks import (
+from pyg_csc._numba import alias, random
+from pyg_csc._store.descriptions import Configurable
+from pyg_csc._utils.checks import (
     MAX_NODES,
     check_int,
     check_positive,
@@ -16,8 +18,6 @@ from pyg_csc._common.checks import (
     checked,
     read_only,
 )
-from pyg_csc._common.config import Configurable
-from pyg_csc._numba import alias, random
 
 _TABLES = ('_keep', '_alias', '_order', '_span', '_log_rate')
 

@@ -12,11 +12,11 @@ from torch_geometric.sampler import BaseSampler, HeteroSamplerOutput, SamplerOut
 from torch_geometric.sampler.base import NumNeighbors, SubgraphType
 from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 
-from pyg_csc._common.checks import MAX_NODES, check_choice, check_int, check_type
-from pyg_csc._common.edges import adjacency_of, check_ids, typed_edges, weight_vector
+from pyg_csc._graph.edges import adjacency_of, check_ids, typed_edges, weight_vector
 from pyg_csc._numba.sequences import SequenceTable
-from pyg_csc.sampler.in_arcs import InArcs, check_draws
-from pyg_csc.sampler.seeds import resolve_seed
+from pyg_csc._utils.checks import MAX_NODES, check_choice, check_int, check_type
+from pyg_csc._utils.seeds import resolve_seed
+from pyg_csc.sampler.in_edges import InEdges, check_draws
 
 _UNTYPED = (None, None, None)  # The one edge type of a Data. Its node type is None.
 _NO_IDS = np.empty(0, np.int64)
@@ -47,12 +47,12 @@ class NeighborSampler(BaseSampler):
         stores = dict(data.edge_items()) if self.is_hetero else {_UNTYPED: data}
         if weight_attr is not None and not any(weight_attr in each for each in stores.values()):
             raise ValueError(f'weight_attr={weight_attr!r}, but the edges have no such attribute')
-        self._arcs = {kind: self._read(kind, store, weight_attr) for kind, store in stores.items()}
+        self._edges = {kind: self._read(kind, store, weight_attr) for kind, store in stores.items()}
         self.num_neighbors = num_neighbors
         # Compiles now, or else each forked worker would in each epoch.
         self._expand({}, 0)
 
-    def _read(self, kind: tuple, store: Any, weight_attr: str | None) -> InArcs:
+    def _read(self, kind: tuple, store: Any, weight_attr: str | None) -> InEdges:
         if missing := [end for end in kind[::2] if end not in self._sizes]:
             raise ValueError(f'{kind} has no nodes of type {missing[0]!r}: set their num_nodes')
         sizes = self._sizes[kind[0]], self._sizes[kind[2]]
@@ -61,7 +61,7 @@ class NeighborSampler(BaseSampler):
         if weight_attr is not None and weight_attr in store:
             given = torch.as_tensor(store[weight_attr], dtype=torch.float64, device='cpu')
             weight = weight_vector(given, len(source), weight_attr).numpy(force=True)
-        return InArcs(source.numpy(force=True), target.numpy(force=True), sizes[1], weight)
+        return InEdges(source.numpy(force=True), target.numpy(force=True), sizes[1], weight)
 
     @property
     def num_neighbors(self) -> NumNeighbors:
@@ -74,7 +74,7 @@ class NeighborSampler(BaseSampler):
         value = value if isinstance(value, NumNeighbors) else NumNeighbors(value)
         # On a copy: NumNeighbors remembers the edge types that it was first asked about.
         found = NumNeighbors(value.values, value.default).get_values(
-            list(self._arcs) if self.is_hetero else None
+            list(self._edges) if self.is_hetero else None
         )
         self._amounts = {
             kind: [check_int('num_neighbors', each, -1, MAX_NODES) for each in amounts]
@@ -117,12 +117,12 @@ class NeighborSampler(BaseSampler):
         for kind, ids in (seeds | {k: _NO_IDS for k in self._sizes if k not in seeds}).items():
             nodes[kind] = _Nodes(ids, self.disjoint * np.arange(first, first + len(ids)))
             first += len(ids)
-        hops: dict[tuple, list[tuple[ndarray, ...]]] = {kind: [] for kind in self._arcs}
+        hops: dict[tuple, list[tuple[ndarray, ...]]] = {kind: [] for kind in self._edges}
         for hop in range(len(self._num_neighbors)):
-            for kind, arcs in self._arcs.items():
+            for kind, edges in self._edges.items():
                 targets, seed = nodes[kind[2]], seed + 1
                 start, ids, example = targets.frontier
-                source, owner, e_id = arcs.draw(ids, self._amounts[kind][hop], self.replace, seed)
+                source, owner, e_id = edges.draw(ids, self._amounts[kind][hop], self.replace, seed)
                 hops[kind].append((nodes[kind[0]].add(source, example[owner]), start + owner, e_id))
             for each in nodes.values():
                 each.end_hop()
@@ -131,7 +131,7 @@ class NeighborSampler(BaseSampler):
         if self.disjoint:
             fields['batch'] = {kind: _joined(each.examples) for kind, each in nodes.items()}
         if self.subgraph_type == SubgraphType.induced:
-            hops = {kind: [self._induced(kind, nodes)] for kind in self._arcs}
+            hops = {kind: [self._induced(kind, nodes)] for kind in self._edges}
         else:
             fields['num_sampled_nodes'] = {k: list(map(len, v.ids)) for k, v in nodes.items()}
             fields['num_sampled_edges'] = {k: [len(h[0]) for h in v] for k, v in hops.items()}
@@ -142,7 +142,7 @@ class NeighborSampler(BaseSampler):
     def _induced(self, kind: tuple, nodes: dict[Any, '_Nodes']) -> tuple[ndarray, ...]:
         """Every edge of the graph between two nodes of the batch."""
         targets = nodes[kind[2]]
-        source, col, e_id = self._arcs[kind].draw(np.concatenate(targets.ids), -1, False, 0)
+        source, col, e_id = self._edges[kind].draw(np.concatenate(targets.ids), -1, False, 0)
         row = nodes[kind[0]].find(source, np.concatenate(targets.examples)[col])
         return tuple(each[row >= 0] for each in (row, col, e_id))
 

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import MAX_NODES, check_int, check_positive, checked, read_only
 from pyg_csc._numba.walks import walks
+from pyg_csc._utils.checks import MAX_NODES, check_int, check_positive, checked, read_only
+from pyg_csc._utils.seeds import resolve_seed
 from pyg_csc.sampler.adjacency import compressed, weighted_adjacency
-from pyg_csc.sampler.seeds import resolve_seed
 
 
 class RandomWalk:

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import torch
 from torch.nn import Module
 
-from pyg_csc._common.devices import in_double
+from pyg_csc._utils.devices import in_double
+from pyg_csc._utils.seeds import derive_seed, seed_torch, seeded_torch
 from pyg_csc.loader.batches import BatchLoader
 from pyg_csc.models.table_model import TableModel
-from pyg_csc.sampler.seeds import derive_seed, seed_torch, seeded_torch
 from pyg_csc.train.adam import adam_step
 from pyg_csc.train.backend import Backend
 from pyg_csc.train.cluster import Cluster

@@ -1,6 +1,6 @@
 """The backends, and the choice among them."""
 
-from pyg_csc._common.checks import check_choice
+from pyg_csc._utils.checks import check_choice
 from pyg_csc.models.model import Model
 from pyg_csc.train import autograd, full_batch, fused, fused_counts
 from pyg_csc.train.backend import Backend

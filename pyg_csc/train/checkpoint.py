@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import Module
 from torch.nn.parameter import is_lazy
 
-from pyg_csc._common.checks import check_type
-from pyg_csc._common.config import Description, describe, within
-from pyg_csc._common.files import PathLike
-from pyg_csc._common.stored import damaged, has_nan, restore, store
+from pyg_csc._store.container import damaged, has_nan, restore, store
+from pyg_csc._store.descriptions import Description, describe, within
+from pyg_csc._utils.checks import check_type
+from pyg_csc._utils.files import PathLike
 from pyg_csc.models.catalog import build_model
 from pyg_csc.models.model import Model
 from pyg_csc.train import format_1

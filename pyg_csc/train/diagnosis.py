@@ -4,8 +4,8 @@ import math
 
 import torch
 
+from pyg_csc._utils.seeds import derive_seed, seeded_torch
 from pyg_csc.models.model import Model
-from pyg_csc.sampler.seeds import derive_seed, seeded_torch
 from pyg_csc.train.cluster import Cluster
 from pyg_csc.train.run import Run
 

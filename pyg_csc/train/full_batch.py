@@ -2,8 +2,8 @@
 
 from collections.abc import Generator
 
+from pyg_csc._utils.seeds import derive_seed
 from pyg_csc.models import GGAL, PMI
-from pyg_csc.sampler.seeds import derive_seed
 from pyg_csc.train.adam import adam_step
 from pyg_csc.train.autograd import training
 from pyg_csc.train.backend import Backend

@@ -12,11 +12,11 @@ from pyg_csc import loader, nn
 from pyg_csc._numba.attention import descend_with_attention
 from pyg_csc._numba.contrast import Block
 from pyg_csc._numba.logistic import descend, push_apart
+from pyg_csc._utils.seeds import derive_seed
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.models import LGAL
 from pyg_csc.nn.aggregator import WEIGHTED, reduction
 from pyg_csc.sampler import AllNegatives, UniformNegatives, UnigramNegatives
-from pyg_csc.sampler.seeds import derive_seed
 from pyg_csc.train.backend import Backend
 from pyg_csc.train.cluster import Cluster
 from pyg_csc.train.replica import Replica

@@ -7,10 +7,10 @@ import torch
 from numpy import ndarray
 
 from pyg_csc._numba.cells import Side, descend
+from pyg_csc._utils.seeds import derive_seed
 from pyg_csc.loader.cells import Pairs
 from pyg_csc.models import SNE, GloVe, MetricRegression
 from pyg_csc.models.count_model import CountModel
-from pyg_csc.sampler.seeds import derive_seed
 from pyg_csc.train.backend import Backend
 from pyg_csc.train.cluster import Cluster
 from pyg_csc.train.replica import Replica

@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from pyg_csc._common.checks import check_int, check_positive, check_type
-from pyg_csc._common.files import PathLike
+from pyg_csc._utils.checks import check_int, check_positive, check_type
+from pyg_csc._utils.files import PathLike
+from pyg_csc._utils.seeds import resolve_seed
 from pyg_csc.data import Embeddings
 from pyg_csc.models.model import Model
-from pyg_csc.sampler.seeds import resolve_seed
 from pyg_csc.train.backend import Backend
 from pyg_csc.train.backends import choose_backend
 from pyg_csc.train.checkpoint import nodes_code
@@ -108,7 +108,7 @@ def fit(
     given = {'seed': seed, 'lr': lr, 'epochs': epochs}
     left_open = [name for name, value in given.items() if value is None]
     asked, run = run, starting_point(model, run, resume, checkpoint, left_open)
-    if run is asked and (reason := model.scarcity(run.epochs)):
+    if run is asked and (reason := model.too_few_examples_message(run.epochs)):
         raise ValueError(f'there are too few examples to learn from: {reason}')
     model.last_run = run
     chosen.restart(model, model.fix_start())

@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Collection
 from pathlib import Path
 
-from pyg_csc._common.config import difference
-from pyg_csc._common.files import PathLike, check_writable
+from pyg_csc._store.descriptions import difference
+from pyg_csc._utils.files import PathLike, check_writable
 from pyg_csc.models.model import Model
 from pyg_csc.train.checkpoint import read, save
 from pyg_csc.train.run import Run

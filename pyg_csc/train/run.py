@@ -7,7 +7,7 @@ from typing import Any, Self
 from torch import Tensor
 from torch.nn import Module
 
-from pyg_csc._common.checks import check_int
+from pyg_csc._utils.checks import check_int
 
 _FINAL_LR = 1e-4  # As a share of the first.
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from numpy import ndarray
 
-from pyg_csc._common.resources import map_in_threads
+from pyg_csc._utils.resources import map_in_threads
 from pyg_csc.train.cluster import Cluster
 from pyg_csc.train.replica import Replica
 from pyg_csc.train.run import Run

@@ -7,9 +7,9 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._common.checks import check_choice, check_type
-from pyg_csc._common.edges import edges_of
-from pyg_csc._common.patterns.counter import LEVELS, PatternCounter
+from pyg_csc._graph.edges import edges_of
+from pyg_csc._utils.checks import check_choice, check_type
+from pyg_csc.wl.patterns.counter import LEVELS, PatternCounter
 
 _CYCLES = ('cycle3', 'cycle4', 'cycle5', 'cycle6', 'cycle7', 'cycle8')
 _KEYS = {'node': 'x', 'edge': 'edge_attr', 'graph': 'pattern_counts'}

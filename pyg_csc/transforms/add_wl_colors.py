@@ -1,7 +1,7 @@
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._common.checks import check_choice
+from pyg_csc._utils.checks import check_choice
 from pyg_csc.wl import refine
 from pyg_csc.wl.hashes import node_hashes
 from pyg_csc.wl.refinement import DIRECTIONS, check_rounds

@@ -3,7 +3,7 @@ from collections.abc import Collection
 from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._common.checks import check_int
+from pyg_csc._utils.checks import check_int
 from pyg_csc.wl.coarsening import check_options, check_ratio, coarsen
 
 

@@ -9,7 +9,7 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._common.files import format_suffix
+from pyg_csc._utils.files import format_suffix
 from pyg_csc.data import Corpus, Vocab
 from pyg_csc.data.corpus import check_corpus, line_offsets, number_tokens
 from pyg_csc.io.tokenizers import Tokenizer

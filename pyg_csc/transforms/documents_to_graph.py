@@ -7,11 +7,11 @@ from scipy.sparse import block_array, csr_array
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.attributes import attributes_of
-from pyg_csc._common.checks import check_int
-from pyg_csc._common.counts.matrices import to_graph
-from pyg_csc._common.counts.windows import sliding_pmi
-from pyg_csc._common.resources import available_memory, check_memory
+from pyg_csc._counts.matrices import to_graph
+from pyg_csc._counts.windows import sliding_pmi
+from pyg_csc._graph.attributes import attributes_of
+from pyg_csc._utils.checks import check_int
+from pyg_csc._utils.resources import available_memory, check_memory
 from pyg_csc.data import Vocab
 from pyg_csc.data.vocab import pack, unpack
 from pyg_csc.io.tokenizers import resolve_tokenizer
@@ -118,8 +118,8 @@ class DocumentsToGraph(Fitted):
                     if more.shape[1:] != old.shape[1:]:
                         raise ValueError(f"the graph's {key} was replaced: attach before that")
                     result[key] = torch.cat([old, more.to(old)])
-        arcs = torch.stack([words[cells.col], size + torch.from_numpy(cells.row).long()])
-        result.edge_index = torch.cat([graph.edge_index, arcs.to(graph.edge_index)], dim=1)
+        new_edges = torch.stack([words[cells.col], size + torch.from_numpy(cells.row).long()])
+        result.edge_index = torch.cat([graph.edge_index, new_edges.to(graph.edge_index)], dim=1)
         result.node_names = [*graph.node_names, *_names(size - len(words), added)]
         return result.update({'num_nodes': size + added})
 

@@ -11,10 +11,10 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._common.config import Configurable, build, checksum, describe, name_of
-from pyg_csc._common.counts.grams import tokens_of
-from pyg_csc._common.files import PathLike
-from pyg_csc._common.stored import damaged, restore, store
+from pyg_csc._counts.grams import tokens_of
+from pyg_csc._store.container import damaged, restore, store
+from pyg_csc._store.descriptions import Configurable, build, checksum, describe, name_of
+from pyg_csc._utils.files import PathLike
 from pyg_csc.data import Codebook, Embeddings
 from pyg_csc.data.vocab import pack, unpack
 from pyg_csc.io.tokenizers import portable

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_int, check_positive, check_type
-from pyg_csc._common.counts.grams import OUTSIDE, Counted, Windows, check_size, count_grams
-from pyg_csc._common.counts.matrices import sum_pairs, to_graph, weighed
-from pyg_csc._common.resources import check_memory
+from pyg_csc._counts.grams import OUTSIDE, Counted, Windows, check_size, count_grams
+from pyg_csc._counts.matrices import sum_pairs, to_graph, weighed
+from pyg_csc._utils.checks import check_int, check_positive, check_type
+from pyg_csc._utils.resources import check_memory
 from pyg_csc.data import Codebook, Vocab
 from pyg_csc.data.images import as_images, is_one_image, to_patches
 from pyg_csc.data.vocab import pack, unpack
@@ -188,13 +188,13 @@ class ImagesToGraph(Fitted):
         patches = to_patches(image, self.patch_size, channels)
         rows, columns = patches.shape[:2]
         grid, offsets = np.arange(rows * columns).reshape(rows, columns), self._offsets()
-        arcs = [_neighbors(grid, *offset) for offset in offsets]
-        edge_index = torch.from_numpy(np.hstack(arcs))
+        edges = [_neighbors(grid, *offset) for offset in offsets]
+        edge_index = torch.from_numpy(np.hstack(edges))
         pos = torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).float()
         graph = Data(patches.flatten(0, 1), edge_index, pos=pos)
         if self.directed:
             graph.edge_attr = torch.from_numpy(
-                np.repeat(offsets, [a.shape[1] for a in arcs], axis=0)
+                np.repeat(offsets, [a.shape[1] for a in edges], axis=0)
             )
         else:
             graph.edge_index = torch.cat([edge_index, edge_index.flip(0)], dim=1)

@@ -6,10 +6,10 @@ import torch
 from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._common.attributes import drop_edges
-from pyg_csc._common.checks import check_int, check_positive
-from pyg_csc._common.counts.matrices import check_cells, to_graph
-from pyg_csc._common.points import as_points
+from pyg_csc._counts.matrices import check_cells, to_graph
+from pyg_csc._graph.attributes import drop_edges
+from pyg_csc._utils.checks import check_int, check_positive
+from pyg_csc._utils.points import as_points
 
 _FALL = 4.0  # The log of how much more a point's nearest neighbour weighs than its farthest.
 

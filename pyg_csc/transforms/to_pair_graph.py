@@ -5,10 +5,10 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._common.attributes import Attribute, attributes_of, take_all
-from pyg_csc._common.checks import check_int, check_type
-from pyg_csc._common.edges import edges_of
-from pyg_csc._common.resources import check_memory
+from pyg_csc._graph.attributes import Attribute, attributes_of, take_all
+from pyg_csc._graph.edges import edges_of
+from pyg_csc._utils.checks import check_int, check_type
+from pyg_csc._utils.resources import check_memory
 
 _OF_PAIRS = ('edge_index', 'root_index', 'across_index')
 
@@ -71,10 +71,10 @@ class ToPairGraph(BaseTransform):
         key = self._pairs(source, target, n, width)
         root, node = key // max(n, 1), key % max(n, 1)
 
-        pair, arc = _incident(node, target, n, width)
-        edge_index, arc = _join(key, root[pair] * n + source[arc], pair, arc)
+        pair, edge = _incident(node, target, n, width)
+        edge_index, edge = _join(key, root[pair] * n + source[edge], pair, edge)
         own = take_all({k: v for k, v in found.node.items() if k not in kept}, node)
-        own |= take_all(edges, arc)
+        own |= take_all(edges, edge)
         x = (
             own['x'].to_dense().unsqueeze(-1).flatten(1)
             if 'x' in own
@@ -83,11 +83,11 @@ class ToPairGraph(BaseTransform):
         own['x'] = torch.cat([x, (root == node)[:, None].to(x.dtype)], dim=1)
         own |= {'edge_index': edge_index, 'root_index': torch.searchsorted(key, root * (n + 1))}
         if self.across:
-            pair, arc = _incident(root, target, n, width)
-            own['across_index'], arc = _join(key, source[arc] * n + node[pair], pair, arc)
+            pair, edge = _incident(root, target, n, width)
+            own['across_index'], edge = _join(key, source[edge] * n + node[pair], pair, edge)
             own |= {
                 f'across_{k[5:]}': v
-                for k, v in take_all(edges, arc).items()
+                for k, v in take_all(edges, edge).items()
                 if k in ('edge_attr', 'edge_weight')
             }
         kind = PairData if any('index' in k or k == 'face' for k in found.other) else Data
@@ -123,11 +123,11 @@ def _incident(node: Tensor, end: Tensor, n: int, width: int) -> tuple[Tensor, Te
     return place, end.argsort(stable=True)[torch.arange(len(place)).to(place) + shift[place]]
 
 
-def _join(key: Tensor, wanted: Tensor, pair: Tensor, arc: Tensor) -> tuple[Tensor, Tensor]:
+def _join(key: Tensor, wanted: Tensor, pair: Tensor, edge: Tensor) -> tuple[Tensor, Tensor]:
     """Edges to ``pair`` from the ``wanted`` pairs that exist, and the edges that they copy."""
     place = torch.searchsorted(key, wanted).clamp_(max=len(key) - 1)
     is_there = key[place] == wanted
-    return torch.stack([place[is_there], pair[is_there]]), arc[is_there]
+    return torch.stack([place[is_there], pair[is_there]]), edge[is_there]
 
 
 def _check(count: int, width: int) -> None:

@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.checks import check_choice, check_int, check_positive, check_type
-from pyg_csc._common.devices import has_double, in_double
-from pyg_csc._common.edges import edges_of
+from pyg_csc._graph.edges import edges_of
+from pyg_csc._utils.checks import check_choice, check_int, check_positive, check_type
+from pyg_csc._utils.devices import has_double, in_double
 from pyg_csc.wl.coloring import Coloring
-from pyg_csc.wl.features import arc_matrix, as_features, finite
+from pyg_csc.wl.features import as_features, edge_matrix, finite
 from pyg_csc.wl.graph import end_to_end
 from pyg_csc.wl.labels import label_ids
 from pyg_csc.wl.refinement import DIRECTIONS, refine
@@ -63,13 +63,13 @@ def approximate(
     graph = Weighted.of(data)
     size, device = len(graph.x), graph.source.device
     if num_colors is None and tolerance == 0:
-        arcs = torch.stack([graph.source, graph.target])
+        edges = torch.stack([graph.source, graph.target])
         x = end_to_end(data.x, data, size)
-        found = refine(arcs, x, graph.weight, size, direction=direction, atol=0)
+        found = refine(edges, x, graph.weight, size, direction=direction, atol=0)
         return found._with_errors(in_double(torch.zeros(size, device=device)))
 
     count = size if num_colors is None else check_room(num_colors, graph.label, 'labels in x')
-    inward = graph.arcs
+    inward = graph.edges
     sides = {'in': [inward], 'out': [inward.T], 'both': [inward, inward.T]}[direction]
     if direction == 'both' and (inward != inward.T).nnz == 0:
         sides = [inward]
@@ -86,7 +86,7 @@ class Weighted(NamedTuple):
     source: Tensor
     target: Tensor
     weight: Tensor | None
-    arcs: csr_array  # A row for each target.
+    edges: csr_array  # A row for each target.
     x: ndarray  # With no columns, where there are no features.
     label: ndarray  # Dense ids.
 
@@ -101,7 +101,7 @@ class Weighted(NamedTuple):
         if x is None and given is not None:
             label = label_ids('x', given, torch.device('cpu')).numpy()
         x = np.empty((size, 0), np.float32) if x is None else finite('x', x)
-        return cls(source, target, weight, arc_matrix(source, target, weight, size), x, label)
+        return cls(source, target, weight, edge_matrix(source, target, weight, size), x, label)
 
 
 def check_room(num_colors: Any, start: ndarray, what: str) -> int:

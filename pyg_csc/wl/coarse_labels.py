@@ -9,7 +9,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import scatter
 
-from pyg_csc._common.masks import mask_or_ids
+from pyg_csc._graph.masks import mask_or_ids
 
 KINDS = ('classes', 'numbers')
 

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import scatter
 
-from pyg_csc._common.attributes import Attribute, id_keys, take_all
-from pyg_csc._common.checks import check_choice, check_positive, check_type
-from pyg_csc._common.inward import InwardData
+from pyg_csc._graph.attributes import Attribute, id_keys, take_all
+from pyg_csc._graph.inward import InwardData
 from pyg_csc._numba.csr import compress
+from pyg_csc._utils.checks import check_choice, check_positive, check_type
 from pyg_csc.wl.approximation import Weighted, check_room
 from pyg_csc.wl.coarse_labels import KINDS, Labels, class_ids
 from pyg_csc.wl.coloring import Coloring, by_first_appearance, first_members
@@ -93,7 +93,7 @@ def coarsen(
         color, place = coloring.color.cpu(), lineage.places().cpu()
     else:
         is_guessed = guess and known is not None and known.is_one_class
-        seen = Propagated(graph.x, graph.label, graph.arcs) if graph.x.size or is_guessed else None
+        seen = Propagated(graph.x, graph.label, graph.edges) if graph.x.size or is_guessed else None
         start = graph.label
         if seen is not None and known is not None and is_guessed:
             classes, ids = class_ids(known.y)
@@ -140,10 +140,10 @@ def _is_of_the_graph(y: Any, num_nodes: int, num_edges: int) -> bool:
 def _split(graph: Weighted, seen: Propagated | None, start: ndarray, count: int) -> Splitting:
     """By what a GNN would see while that differs, and then by the edges themselves."""
     if seen is None:
-        return Splitting(graph.x, graph.arcs, start).run(count)
-    splitting = Splitting(seen.rows(), csr_array(graph.arcs.shape), start)
+        return Splitting(graph.x, graph.edges, start).run(count)
+    splitting = Splitting(seen.rows(), csr_array(graph.edges.shape), start)
     if splitting.run(count, 1e-4).counts[-1] < count:
-        splitting.x, splitting.arcs = graph.x, graph.arcs
+        splitting.x, splitting.edges = graph.x, graph.edges
         splitting.run(count)
     return splitting
 
@@ -153,8 +153,8 @@ def _quotient(
 ) -> Data:
     """``place`` orders the nodes so that those of related colours are near each other."""
     node, size, num_edges = first_members(color), color.bincount(), len(graph.source)
-    arc, owner, weight, drift = _spread_arcs(graph, color.numpy(), place.numpy(), size.numpy())
-    source = color[graph.source.cpu()[arc]]
+    edge, owner, weight, drift = _spread_edges(graph, color.numpy(), place.numpy(), size.numpy())
+    source = color[graph.source.cpu()[edge]]
 
     stored, kept = (data._store, len(color), num_edges), {*_INPUTS, *attrs}
     if unknown := [key for key in attrs if key not in data or key in id_keys(*stored)]:
@@ -166,19 +166,19 @@ def _quotient(
     )
     small = InwardData(**{key: data[key] for key in attrs})
     small.update({key: _pooled(each, color, node) for key, each in nodes.items()})
-    small.update(take_all(edges, torch.from_numpy(arc)))
+    small.update(take_all(edges, torch.from_numpy(edge)))
     like = (each for each in (graph.weight, data.x) if torch.is_tensor(each))
     dtype = next((each.dtype for each in like if each.is_floating_point()), torch.float32)
     small.edge_index = torch.stack([source, torch.from_numpy(owner)])
     small.edge_weight = torch.from_numpy(weight).to(dtype)
     small.num_nodes, small.lift_index, small.count = len(node), color, size
 
-    own = torch.from_numpy(Splitting(graph.x, graph.arcs, color.numpy()).run(0).error)
+    own = torch.from_numpy(Splitting(graph.x, graph.edges, color.numpy()).run(0).error)
     small.error = (scatter(own, color, reduce='max') + torch.from_numpy(drift)).float()
     return small
 
 
-def _spread_arcs(
+def _spread_edges(
     graph: Weighted, color: ndarray, place: ndarray, size: ndarray
 ) -> tuple[ndarray, ndarray, ndarray, ndarray]:
     """The edges that the colours keep, those colours, and the weights; and for each colour, the L1
@@ -190,11 +190,11 @@ def _spread_arcs(
     """
     source, target = (each.numpy(force=True) for each in (graph.source, graph.target))
     column, row = place.astype(np.int32)[source], color.astype(np.int32)[target]
-    _, arc, row = _sorted(column, np.arange(len(row), dtype=np.int32), row, place.max() + 1)
-    ptr, arc, column = _sorted(row, arc, np.sort(column), len(size))
-    given = np.ones(len(arc))
+    _, edge, row = _sorted(column, np.arange(len(row), dtype=np.int32), row, place.max() + 1)
+    ptr, edge, column = _sorted(row, edge, np.sort(column), len(size))
+    given = np.ones(len(edge))
     if graph.weight is not None:
-        given = graph.weight.flatten().cpu().double().numpy(force=True)[arc]
+        given = graph.weight.flatten().cpu().double().numpy(force=True)[edge]
 
     total = np.diff(ptr)
     degree = np.rint(total / size).astype(np.int64)
@@ -202,7 +202,7 @@ def _spread_arcs(
     weight = width = total[owner] / degree[owner]
     low = ptr[owner] + width * (np.arange(len(owner)) - first[owner])
     if graph.weight is not None:
-        bounds = np.interp([low, low + width], np.arange(len(arc) + 1), np.r_[0, given.cumsum()])
+        bounds = np.interp([low, low + width], np.arange(len(edge) + 1), np.r_[0, given.cumsum()])
         weight = bounds[1] - bounds[0]
     middle, shape = (low + width / 2).astype(np.int64), (len(size), place.max() + 1)
     kept = csr_array((weight.copy(), column[middle], first.astype(np.int32)), shape)
@@ -210,7 +210,7 @@ def _spread_arcs(
     for matrix in (kept, pooled):
         matrix.sum_duplicates()
     drift = abs(pooled - kept).sum(axis=1) / size
-    return arc[middle].astype(np.int64), owner, weight / size[owner], drift
+    return edge[middle].astype(np.int64), owner, weight / size[owner], drift
 
 
 def _sorted(key: ndarray, a: ndarray, b: ndarray, count: int) -> tuple[ndarray, ndarray, ndarray]:

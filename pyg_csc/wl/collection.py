@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 
-from pyg_csc._common.checks import check_type
-from pyg_csc._common.edges import adjacency_of, count_nodes, to_edges
-from pyg_csc.wl.graph import Graph, count_edges, timeless, to_graph, with_labels
+from pyg_csc._graph.edges import adjacency_of, count_nodes, to_edges
+from pyg_csc._utils.checks import check_type
+from pyg_csc.wl.graph import Graph, count_edges, temporal_to_data, to_graph, with_labels
 from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS, implied_labels, join_filled
 from pyg_csc.wl.labels import join_labels
 from pyg_csc.wl.rounding import equal_in_copies
@@ -46,12 +46,12 @@ class Collection(NamedTuple):
 
     def join(self, other: 'Collection') -> 'Collection':
         """These graphs, then the other's, on the device of these."""
-        arcs = other.edge_index.to(self.edge_index.device) + int(self.num_nodes.sum())
+        shifted = other.edge_index.to(self.edge_index.device) + int(self.num_nodes.sum())
         both = (self, other)
         nodes, edges = [int(c.num_nodes.sum()) for c in both], [c.edge_index.size(1) for c in both]
         own, others = self.implied or {}, other.implied or {}
         return Collection(
-            torch.cat([self.edge_index, arcs], dim=1),
+            torch.cat([self.edge_index, shifted], dim=1),
             _join('node_attr', [c.x for c in both], nodes, 'set'),
             _join('edge_attr', [c.edge_attr for c in both], edges, 'set'),
             torch.cat([self.num_nodes, other.num_nodes]),
@@ -72,13 +72,13 @@ def collect(graphs: Any, node_attr: str | None, edge_attr: str | None) -> Collec
         raise TypeError('graphs must be a sequence of Data, got a single one: put it in a list')
     stores = _stores(graphs, node_attr, edge_attr)
     parts = [_parts(store, node_attr, edge_attr) for store in stores]
-    arcs, xs, attrs, sizes = zip(*parts, strict=True) if parts else ((), (), (), ())
-    counts = [index.shape[1] for index in arcs]
+    edges, xs, attrs, sizes = zip(*parts, strict=True) if parts else ((), (), (), ())
+    counts = [index.shape[1] for index in edges]
     _check_name('node_attr', node_attr, stores, sizes)
     _check_name('edge_attr', edge_attr, stores, counts)
     num_nodes, num_edges = (torch.tensor(each, dtype=torch.long) for each in (sizes, counts))
     return Collection(
-        _join_arcs(arcs, num_nodes, num_edges),
+        _join_edges(edges, num_nodes, num_edges),
         _join('node_attr', xs, sizes, 'graph'),
         _join('edge_attr', attrs, counts, 'graph'),
         num_nodes,
@@ -95,7 +95,9 @@ def unbatched(graphs: Any) -> Any:
 
 
 def check_graph(graph: Any) -> Data | HeteroData:
-    return check_type('each graph', timeless(graph), (Data, HeteroData), 'a Data or a HeteroData')
+    return check_type(
+        'each graph', temporal_to_data(graph), (Data, HeteroData), 'a Data or a HeteroData'
+    )
 
 
 def _stores(graphs: Any, *names: Any) -> list[dict[str, Any] | HeteroData]:
@@ -177,10 +179,10 @@ def _join(name: str, parts: Sequence[Any], sizes: Sequence[int], kind: str) -> A
     return TypedLabels(run for part in parts for run in getattr(part, 'runs', ()))
 
 
-def _join_arcs(arcs: Sequence[Tensor], num_nodes: Tensor, num_edges: Tensor) -> Tensor:
+def _join_edges(edges: Sequence[Tensor], num_nodes: Tensor, num_edges: Tensor) -> Tensor:
     if not num_edges.any():
         return torch.empty(2, 0, dtype=torch.long)
-    filled = [each for each in arcs if each.numel()]
+    filled = [each for each in edges if each.numel()]
     index = torch.cat([each.to(filled[0].device) for each in filled], dim=1)
     owner = torch.repeat_interleave(num_edges)
     limit, shift = (

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor
 
-from pyg_csc._common.checks import check_int
 from pyg_csc._numba.partition import renumbered
+from pyg_csc._utils.checks import check_int
 
 
 class Lineage(NamedTuple):

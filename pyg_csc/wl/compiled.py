@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from numpy import ndarray
 
-from pyg_csc._common.resources import in_ranges, interruptibly, side_by_side
 from pyg_csc._numba import csr
-from pyg_csc._numba.refine import Arcs, refine
+from pyg_csc._numba.refine import AdjacencyLists, refine
+from pyg_csc._utils.resources import in_ranges, interruptibly, run_in_threads
 from pyg_csc.wl.coloring import Lineage
 from pyg_csc.wl.graph import Graph
 
 NO_LABEL = np.empty(0, np.int64)
-WORTH_A_THREAD = 100_000  # Arcs.
-_LONG = 8_000_000  # Arcs and nodes, for about a quarter of a second.
+WORTH_A_THREAD = 100_000  # AdjacencyLists.
+_LONG = 8_000_000  # AdjacencyLists and nodes, for about a quarter of a second.
 _SIDES = {'in': (0, 1), 'out': (1, 2), 'both': (0, 2)}
 
 
@@ -41,9 +41,9 @@ def refine_arrays(
     hash_mask: int = -1,
 ) -> tuple[ndarray, ndarray, ndarray]:
     """The parts of a ``Lineage``."""
-    arcs = _arcs(source, target, label, len(color), direction)
+    edges = _edges(source, target, label, len(color), direction)
     shared = partial(in_ranges, worth_it=len(source) > WORTH_A_THREAD)
-    return refine(arcs, color, max_rounds, hash_mask, shared)
+    return refine(edges, color, max_rounds, hash_mask, shared)
 
 
 def set_rows(row: ndarray, column: ndarray, label: ndarray, *out: ndarray) -> None:
@@ -52,14 +52,16 @@ def set_rows(row: ndarray, column: ndarray, label: ndarray, *out: ndarray) -> No
         return csr.compress(row, column, label, *out)
     halves = [slice(len(row) // 2), slice(len(row) // 2, None)]
     end = np.zeros((2, len(out[0])), out[0].dtype)
-    side_by_side([partial(csr.count_ends, row[own], end[i]) for i, own in enumerate(halves)])
+    run_in_threads([partial(csr.count_ends, row[own], end[i]) for i, own in enumerate(halves)])
     csr.share_rows(end)
     parts = [(row[own], column[own], label[own], end[i]) for i, own in enumerate(halves)]
-    side_by_side([partial(csr.fill, *part, *out[1:]) for part in parts])
+    run_in_threads([partial(csr.fill, *part, *out[1:]) for part in parts])
     out[0][:] = end[0]
 
 
-def _arcs(source: ndarray, target: ndarray, label: ndarray, size: int, direction: str) -> Arcs:
+def _edges(
+    source: ndarray, target: ndarray, label: ndarray, size: int, direction: str
+) -> AdjacencyLists:
     """In an undirected graph the second side would only repeat the first, and is left out."""
     ptr = np.zeros((2, size + 1), np.uint32)
     node, labels = np.empty((2, len(source)), np.uint32), np.empty((2, len(label)), np.uint32)
@@ -72,5 +74,5 @@ def _arcs(source: ndarray, target: ndarray, label: ndarray, size: int, direction
 
         may_be = direction == 'both' and not len(label) and np.array_equal(ptr[0], ptr[1])
         if not (may_be and all(in_ranges(is_same, size, len(source) > WORTH_A_THREAD))):
-            return Arcs(ptr, node, labels, _SIDES[direction])
-    return Arcs(ptr[:1], node[:1], labels[:1], (0, 1))
+            return AdjacencyLists(ptr, node, labels, _SIDES[direction])
+    return AdjacencyLists(ptr[:1], node[:1], labels[:1], (0, 1))

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from pyg_csc._common.checks import check_choice
-from pyg_csc._common.resources import check_memory
+from pyg_csc._utils.checks import check_choice
+from pyg_csc._utils.resources import check_memory
 from pyg_csc.wl import folklore, local
 from pyg_csc.wl.collection import Collection, collect
 from pyg_csc.wl.coloring import by_first_appearance
@@ -23,7 +23,7 @@ from pyg_csc.wl.small import as_small
 
 # The nodes in a tuple, by each name of a folklore test. k-FWL is as strong as (k + 1)-WL.
 _FOLKLORE = {'2-fwl': 2, '3-wl': 2, '3-fwl': 3, '4-wl': 3}
-DIRECTIONAL = ('1-wl', *local.RULES)  # These can look along in- or out-arcs alone.
+DIRECTIONAL = ('1-wl', *local.RULES)  # These can look along in- or out-edges alone.
 TESTS = (*DIRECTIONAL, *_FOLKLORE, 'isomorphism')
 
 
@@ -120,7 +120,7 @@ class WLTest:
         check_choice('direction', self.direction, DIRECTIONS)
         if self.kind not in DIRECTIONAL and self.direction != 'both':
             raise ValueError(
-                f'{self.name.upper()} sees both directions of an arc: leave out '
+                f'{self.name.upper()} sees both directions of an edge: leave out '
                 f"direction={self.direction!r}, or use test='1-wl' or 'sswl'"
             )
 

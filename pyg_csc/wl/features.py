@@ -9,10 +9,10 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from pyg_csc._common.checks import MAX_NODES
-from pyg_csc._common.edges import weight_vector
-from pyg_csc._common.resources import check_memory
+from pyg_csc._graph.edges import weight_vector
 from pyg_csc._numba.csr import compress
+from pyg_csc._utils.checks import MAX_NODES
+from pyg_csc._utils.resources import check_memory
 
 
 def as_features(x: Any) -> ndarray | None:
@@ -35,10 +35,10 @@ def finite(name: str, values: ndarray) -> ndarray:
     return values
 
 
-def arc_matrix(source: Tensor, target: Tensor, weight: Tensor | None, size: int) -> csr_array:
+def edge_matrix(source: Tensor, target: Tensor, weight: Tensor | None, size: int) -> csr_array:
     """A row for each target. Its entries are not sorted, and parallel edges stay apart."""
     if len(source) > MAX_NODES:
-        raise ValueError(f'a graph may have at most {MAX_NODES:,} nodes and as many arcs')
+        raise ValueError(f'a graph may have at most {MAX_NODES:,} nodes and as many edges')
     given = np.empty(0)
     if weight is not None:
         given = weight_vector(torch.as_tensor(weight), len(source)).cpu().double().numpy(force=True)

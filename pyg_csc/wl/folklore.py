@@ -11,8 +11,8 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._common.resources import available_memory, check_memory, interruptibly, map_in_threads
 from pyg_csc._numba import fwl
+from pyg_csc._utils.resources import available_memory, check_memory, interruptibly, map_in_threads
 from pyg_csc.wl.collection import Collection
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import label_ids
@@ -44,9 +44,9 @@ def split_classes(
     digests: dict[int, bytes] = {}
     most = _bytes(order, int(collection.num_nodes.numpy()[~is_large].max(initial=0)))
     fits = most * torch.get_num_threads() <= available_memory()
-    for chosen, side_by_side in ((undecided & ~is_large, fits), (undecided & is_large, False)):
+    for chosen, in_parallel in ((undecided & ~is_large, fits), (undecided & is_large, False)):
         indices = np.flatnonzero(chosen).tolist()
-        digests.update(zip(indices, map_in_threads(run, indices, side_by_side), strict=True))
+        digests.update(zip(indices, map_in_threads(run, indices, in_parallel), strict=True))
     return label_ids(
         'classes', [(c, digests.get(i)) for i, c in enumerate(ids.tolist())], ids.device
     )
@@ -85,12 +85,12 @@ def _pair_colors(graph: Graph, collection: Collection) -> Callable[[int], ndarra
         each.numpy(force=True) for each in (graph.color, graph.source, graph.target)
     )
     label = np.zeros_like(source) if graph.label is None else graph.label.numpy(force=True)
-    nodes, arcs = (
+    nodes, edges = (
         np.r_[0, each.cumsum(0)] for each in (collection.num_nodes, collection.num_edges)
     )
 
     def start(i: int) -> ndarray:
-        n, own = nodes[i + 1] - nodes[i], slice(arcs[i], arcs[i + 1])
+        n, own = nodes[i + 1] - nodes[i], slice(edges[i], edges[i + 1])
         pair = np.empty((n, n), np.uint64)
         ends = (source[own] - nodes[i], target[own] - nodes[i])
         fwl.pair_colors(color[nodes[i] : nodes[i + 1]], *ends, label[own], pair)

@@ -4,9 +4,9 @@ import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_matrix
 
-from pyg_csc._common.resources import check_memory, map_in_threads
 from pyg_csc._numba.gram import Compressed, add_sparse_product, set_dense_product
 from pyg_csc._numba.simd import zero_rows
+from pyg_csc._utils.resources import check_memory, map_in_threads
 
 _DENSE = 1 / 10  # The share of graphs that have a feature, from which its column is made dense.
 _ROWS_AT_ONCE = 128

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData
 
-from pyg_csc._common.checks import MAX_NODES
-from pyg_csc._common.edges import adjacency_of, count_nodes, to_edges, unpack
+from pyg_csc._graph.edges import adjacency_of, count_nodes, to_edges, unpack
+from pyg_csc._utils.checks import MAX_NODES
 from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS, implied_labels
 from pyg_csc.wl.labels import count_rows, number
 from pyg_csc.wl.tolerance import check_atol, close_ids
@@ -21,7 +21,7 @@ class Graph(NamedTuple):
 
     source: Tensor
     target: Tensor
-    label: Tensor | None  # Of each arc; None where all are alike.
+    label: Tensor | None  # Of each edge; None where all are alike.
     color: Tensor  # Of each node.
     node_types: dict[str, int] | None = None  # The sizes of consecutive runs of nodes.
 
@@ -36,7 +36,7 @@ def to_graph(
     """Checks the arguments of :func:`refine`."""
     atol, node_types = check_atol(atol), None
     if hasattr(edge_index, 'edge_stores'):
-        data = timeless(edge_index)
+        data = temporal_to_data(edge_index)
         adjacency, own_x, own_labels, size = _unpack(data, x, edge_attr, num_nodes)
         graph = to_graph(adjacency, own_x, own_labels, size, atol)
         return with_labels(graph, _implied(data, graph, x is None, edge_attr is None), atol)
@@ -48,7 +48,7 @@ def to_graph(
         num_nodes = len(x)
     source, target, value, num_nodes = to_edges(edge_index, num_nodes)
     if len(source) > MAX_NODES:
-        raise ValueError(f'a graph may have at most {MAX_NODES:,} nodes and as many arcs')
+        raise ValueError(f'a graph may have at most {MAX_NODES:,} nodes and as many edges')
     color = _ids('x', x, num_nodes, 'nodes', atol, source.device)
     label = value if edge_attr is None else edge_attr
     if label is not None:
@@ -72,7 +72,7 @@ def count_edges(store: Any) -> int:
     return len(unpack(adjacency_of(store))[0])
 
 
-def timeless(data: Any) -> Any:
+def temporal_to_data(data: Any) -> Any:
     """A ``TemporalData`` as a graph with an edge for each event, labelled by its ``msg``."""
     if not isinstance(data, TemporalData):
         return data

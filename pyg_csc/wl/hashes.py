@@ -11,8 +11,8 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data, HeteroData
 
-from pyg_csc._common.checks import check_choice
 from pyg_csc._numba.names import rename_all, stable_names
+from pyg_csc._utils.checks import check_choice
 from pyg_csc.wl.collection import Collection, collect
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import label_hashes, row_hashes

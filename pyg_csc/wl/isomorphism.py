@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from pyg_csc._common.checks import need
+from pyg_csc._utils.checks import need
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import label_ids
 from pyg_csc.wl.portable import split_by_multiset
@@ -24,12 +24,12 @@ class Forms:
     def __init__(self, graph: Graph, sizes: Tensor) -> None:
         self.igraph = need('igraph', 'igraph', "test='isomorphism'")
         n, self.first = max(graph.num_nodes, 1), np.r_[0, sizes.cumsum(0)]
-        arcs = (graph.source.long() * n + graph.target).numpy(force=True)
-        key, count = np.unique(arcs, return_counts=True)
+        edges = (graph.source.long() * n + graph.target).numpy(force=True)
+        key, count = np.unique(edges, return_counts=True)
         if graph.label is None:
-            self.kind = count - count.min(initial=len(arcs))
+            self.kind = count - count.min(initial=len(edges))
         else:
-            pair, label = torch.from_numpy(key.searchsorted(arcs)), graph.label.long().cpu()
+            pair, label = torch.from_numpy(key.searchsorted(edges)), graph.label.long().cpu()
             self.kind = split_by_multiset(torch.zeros(len(key)).long(), pair, label).numpy()
         self.ends, self.color = np.stack(np.divmod(key, n)), graph.color.numpy(force=True)
         self.ptr, self.num_colors = self.ends[0].searchsorted(self.first), self.color.max(initial=0)

@@ -10,7 +10,7 @@ from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted, check_random_state
 from torch import Tensor
 
-from pyg_csc._common.checks import MAX_WIDTH, check_choice, check_int, check_positive
+from pyg_csc._utils.checks import MAX_WIDTH, check_choice, check_int, check_positive
 from pyg_csc.wl.collection import Collection, collect
 from pyg_csc.wl.coloring import by_first_appearance, first_members
 from pyg_csc.wl.gram import check_gram, gram

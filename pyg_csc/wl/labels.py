@@ -12,8 +12,8 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._common.checks import check_type
 from pyg_csc._numba.rows import number_rows
+from pyg_csc._utils.checks import check_type
 
 
 def label_ids(name: str, labels: Any, device: torch.device) -> Tensor:

@@ -11,8 +11,8 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from pyg_csc._common.resources import map_in_threads
 from pyg_csc._numba import local
+from pyg_csc._utils.resources import map_in_threads
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import number
 
@@ -50,11 +50,11 @@ class Pairs:
         label = 0 * source if graph.label is None else graph.label.long().numpy(force=True)
         ends = {'in': (target, source), 'out': (source, target)}
         self.sides = [
-            csr_array((local.arc_weights(label, i), ends[side]), (len(self.label),) * 2)
+            csr_array((local.edge_weights(label, i), ends[side]), (len(self.label),) * 2)
             for i, side in enumerate(ends)
             if direction in (side, 'both')
         ]
-        self.arcs = sum(self.sides[1:], self.sides[0])
+        self.edges = sum(self.sides[1:], self.sides[0])
 
     def digest(self, index: int, num_rounds: int | None) -> bytes:
         """A hash of one graph's colours of nodes, after the first round that splits nothing.
@@ -85,7 +85,7 @@ class Pairs:
         first = np.repeat(self.first[start:stop] - low, sizes)
         rows = local.Rows(first, np.append(0, sizes.repeat(sizes).cumsum()))
         sides = [] if self.rule.of_v else [_cut(side, low, high) for side in self.sides]
-        state = _State(self.rule, rows, _cut(self.arcs, low, high), self.label[low:high], sides)
+        state = _State(self.rule, rows, _cut(self.edges, low, high), self.label[low:high], sides)
         for index in itertools.count():
             yield state
             if index == last or (index and not state.has_split()):
@@ -100,30 +100,30 @@ class _State:
         self,
         rule: Rule,
         rows: local.Rows,
-        arcs: local.Arcs,
+        edges: local.AdjacencyLists,
         label: ndarray,
-        sides: list[local.Arcs],
+        sides: list[local.AdjacencyLists],
     ) -> None:
-        self.rule, self.rows, self.arcs = rule, rows, arcs
+        self.rule, self.rows, self.edges = rule, rows, edges
         self.pair = np.empty(rows.start[-1], np.uint64)
-        local.start_pairs(rows, arcs, label, rule.of_u or not rule.of_v, self.pair)
+        local.start_pairs(rows, edges, label, rule.of_u or not rule.of_v, self.pair)
         for side in sides:
             local.add_distances(rows, side.ptr, side.neighbor, self.pair)
-        self.color = self.pair if rule.of_v else local.arc_weights(label, 2)
+        self.color = self.pair if rule.of_v else local.edge_weights(label, 2)
         self.spare = np.empty_like(self.color)
         cuts = rows.start.searchsorted(range(0, len(self.pair), _PART)).tolist()
         self.parts = list(itertools.pairwise([*cuts, len(label)]))
 
     def refine(self) -> None:
-        rows, arcs, color, out = self.rows, self.arcs, self.color, self.spare
+        rows, edges, color, out = self.rows, self.edges, self.color, self.spare
         self.color, self.spare = out, color
         if not self.rule.of_v:
             return local.refine_nodes(rows, self.pair, color, out)
-        of_v, of_u = arcs.weight, arcs.weight[: None if self.rule.of_u else 0]
+        of_v, of_u = edges.weight, edges.weight[: None if self.rule.of_u else 0]
         if self.rule.jointly:
-            local.pair_weights(rows, arcs, color, of_v := of_v.copy(), of_u := of_u.copy())
+            local.pair_weights(rows, edges, color, of_v := of_v.copy(), of_u := of_u.copy())
         map_in_threads(
-            lambda part: local.refine_rows(rows, arcs, of_v, of_u, color, out, *part),
+            lambda part: local.refine_rows(rows, edges, of_v, of_u, color, out, *part),
             self.parts,
             len(self.parts) > 1,
         )
@@ -162,8 +162,10 @@ def _count(colors: ndarray) -> int:
     return len(colors[:1]) + int(np.count_nonzero(colors[1:] != colors[:-1]))
 
 
-def _cut(arcs: csr_array, low: int, high: int) -> local.Arcs:
-    ptr = arcs.indptr[low : high + 1].astype(np.int64)
+def _cut(edges: csr_array, low: int, high: int) -> local.AdjacencyLists:
+    ptr = edges.indptr[low : high + 1].astype(np.int64)
     own = slice(ptr[0], ptr[-1])
     owner = np.arange(high - low).repeat(np.diff(ptr))
-    return local.Arcs(ptr - ptr[0], owner, arcs.indices[own].astype(np.int64) - low, arcs.data[own])
+    return local.AdjacencyLists(
+        ptr - ptr[0], owner, edges.indices[own].astype(np.int64) - low, edges.data[own]
+    )

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from pyg_csc._common.checks import check_choice
+from pyg_csc._utils.checks import check_choice
 from pyg_csc.wl.coloring import first_members
 from pyg_csc.wl.graph import to_graph
 from pyg_csc.wl.portable import split_by_neighbors

@@ -8,8 +8,8 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from pyg_csc._common.resources import map_in_threads
 from pyg_csc._numba.spread import set_means
+from pyg_csc._utils.resources import map_in_threads
 
 _WIDTH = 64
 _DEGREE = 1.5  # Its weight beside a hop. GCN and sums depend on it much.
@@ -23,10 +23,10 @@ class Propagated:
     For want of features it takes random codes of the labels, or else the degrees.
     """
 
-    def __init__(self, x: ndarray, label: ndarray, arcs: csr_array) -> None:
-        self._arcs, self._random = arcs, torch.Generator().manual_seed(0)
-        sizes = np.abs(arcs.data)
-        degree = csr_array((sizes, arcs.indices, arcs.indptr), arcs.shape) @ np.ones(len(x))
+    def __init__(self, x: ndarray, label: ndarray, edges: csr_array) -> None:
+        self._edges, self._random = edges, torch.Generator().manual_seed(0)
+        sizes = np.abs(edges.data)
+        degree = csr_array((sizes, edges.indices, edges.indptr), edges.shape) @ np.ones(len(x))
         log_degree = torch.from_numpy(np.log1p(degree / (sizes.mean() if sizes.any() else 1)))
         self._degree = first = _standard(log_degree[:, None])
         if label.any():
@@ -66,8 +66,8 @@ class Propagated:
         return found
 
     def _step(self, x: Tensor) -> Tensor:
-        out, arcs = np.empty(x.shape, np.float32), self._arcs
-        given = (x.contiguous().numpy(), arcs.indptr, arcs.indices, arcs.data, out)
+        out, edges = np.empty(x.shape, np.float32), self._edges
+        given = (x.contiguous().numpy(), edges.indptr, edges.indices, edges.data, out)
         parts = _parts(len(x))
         map_in_threads(lambda part: set_means(*given, part.start, part.stop), parts, len(parts) > 1)
         return torch.from_numpy(out)

@@ -8,11 +8,11 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.data.storage import EdgeStorage
 
-from pyg_csc._common.attributes import Attribute, attributes_of, take_all
-from pyg_csc._common.checks import check_type
-from pyg_csc._common.edges import adjacency_of, edges_of, unpack
-from pyg_csc._common.inward import InwardData, InwardHeteroData
+from pyg_csc._graph.attributes import Attribute, attributes_of, take_all
+from pyg_csc._graph.edges import adjacency_of, edges_of, unpack
+from pyg_csc._graph.inward import InwardData, InwardHeteroData
 from pyg_csc._numba.partition import renumbered
+from pyg_csc._utils.checks import check_type
 from pyg_csc.wl.coloring import by_first_appearance, first_members
 from pyg_csc.wl.graph import end_to_end, to_graph
 from pyg_csc.wl.labels import label_ids
@@ -128,22 +128,22 @@ def quotient(
             torch.from_numpy, (*small[:2], renumbered(found, parent, len(parent)))
         )
     else:
-        arcs = {kind: torch.stack(each[:2]).long() for kind, each in edges.items()}
+        indices = {kind: torch.stack(each[:2]).long() for kind, each in edges.items()}
         x = {k: _labels(own, attrs, torch.zeros(sizes[k]).long()) for k, own in node_attrs.items()}
         edge_attr = {
             kind: _labels(edge_attrs[kind], attrs, (u == v).long() * (twins and kind[0] == kind[2]))
-            for kind, (u, v) in arcs.items()
+            for kind, (u, v) in indices.items()
         }
-        graph = to_graph(arcs, x, edge_attr, sizes)
+        graph = to_graph(indices, x, edge_attr, sizes)
         source, target = graph.source, graph.target
         color = by_first_appearance(run_rounds(graph, rounds, 'in').color.long())
 
-    # Each colour keeps the arcs that arrive at its first node.
+    # Each colour keeps the edges that arrive at its first node.
     node = first_members(color)
-    arc = (node[color[target]] == target).nonzero().flatten()
-    edge_index = color[torch.stack([source[arc], target[arc]])]
+    edge = (node[color[target]] == target).nonzero().flatten()
+    edge_index = color[torch.stack([source[edge], target[edge]])]
     if twins:
-        edge_index, node, arc = _add_twins(edge_index, node, arc, source[arc] == target[arc])
+        edge_index, node, edge = _add_twins(edge_index, node, edge, source[edge] == target[edge])
 
     result = (TypedQuotient if is_typed else Quotient).from_dict(data.to_dict())
     local, start = torch.empty_like(node), 0
@@ -157,8 +157,8 @@ def quotient(
         store.count, start = lift.bincount(minlength=len(own)), start + size
     start = 0
     for kind, count in counts.items():
-        store, own = result[kind] if is_typed else result, (arc >= start) & (arc < start + count)
-        store.update(_taken(edge_attrs[kind], attrs, arc[own] - start))
+        store, own = result[kind] if is_typed else result, (edge >= start) & (edge < start + count)
+        store.update(_taken(edge_attrs[kind], attrs, edge[own] - start))
         store.edge_index, store.adj_t, start = local[edge_index[:, own]], None, start + count
     return result
 
@@ -251,13 +251,13 @@ def _labels(attributes: dict[str, Attribute], attrs: Collection[str], first: Ten
 
 
 def _add_twins(
-    edge_index: Tensor, node: Tensor, arc: Tensor, is_loop: Tensor
+    edge_index: Tensor, node: Tensor, edge: Tensor, is_loop: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Two nodes of a colour take its inner edges from each other, and all others alike."""
     source, target = edge_index
     is_inner = (source == target) & ~is_loop
     if not is_inner.any():
-        return edge_index, node, arc
+        return edge_index, node, edge
     doubled = target[is_inner].unique()
     twin = torch.full_like(node, -1)
     twin[doubled] = len(node) + torch.arange(len(doubled), device=node.device)
@@ -267,5 +267,5 @@ def _add_twins(
     return (
         torch.cat([to_first, to_twin], dim=1),
         torch.cat([node, node[doubled]]),
-        torch.cat([arc, arc[copied]]),
+        torch.cat([edge, edge[copied]]),
     )

@@ -2,7 +2,7 @@ from typing import Any
 
 import torch
 
-from pyg_csc._common.checks import check_choice, check_int
+from pyg_csc._utils.checks import check_choice, check_int
 from pyg_csc.wl.coloring import Coloring, Lineage
 from pyg_csc.wl.compiled import refine_compiled
 from pyg_csc.wl.graph import Graph, to_graph

@@ -8,12 +8,12 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._common.edges import count_nodes
+from pyg_csc._graph.edges import count_nodes
 from pyg_csc._numba.rows import number_rows
 from pyg_csc.wl.compiled import NO_LABEL, refine_arrays
 from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS
 
-MAX_SIZE = 2000  # Nodes, and arcs.
+MAX_SIZE = 2000  # Nodes, and edges.
 _MAX_LABELS = 1 << 14
 _USUAL = [(node, edge) for node in ('x', None) for edge in ('edge_attr', None)]
 _IMPLIED = frozenset(NODE_KEYS + EDGE_KEYS)
@@ -50,16 +50,16 @@ def as_small(data: Any, node_attr: Any = 'x', edge_attr: Any = 'edge_attr') -> S
         return None
     if not _IMPLIED.isdisjoint(store := data._store._mapping):
         return None
-    if not (_is_dense(arcs := store.get('edge_index')) and arcs.dtype == torch.int64):
+    if not (_is_dense(edges := store.get('edge_index')) and edges.dtype == torch.int64):
         return None
-    if (arcs := arcs.numpy()).ndim != 2 or len(arcs) != 2 or not 0 < arcs.shape[1] <= MAX_SIZE:
+    if (edges := edges.numpy()).ndim != 2 or len(edges) != 2 or not 0 < edges.shape[1] <= MAX_SIZE:
         return None
-    arcs, size = np.ascontiguousarray(arcs), count_nodes(store)
-    needed = int(arcs.view(np.uint64).max()) + 1  # A negative id is then a huge one.
+    edges, size = np.ascontiguousarray(edges), count_nodes(store)
+    needed = int(edges.view(np.uint64).max()) + 1  # A negative id is then a huge one.
     if type(size := needed if size is None else size) is not int or not needed <= size <= MAX_SIZE:
         return None
-    x, labels = _rows(store.get(node_attr), size), _rows(store.get(edge_attr), arcs.shape[1])
-    return None if x is None or labels is None else Small(arcs[0], arcs[1], x, labels)
+    x, labels = _rows(store.get(node_attr), size), _rows(store.get(edge_attr), edges.shape[1])
+    return None if x is None or labels is None else Small(edges[0], edges[1], x, labels)
 
 
 def _is_dense(value: Any) -> bool:

@@ -7,8 +7,8 @@ import torch
 from numpy import ndarray
 from scipy.sparse import csr_array
 
-from pyg_csc._common.resources import map_in_threads
 from pyg_csc._numba import spread
+from pyg_csc._utils.resources import map_in_threads
 from pyg_csc.wl.coloring import Lineage
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.refinement import run_rounds
@@ -26,8 +26,8 @@ class Splitting:
         color: Dense colours to start from.
     """
 
-    def __init__(self, x: ndarray, arcs: csr_array, color: ndarray) -> None:
-        self.x, self.arcs, self.color = x, arcs, color.astype(np.int32)
+    def __init__(self, x: ndarray, edges: csr_array, color: ndarray) -> None:
+        self.x, self.edges, self.color = x, edges, color.astype(np.int32)
         self.counts = [int(color.max(initial=-1)) + 1]
         self.parent = np.arange(self.counts[0])
         self.error = np.zeros(len(color))
@@ -39,20 +39,22 @@ class Splitting:
 
     def run(self, num_colors: int, tolerance: float = 0.0) -> 'Splitting':
         """Stops at whichever comes first. ``error`` is then that of each node."""
-        heaviest = np.diff(self.arcs.indptr).max(initial=0) * np.abs(self.arcs.data).max(initial=0)
+        heaviest = np.diff(self.edges.indptr).max(initial=0) * np.abs(self.edges.data).max(
+            initial=0
+        )
         most = float(max(self.x.max(initial=0), -self.x.min(initial=0), heaviest))
         tolerance = max(tolerance, floor := _ROUNDING * most)
-        limit, passes = max(_PASSES, _STEPS // (len(self.color) + self.arcs.nnz + 1)), 0
+        limit, passes = max(_PASSES, _STEPS // (len(self.color) + self.edges.nnz + 1)), 0
         total, stale = np.empty(0), np.arange(self.counts[-1])
         while len(self.color):
             count, passes = self.counts[-1], passes + 1
             total = np.r_[total, np.empty(count - len(total))]
-            self._each(spread.measure, np.arange(count) if self.arcs.nnz else stale, total)
+            self._each(spread.measure, np.arange(count) if self.edges.nnz else stale, total)
             worst = np.maximum.reduceat(self.error[self._order], self._bounds()[:-1])
             chosen = np.flatnonzero(worst > tolerance)
             if count >= num_colors or not len(chosen):
                 break
-            if passes % limit == 0 and self.arcs.nnz and self._refine(num_colors, tolerance):
+            if passes % limit == 0 and self.edges.nnz and self._refine(num_colors, tolerance):
                 continue
             if num_colors < len(self.color):  # Colours are scarce, so the widest get them.
                 chosen = chosen[(-total[chosen]).argsort(kind='stable')][: -(-count // 3)]
@@ -81,10 +83,10 @@ class Splitting:
         nodes. Exact refinement follows it in near-linear time, on weights rounded so little that
         the tolerance holds.
         """
-        arcs, n = self.arcs.tocoo(), len(self.color)
-        step = tolerance / np.diff(self.arcs.indptr).max()
-        label = np.unique(2 * np.rint(arcs.data / step) + arcs.col // n, return_inverse=True)[1]
-        parts = (arcs.col % n, arcs.row, label, self.color)
+        edges, n = self.edges.tocoo(), len(self.color)
+        step = tolerance / np.diff(self.edges.indptr).max()
+        label = np.unique(2 * np.rint(edges.data / step) + edges.col // n, return_inverse=True)[1]
+        parts = (edges.col % n, edges.row, label, self.color)
         source, target, kind, color = (torch.from_numpy(each).long() for each in parts)
         found = run_rounds(Graph(source, target, kind, color), None, 'in')
         counts = [each for each in found.counts[1:] if each <= num_colors]
@@ -101,12 +103,12 @@ class Splitting:
         return np.r_[0, np.bincount(self.color).cumsum()]
 
     def _each(self, work: Callable[..., None], colors: ndarray, out: ndarray) -> None:
-        sides, count, arcs = self.arcs.shape[1] // len(self.color), self.counts[-1], self.arcs
+        sides, count, edges = self.edges.shape[1] // len(self.color), self.counts[-1], self.edges
         key = np.concatenate([self.color + np.int32(side * count) for side in range(sides)])
-        points = spread.Points(self.x, arcs.indptr, arcs.indices, arcs.data, key, sides * count)
+        points = spread.Points(self.x, edges.indptr, edges.indices, edges.data, key, sides * count)
         bounds, threads = self._bounds(), torch.get_num_threads()
         map_in_threads(
             lambda i: work(points, self._order, bounds, colors[i::threads].copy(), self.error, out),
             range(threads),
-            self.x.size + arcs.nnz > 1 << 20,
+            self.x.size + edges.nnz > 1 << 20,
         )

@@ -8,7 +8,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._common.checks import check_positive
+from pyg_csc._utils.checks import check_positive
 from pyg_csc.wl.chains import LONG_CHAIN, chained, spans
 from pyg_csc.wl.coloring import first_members
 from pyg_csc.wl.labels import label_ids, label_rows

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pyg_csc._common.edges import adjacency_of, count_nodes, to_edges
+from pyg_csc._graph.edges import adjacency_of, count_nodes, to_edges
 from pyg_csc.wl.labels import count_rows, join_labels
 
 
@@ -91,13 +91,13 @@ def untyped(
             )
         starts[name], sizes[name] = sum(sizes.values()), size
         nodes.append(_run('x', name, size, x.get(name), 'nodes'))
-    arcs, ends = [], []
+    runs, ends = [], []
     for kind, (source, target, value, _) in edges.items():
         labels = value if edge_attr.get(kind) is None and values else edge_attr.get(kind)
-        arcs.append(_run('edge_attr', kind, len(source), labels, 'edges'))
+        runs.append(_run('edge_attr', kind, len(source), labels, 'edges'))
         ends.append(torch.stack([source.long() + starts[kind[0]], target.long() + starts[kind[2]]]))
     joined = torch.cat(ends, dim=1) if ends else torch.empty(2, 0, dtype=torch.long)
-    return Untyped(joined, TypedLabels(nodes), TypedLabels(arcs), sizes)
+    return Untyped(joined, TypedLabels(nodes), TypedLabels(runs), sizes)
 
 
 def _run(name: str, kind: Hashable, size: int, labels: Any, items: str) -> Run:

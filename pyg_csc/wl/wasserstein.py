@@ -9,11 +9,11 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from pyg_csc._common.checks import check_weights
-from pyg_csc._common.resources import check_memory, map_in_threads
 from pyg_csc._numba.quantiles import set_quantiles
+from pyg_csc._utils.checks import check_weights
+from pyg_csc._utils.resources import check_memory, map_in_threads
 from pyg_csc.wl.collection import Collection
-from pyg_csc.wl.features import arc_matrix, as_features, finite
+from pyg_csc.wl.features import as_features, edge_matrix, finite
 from pyg_csc.wl.labels import as_tuples, label_hashes, label_rows
 from pyg_csc.wl.rounding import relative_error
 from pyg_csc.wl.tolerance import close_ids
@@ -39,7 +39,7 @@ class Slices:
         self.by_degree = _are_alike(graphs.x)  # A mean of equal features sees no graph.
         if not self.by_degree and as_features(graphs.x) is None:
             self.labels = {row: i for i, row in enumerate(dict.fromkeys(_rows(graphs.x)))}
-        x = self._features(graphs, self._arcs(graphs))
+        x = self._features(graphs, self._edges(graphs))
         self.width, size = x.shape[1], x.shape[1] * (num_rounds + 1)
         self.centre, self.scale = np.zeros(self.width), np.ones(self.width)
         if self.labels is None:
@@ -62,7 +62,7 @@ class Slices:
             raise ValueError(f'graph {empty} has no nodes, so it has no Wasserstein distance')
         work = f'the slices of {graphs.num_graphs:,} graphs'
         check_memory(8 * graphs.num_graphs * self.size, work, 'use fewer slices or graphs at once')
-        arcs = self._arcs(graphs)
+        edges = self._edges(graphs)
         if (graphs.x is None) != (fitted is None):
             own, other = (
                 ('none', 'node attributes') if graphs.x is None else ('some', 'no node attributes')
@@ -73,10 +73,10 @@ class Slices:
             )
         if (as_features(graphs.x) is None) != (as_features(fitted) is None):
             raise ValueError('the fitted graphs and these must both have labels, or both floats')
-        x = self._features(graphs, arcs)
+        x = self._features(graphs, edges)
         if x.shape[1] != self.width:
             raise ValueError(f'the fitted nodes have {self.width} features, and these {x.shape[1]}')
-        ptr, degree = np.r_[0, graphs.num_nodes.cumsum(0)], arcs.sum(axis=1)
+        ptr, degree = np.r_[0, graphs.num_nodes.cumsum(0)], edges.sum(axis=1)
         out = np.empty((graphs.num_graphs, self.lines.shape[1], _QUANTILES))
         novel, more = self._novel(graphs.x, fitted)
         lines = self.lines * np.sqrt(len(self.lines) / self.size)
@@ -86,10 +86,10 @@ class Slices:
 
         def fill(part: slice) -> None:
             own = slice(ptr[part.start], ptr[part.stop])
-            inner, total = arcs[own, own], degree[own, None]
+            inner, total = edges[own, own], degree[own, None]
             first = (_dense(x[own]) - self.centre) / self.scale
             rounds = [first if novel is None else np.c_[first, _dense(novel[own])]]
-            for _ in range(self.num_rounds):  # A node without arcs keeps its features.
+            for _ in range(self.num_rounds):  # A node without edges keeps its features.
                 last = rounds[-1]
                 mean = np.divide(inner @ last, total, out=last.copy(), where=total > 0)
                 rounds.append((last + mean) / 2)
@@ -100,7 +100,7 @@ class Slices:
         map_in_threads(fill, map(slice, cuts[:-1], cuts[1:]), len(cuts) > 2)
         return out.reshape(len(out), self.size)
 
-    def _arcs(self, graphs: Collection) -> csr_array:
+    def _edges(self, graphs: Collection) -> csr_array:
         weight = graphs.edge_attr
         if 'edge_weight' in (implied := graphs.implied or {}):
             weight = as_weights('edge_weight', implied['edge_weight'])
@@ -109,15 +109,15 @@ class Slices:
         else:
             weight = None
         source, target = graphs.edge_index
-        arcs = arc_matrix(source, target, weight, int(graphs.num_nodes.sum()))
+        edges = edge_matrix(source, target, weight, int(graphs.num_nodes.sum()))
         if self.direction == 'both':
-            return (arcs + arcs.T).tocsr()
-        return arcs if self.direction == 'in' else arcs.T.tocsr()
+            return (edges + edges.T).tocsr()
+        return edges if self.direction == 'in' else edges.T.tocsr()
 
-    def _features(self, graphs: Collection, arcs: csr_array) -> Any:
+    def _features(self, graphs: Collection, edges: csr_array) -> Any:
         """Floats as they are, labels one-hot, and for want of either the degree."""
         if self.by_degree:
-            return np.log1p(arcs.sum(axis=1))[:, None]
+            return np.log1p(edges.sum(axis=1))[:, None]
         if self.labels is None:
             return _floats(graphs.x)
         return _one_hot(_rows(graphs.x), self.labels)

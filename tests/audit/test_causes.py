@@ -11,8 +11,8 @@ from torch_geometric.transforms import AddLaplacianEigenvectorPE, AddRandomWalkP
 from torch_geometric.utils import degree, scatter, to_dense_adj
 
 import pyg_csc as csc
+from pyg_csc._study.items import Items
 from pyg_csc.audit import assert_expressive, compare, isomorphic
-from pyg_csc.audit.items import Items
 from pyg_csc.wl.equivalence import WLTest
 from tests.helpers import cycles, path, relabelled, to_data
 

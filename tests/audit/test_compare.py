@@ -26,10 +26,10 @@ from torch_geometric.transforms import AddRandomWalkPE, ToSparseTensor
 from torch_geometric.utils import degree, scatter, to_dense_adj, to_networkx
 
 import pyg_csc as csc
+from pyg_csc._study.batches import split
 from pyg_csc.audit import assert_expressive, compare
-from pyg_csc.audit.batches import split
 from pyg_csc.audit.outputs import FAR, Balls, Moments
-from tests.helpers import arcs, cycles, naive_rounds, path, relabelled, to_data
+from tests.helpers import cycles, edge_index_of, naive_rounds, path, relabelled, to_data
 
 ATLAS = list(csc.datasets.Atlas(6))
 HEXAGONS = [cycles(6), cycles(3, 3)]
@@ -178,10 +178,12 @@ def test_labels_reach_a_stock_model():
     assert compare(csc.models.CSCNet(1, 8, 1), graphs, edge_attr='edge_weight').num_separated == 1
 
 
-def test_every_attribute_follows_its_nodes_and_arcs():
-    def graph():  # As many arcs as nodes.
+def test_every_attribute_follows_its_nodes_and_edges():
+    def graph():  # As many edges as nodes.
         marks = {'pe': torch.rand(5), 'edge_mark': torch.rand(5), 'root_index': torch.tensor([3])}
-        return Data(edge_index=arcs(*[(i, (i + 1) % 5) for i in range(5)]), num_nodes=5, **marks)
+        return Data(
+            edge_index=edge_index_of(*[(i, (i + 1) % 5) for i in range(5)]), num_nodes=5, **marks
+        )
 
     def encoder(b):
         total = scatter(b.pe[b.edge_index[0]] * b.edge_mark, b.batch[b.edge_index[0]])
@@ -224,8 +226,8 @@ def test_the_assertion():
         assert_expressive(lambda b: degree(b.edge_index[0])[b.ptr[:-1]], [path(3)])
 
 
-def test_graphs_without_nodes_or_arcs():
-    graphs = [Data(num_nodes=0), Data(num_nodes=2), Data(edge_index=arcs((0, 1)))]
+def test_graphs_without_nodes_or_edges():
+    graphs = [Data(num_nodes=0), Data(num_nodes=2), Data(edge_index=edge_index_of((0, 1)))]
     assert compare(GIN(1, 8, 2), graphs).num_separated == 3
 
 

@@ -9,7 +9,7 @@ from torch_geometric.transforms import AddRandomWalkPE
 
 import pyg_csc as csc
 from pyg_csc.audit import assert_expressive, compare
-from tests.helpers import arcs, cycles, path, typed_graph, with_types_as_labels
+from tests.helpers import cycles, edge_index_of, path, typed_graph, with_types_as_labels
 
 ATLAS = list(csc.datasets.Atlas(5))
 LABELLED = [g.clone().update({'x': torch.eye(8)[torch.randint(3, (g.num_nodes,))]}) for g in ATLAS]
@@ -66,7 +66,7 @@ def test_an_optional_argument_gets_its_attribute():
 
 
 def test_directed_graphs_and_the_remedy():
-    graphs = [Data(edge_index=arcs((0, 1), (i, 2)), num_nodes=3) for i in (0, 1)]
+    graphs = [Data(edge_index=edge_index_of((0, 1), (i, 2)), num_nodes=3) for i in (0, 1)]
     model = csc.models.CSCNet(1, 32, 1)
     with pytest.raises(AssertionError, match="direction='in'"):
         assert_expressive(model, graphs, num_rounds=1, level='node')

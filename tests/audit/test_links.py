@@ -10,12 +10,12 @@ from torch_geometric.utils import to_dense_adj
 
 import pyg_csc as csc
 from pyg_csc.audit import bounds, compare
-from tests.helpers import arcs, cycles, naive_rounds, path, to_data, typed_graph
+from tests.helpers import cycles, edge_index_of, naive_rounds, path, to_data, typed_graph
 
 
 def with_all_links(data):
     pairs = list(itertools.combinations(range(data.num_nodes), 2))
-    return data.update({'edge_label_index': arcs(*pairs)})
+    return data.update({'edge_label_index': edge_index_of(*pairs)})
 
 
 def common_neighbours(batch):
@@ -44,11 +44,11 @@ def test_a_test_on_pairs_sees_distances():
     assert [bounds(graph, test, level='link', y=y).auc for test in ('1-wl', '2-fwl')] == [0.5, 1]
 
 
-def test_links_have_an_order_if_arcs_do():
-    graph = path(3, edge_label_index=arcs((0, 1), (1, 0)), edge_label=torch.tensor([1, 0]))
+def test_links_have_an_order_if_edges_do():
+    graph = path(3, edge_label_index=edge_index_of((0, 1), (1, 0)), edge_label=torch.tensor([1, 0]))
     assert bounds(graph, level='link').accuracy == 0.5
     assert bounds(graph, level='link', ordered=True).accuracy == 1
-    assert bounds(graph.update({'edge_index': arcs((0, 1))}), level='link').accuracy == 1
+    assert bounds(graph.update({'edge_index': edge_index_of((0, 1))}), level='link').accuracy == 1
 
 
 @pytest.mark.parametrize('wrap', [lambda model: model, GAE])
@@ -81,7 +81,11 @@ def test_links_between_two_types():
 
 @pytest.mark.parametrize(
     ('links', 'message'),
-    [(None, 'needs each graph to have'), (arcs((0, 3)), 'edge_label_index'), (arcs()[0], 'shape')],
+    [
+        (None, 'needs each graph to have'),
+        (edge_index_of((0, 3)), 'edge_label_index'),
+        (edge_index_of()[0], 'shape'),
+    ],
 )
 def test_mistakes(links, message):
     with pytest.raises(ValueError, match=message):

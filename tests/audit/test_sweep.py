@@ -8,7 +8,7 @@ from torch_geometric.nn import GIN, GraphSAGE
 from torch_geometric.transforms import AddRandomWalkPE
 
 import pyg_csc as csc
-from pyg_csc._common.tables import Table
+from pyg_csc._utils.tables import Table
 from pyg_csc.audit import BRECResult, bounds, compare, sweep
 from pyg_csc.plot.tables import draw_lines
 from tests.helpers import cycles, path, typed_graph

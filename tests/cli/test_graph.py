@@ -15,8 +15,8 @@ def pictures(tmp_path):
 
 
 def edges(graph):
-    arcs = zip(*graph.edge_index.tolist(), graph.edge_weight.tolist(), strict=True)
-    return sorted((graph.node_names[u], graph.node_names[v], weight) for u, v, weight in arcs)
+    rows = zip(*graph.edge_index.tolist(), graph.edge_weight.tolist(), strict=True)
+    return sorted((graph.node_names[u], graph.node_names[v], weight) for u, v, weight in rows)
 
 
 @pytest.mark.parametrize('directed', [False, True])

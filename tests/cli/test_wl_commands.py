@@ -22,7 +22,7 @@ def _files(write, tmp_path):
 
 def test_color(run, tmp_path):
     assert run('color path.txt --labels none -o picture.PNG').stdout.splitlines() == [
-        '4 nodes, 6 arcs; labels: none',
+        '4 nodes, 6 edges; labels: none',
         '2 colours after 1 round, stable',
         '  colour 0: a, 7',
         '  colour 1: b, 007',

@@ -9,7 +9,7 @@ from pyg_csc.io import read_edge_list
 ROWS = [('007', '7', '1.5'), ('7', 'Nan', '2'), ('Valjéan', '1000000000000000', '0.25')]
 
 
-def named_arcs(data):
+def named_edges(data):
     weights = [1] * data.num_edges if data.edge_weight is None else data.edge_weight.tolist()
     pairs = data.edge_index.T.tolist()
     return sorted(
@@ -30,7 +30,7 @@ def test_separators_headers_comments_and_quotes(write, separator, top, columns, 
         write('\r\n'.join(separator.join(row[:columns]) for row in rows)), directed=True
     )
     assert data.node_names == ['007', '7', 'Nan', 'Valjéan', '1000000000000000']
-    assert named_arcs(data) == [(u, v, float(w) if columns == 3 else 1) for u, v, w in ROWS]
+    assert named_edges(data) == [(u, v, float(w) if columns == 3 else 1) for u, v, w in ROWS]
 
 
 @pytest.mark.parametrize(
@@ -63,13 +63,13 @@ def test_separators_headers_comments_and_quotes(write, separator, top, columns, 
     ],
 )
 def test_less_usual_files(write, content, options, expected):
-    assert named_arcs(read_edge_list(write(content), directed=True, **options)) == expected
+    assert named_edges(read_edge_list(write(content), directed=True, **options)) == expected
 
 
-def test_undirected_rows_give_both_arcs_once(write):
+def test_undirected_rows_give_both_edges_once(write):
     once = read_edge_list(write('a b\nb c\nc c'))
-    assert named_arcs(once) == [(u, v, 1) for u, v in ['ab', 'ba', 'bc', 'cb', 'cc']]
-    assert named_arcs(read_edge_list(write('a b\nb a\nb c\nc c'))) == named_arcs(once)
+    assert named_edges(once) == [(u, v, 1) for u, v in ['ab', 'ba', 'bc', 'cb', 'cc']]
+    assert named_edges(read_edge_list(write('a b\nb a\nb c\nc c'))) == named_edges(once)
     assert read_edge_list(write('a b\na b')).num_edges == 4
     assert sorted(read_edge_list(write('a b 1\nb a 2')).edge_weight.tolist()) == [1, 1, 2, 2]
 
@@ -78,7 +78,7 @@ def test_undirected_rows_give_both_arcs_once(write):
 def test_what_networkx_writes(tmp_path, graph):
     nx.write_edgelist(graph, tmp_path / 'g')
     expected = sorted(graph.to_directed().edges(data='weight', default=1))
-    assert named_arcs(read_edge_list(tmp_path / 'g')) == expected
+    assert named_edges(read_edge_list(tmp_path / 'g')) == expected
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ TU = {
 }
 
 
-def sorted_arcs(data):
+def sorted_edges(data):
     return sorted(map(tuple, data.edge_index.T.tolist()))
 
 
@@ -30,7 +30,7 @@ def test_graph6_and_sparse6(write):
     content = b''.join(map(nx.to_graph6_bytes, graphs[:3])) + b'\n' + nx.to_sparse6_bytes(graphs[3])
     found = read_graphs(write(gzip.compress(content.replace(b'\n', b'\r\n')), 'a.G6.gz'))
     assert [data.num_nodes for data in found] == [10, 3, 70, 3]
-    assert list(map(sorted_arcs, found)) == [
+    assert list(map(sorted_edges, found)) == [
         sorted(graph.to_directed().edges()) for graph in graphs
     ]
 
@@ -48,7 +48,7 @@ def test_graphml(tmp_path):
     with pytest.raises(ValueError, match=r"no node attribute 'sort': it has \['kind', 'x'\]"):
         read_graphs(tmp_path / 'g.graphml', node_attr='sort')
     nx.write_graphml(nx.DiGraph([(0, 1)]), tmp_path / 'd')
-    assert sorted_arcs(read_graphs(tmp_path / 'd', 'graphml')[0]) == [(0, 1)]
+    assert sorted_edges(read_graphs(tmp_path / 'd', 'graphml')[0]) == [(0, 1)]
 
 
 GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
@@ -72,7 +72,7 @@ def write_tu(folder, **changes):
 
 def test_a_tu_folder_keeps_loops_parallel_edges_and_lone_nodes(tmp_path):
     found = [
-        (sorted_arcs(g), g.x.tolist(), g.edge_attr.tolist(), g.y.item())
+        (sorted_edges(g), g.x.tolist(), g.edge_attr.tolist(), g.y.item())
         for g in read_graphs(write_tu(tmp_path))
     ]
     assert found == [
@@ -91,7 +91,7 @@ def test_pyg_reads_the_same_mutag(tu_root):
     for ours, theirs in zip(
         read_graphs(tu_root / 'MUTAG'), TUDataset(tu_root, 'MUTAG'), strict=True
     ):
-        assert sorted_arcs(ours) == sorted_arcs(theirs)
+        assert sorted_edges(ours) == sorted_edges(theirs)
         assert torch.equal(ours.x, theirs.x.argmax(1))
 
 

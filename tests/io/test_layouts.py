@@ -29,7 +29,7 @@ pytestmark = pytest.mark.filterwarnings('error::UserWarning')
 
 
 def rows(data):
-    """Each arc as its names, and then any weight, time and type."""
+    """Each edge as its names, and then any weight, time and type."""
     columns = [[data.node_names[i] for i in ends] for ends in data.edge_index.tolist()]
     columns += [data[key].tolist() for key in ('edge_weight', 'edge_time') if key in data]
     if 'edge_type' in data:

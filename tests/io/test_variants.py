@@ -27,7 +27,7 @@ from pyg_csc.io import (
 from pyg_csc.io.judgements import read_labels, read_scored_pairs
 
 
-def arcs_of(data):
+def rows_of_edges(data):
     weights = [1] * data.num_edges if data.edge_weight is None else data.edge_weight.tolist()
     names = data.get('node_names', list(map(str, range(data.num_nodes))))
     return sorted(
@@ -42,7 +42,7 @@ def rows_of(emb):
 ROWS = [['007', 'Nan', '1.5'], ['Nan', 'Valjéan', '2'], ['Valjéan', '7', '0.25']]
 # A reader, the rows of a clean file, and its header.
 KINDS = {
-    'edges': (lambda p: arcs_of(read_edge_list(p)), ROWS, ['Source', 'Target', 'Weight']),
+    'edges': (lambda p: rows_of_edges(read_edge_list(p)), ROWS, ['Source', 'Target', 'Weight']),
     'pairs': (read_scored_pairs, ROWS, ['Word 1', 'Word 2', 'Score']),
     'labels': (read_labels, [row[:2] for row in ROWS], ['Node ID', 'Label']),
     'vectors': (
@@ -174,20 +174,24 @@ def test_graphs_of_other_libraries(tmp_path):
         appendmat=False,
     )
     scipy.io.mmwrite(tmp_path / 'g.mtx', matrix, symmetry='symmetric')
-    assert arcs_of(as_graph(graph)) == arcs_of(*read_graphs(tmp_path / 'g.MAT')) == expected
-    assert arcs_of(*read_graphs(tmp_path / 'g.graphml')) == expected
+    assert (
+        rows_of_edges(as_graph(graph))
+        == rows_of_edges(*read_graphs(tmp_path / 'g.MAT'))
+        == expected
+    )
+    assert rows_of_edges(*read_graphs(tmp_path / 'g.graphml')) == expected
     for start, data in enumerate([as_graph(matrix), *read_graphs(tmp_path / 'g.mtx')]):
-        assert arcs_of(data) == sorted(
+        assert rows_of_edges(data) == sorted(
             nx.relabel_nodes(graph, {v: str(i) for i, v in enumerate(graph, start)})
             .to_directed()
             .edges(data='weight')
         )
-    assert arcs_of(as_graph(np.array([[0, 3], [0, 0]]))) == [('0', '1', 3)]
+    assert rows_of_edges(as_graph(np.array([[0, 3], [0, 0]]))) == [('0', '1', 3)]
     assert as_graph(graph, weighted=False).edge_weight is None
     pytest.importorskip('pandas')
     assert (
-        arcs_of(as_graph(nx.to_pandas_edgelist(graph)))
-        == arcs_of(as_graph(nx.to_pandas_adjacency(graph)))
+        rows_of_edges(as_graph(nx.to_pandas_edgelist(graph)))
+        == rows_of_edges(as_graph(nx.to_pandas_adjacency(graph)))
         == expected
     )
 

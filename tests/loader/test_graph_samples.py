@@ -6,11 +6,11 @@ import torch
 from torch_geometric.data import Data
 
 from pyg_csc.loader import Neighbors, Walks
-from tests.helpers import arcs, examples, to_data
+from tests.helpers import edge_index_of, examples, to_data
 
-CHAIN = Data(edge_index=arcs((0, 1), (1, 2)), num_nodes=4)
+CHAIN = Data(edge_index=edge_index_of((0, 1), (1, 2)), num_nodes=4)
 WEIGHTED = Data(
-    edge_index=arcs((1, 0), (2, 0), (0, 0), (3, 0), (0, 1), (2, 2)),
+    edge_index=edge_index_of((1, 0), (2, 0), (0, 0), (3, 0), (0, 1), (2, 2)),
     edge_weight=torch.tensor([9.0, 1, 5, 0, 2, 1]),
 )
 
@@ -49,7 +49,7 @@ def test_keys_and_bad_graphs(kind):
     assert kind(CHAIN).keys == ['0', '1', '2', '3']
     assert kind(Data(edge_index=CHAIN.edge_index, node_names=list('wxyz'))).keys == list('wxyz')
     with pytest.raises(ValueError, match='no edge'):
-        kind(Data(edge_index=arcs(), num_nodes=3))
+        kind(Data(edge_index=edge_index_of(), num_nodes=3))
     with pytest.raises(ValueError, match='node_names must name each of 4'):
         kind(Data(edge_index=CHAIN.edge_index, num_nodes=4, node_names=['a']))
     with pytest.raises(TypeError, match='must be a Data'):

@@ -19,7 +19,7 @@ from torch_geometric.transforms import RandomLinkSplit, ToSparseTensor
 
 import pyg_csc as csc
 from pyg_csc.loader import NeighborLoader
-from tests.helpers import arcs, communities, multigraphs, path
+from tests.helpers import communities, edge_index_of, multigraphs, path
 
 
 def first(data, num_neighbors, **options):
@@ -48,7 +48,7 @@ def typed():
 @given(
     multigraphs(), st.lists(st.integers(-1, 3), max_size=3), st.booleans(), st.booleans(), st.data()
 )
-def test_each_hop_draws_the_right_arcs(data, amounts, replace, disjoint, draw):
+def test_each_hop_draws_the_right_edges(data, amounts, replace, disjoint, draw):
     seeds = draw.draw(st.lists(st.integers(0, data.num_nodes - 1), min_size=1, max_size=4))
     assume(not len(seeds) == data.num_nodes > 2 > max(seeds))  # That is a mask.
     batch = first(data, amounts, input_nodes=seeds, replace=replace, disjoint=disjoint)
@@ -109,7 +109,7 @@ def chance_in_turn(weight, order):
 @pytest.mark.parametrize('replace', [False, True])
 @pytest.mark.parametrize('weight', [None, [1, 2, 0, 3, 4], [1e30, 1, 2, 3, 0], [30, 1, 2, 1, 1]])
 def test_subsets_have_their_exact_chances(weight, replace):
-    data = Data(edge_index=arcs(*[(i + 1, 0) for i in range(5)]), num_nodes=6, w=weight)
+    data = Data(edge_index=edge_index_of(*[(i + 1, 0) for i in range(5)]), num_nodes=6, w=weight)
     options = {'replace': replace, 'disjoint': True, 'weight_attr': weight and 'w'}
     batch = first(data, [3], input_nodes=[0] * 20_000, **options)
     found = Counter(map(tuple, batch.e_id.view(-1, 3).sort().values.tolist()))
@@ -123,8 +123,8 @@ def test_subsets_have_their_exact_chances(weight, replace):
     assert max(abs(found[subset] / 20_000 - exact[subset]) for subset in exact) < 0.012
 
 
-def test_an_arc_of_weight_zero_is_taken_only_by_minus_one():
-    data = Data(edge_index=arcs((1, 0), (2, 0)), w=torch.tensor([0, 1.0]), num_nodes=3)
+def test_an_edge_of_weight_zero_is_taken_only_by_minus_one():
+    data = Data(edge_index=edge_index_of((1, 0), (2, 0)), w=torch.tensor([0, 1.0]), num_nodes=3)
     for amount, e_id in ((5, [1]), (-1, [0, 1])):
         assert first(data, [amount], weight_attr='w').e_id.tolist() == e_id
 
@@ -254,7 +254,7 @@ def test_its_sampler_serves_pygs_loader_of_links():
         ({'temporal_strategy': 'last'}, 'temporal_strategy'),
         ({'fanout': 3}, 'fanout'),
         ({'data': (None, None)}, 'data must be a Data'),
-        ({'data': Data(edge_index=arcs((0, 4)), num_nodes=4)}, 'out of range for 4'),
+        ({'data': Data(edge_index=edge_index_of((0, 4)), num_nodes=4)}, 'out of range for 4'),
         ({'num_neighbors': 5}, 'a number for each hop'),
         ({'num_neighbors': [-2]}, 'num_neighbors must be at least -1'),
         ({'input_nodes': [4]}, 'id 4 in input_nodes'),
@@ -303,7 +303,9 @@ def test_a_mask_in_any_dtype(form):
 
 
 def ring(**attributes):
-    return Data(edge_index=arcs(*[(i, (i + 1) % 6) for i in range(6)]), num_nodes=6, **attributes)
+    return Data(
+        edge_index=edge_index_of(*[(i, (i + 1) % 6) for i in range(6)]), num_nodes=6, **attributes
+    )
 
 
 @pytest.mark.parametrize('form', [torch.tensor, list])
@@ -376,7 +378,7 @@ def test_the_loader_keeps_the_users_graph_and_follows_its_changes():
 
 
 def test_more_draws_than_memory_holds_are_refused(monkeypatch):
-    monkeypatch.setattr('pyg_csc._common.resources.available_memory', lambda: 10**9)
+    monkeypatch.setattr('pyg_csc._utils.resources.available_memory', lambda: 10**9)
     with pytest.raises(ValueError, match=r'num_neighbors of 1,000,000,000.*draw fewer'):
         NeighborLoader(path(4), [10**9], replace=True)
     with pytest.raises(ValueError, match=r'a hop of 20,000,000 edges.*smaller batch_size'):

@@ -11,7 +11,7 @@ from torch_geometric.transforms import RandomLinkSplit
 import pyg_csc as csc
 from pyg_csc import metrics
 from pyg_csc.data import Embeddings, Question
-from tests.helpers import arcs, communities
+from tests.helpers import communities, edge_index_of
 
 GRID = Embeddings(
     [f'{x}{y}' for x in 'abcde' for y in range(5)], torch.cartesian_prod(*[torch.arange(5)] * 2)
@@ -123,8 +123,8 @@ def test_link_prediction():
 
 def test_links_by_name_against_the_only_non_edge():
     emb = Embeddings('abc', [[0], [1], [5]])
-    held_out = Data(edge_index=arcs((0, 1), (1, 0), (0, 2)), node_names=['b', 'a', 'new'])
-    assert metrics.link_prediction(emb, held_out, arcs((1, 2)), distance='euclidean') == (
+    held_out = Data(edge_index=edge_index_of((0, 1), (1, 0), (0, 2)), node_names=['b', 'a', 'new'])
+    assert metrics.link_prediction(emb, held_out, edge_index_of((1, 2)), distance='euclidean') == (
         1,
         1,
         1,

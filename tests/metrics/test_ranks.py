@@ -21,8 +21,10 @@ def test_a_plain_edge_is_ranked_from_both_ends():
     graph, vectors = nx.karate_club_graph(), torch.randint(3, (34, 4)).float()
     edges = torch.tensor(list(graph.edges)).T
     found = csc.metrics.link_prediction(vectors, edges[:, :20], edges[:, 20:], distance='dot')
-    arcs = [arc for u, v in edges.T[:20].tolist() for arc in ((u, v), (v, u))]
-    ranks = [naive_rank(vectors @ vectors.T, u, v, nx.non_neighbors(graph, u)) for u, v in arcs]
+    both_ways = [edge for u, v in edges.T[:20].tolist() for edge in ((u, v), (v, u))]
+    ranks = [
+        naive_rank(vectors @ vectors.T, u, v, nx.non_neighbors(graph, u)) for u, v in both_ways
+    ]
     assert sorted(found.ranks.tolist()) == sorted(ranks)
     assert found.mrr == pytest.approx(sum(1 / rank for rank in ranks) / 40)
     assert found.hits(12) == sum(rank <= 12 for rank in ranks) / 40

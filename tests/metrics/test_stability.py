@@ -11,7 +11,7 @@ from torch.nn.functional import one_hot
 import pyg_csc as csc
 from pyg_csc.metrics import CollapseWarning, stability
 from pyg_csc.nn import Aggregator
-from tests.helpers import arcs, communities, multigraphs, path, to_data
+from tests.helpers import communities, edge_index_of, multigraphs, path, to_data
 
 
 def test_a_case_worked_by_hand(device):
@@ -51,7 +51,7 @@ def test_theorem_5_2_ggal_is_at_most_n_minus_1_times_lgal(data, distance, aggr):
 
 
 def test_the_bound_is_tight():
-    result = stability([[0.0], [1], [0.25], [0.75]], arcs((2, 0), (3, 1)))
+    result = stability([[0.0], [1], [0.25], [0.75]], edge_index_of((2, 0), (3, 1)))
     assert result.gap == pytest.approx(result.residual.nansum().item())
 
 
@@ -87,4 +87,4 @@ def test_bad_input():
     with pytest.raises(ValueError, match='row 1 of x holds NaN'):
         stability([[0.0], [math.nan]], path(2).edge_index)
     with pytest.raises(ValueError, match='at least two nodes'):
-        stability(torch.randn(3, 2), arcs((0, 1)))
+        stability(torch.randn(3, 2), edge_index_of((0, 1)))

@@ -13,7 +13,7 @@ import pyg_csc as csc
 from pyg_csc import presets
 from pyg_csc.data import Corpus
 from pyg_csc.nn.contexts import attend
-from tests.helpers import arcs, corpus_of, topic_purity, topic_sentences
+from tests.helpers import corpus_of, edge_index_of, topic_purity, topic_sentences
 
 V = 12
 
@@ -69,7 +69,7 @@ def test_awe_is_its_formula(flow, device):
         torch.randn(3, 4).to(device),
         torch.tensor([7, 2, 5]).to(device),
     )
-    edge_index = arcs((1, 0), (2, 0), (0, 1)).to(device)
+    edge_index = edge_index_of((1, 0), (2, 0), (0, 1)).to(device)
     edge_index = edge_index if flow == 'source_to_target' else edge_index.flip(0)
 
     def mean(c, rows):

@@ -12,14 +12,14 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 
 import pyg_csc as csc
-from pyg_csc._common.counts import factors, spectra
-from pyg_csc._common.counts.matrices import totals
+from pyg_csc._counts import factors, spectra
+from pyg_csc._counts.matrices import totals
 from pyg_csc._numba.components import components
 from pyg_csc.datasets import gaussian_walk
 from pyg_csc.models import PMI, SNE, GloVe, MetricRegression
 from pyg_csc.train import fused_counts
 from pyg_csc.train.tables import padded
-from tests.helpers import arcs, communities, purity, to_data, topic_purity, topic_sentences
+from tests.helpers import communities, edge_index_of, purity, to_data, topic_purity, topic_sentences
 
 POINTS, SIGMA = np.random.default_rng(0).random((60, 2)), 0.25
 NOISY, EXACT = gaussian_walk(POINTS, SIGMA, 10_000), gaussian_walk(POINTS, SIGMA)
@@ -209,7 +209,9 @@ def test_the_iterative_solvers_find_communities(dim, options, monkeypatch):
 def test_lone_nodes_sinks_components_and_a_count_of_a_billion(name, dim):
     weight = torch.tensor([1e9, 1e9, 1, 1e-3, 2])
     graph = Data(
-        edge_index=arcs((0, 1), (1, 0), (1, 2), (3, 4), (4, 3)), edge_weight=weight, num_nodes=7
+        edge_index=edge_index_of((0, 1), (1, 0), (1, 2), (3, 4), (4, 3)),
+        edge_weight=weight,
+        num_nodes=7,
     )
     assert csc.fit(MODELS.get(name, PMI)(graph, dim), 20, seed=0).vectors.shape == (7, dim)
 
@@ -231,15 +233,15 @@ def test_mistakes():
     with pytest.raises(ValueError, match='nothing to fit'):
         GloVe(Data(num_nodes=3))
     with pytest.raises(ValueError, match=r'edge_weight\[0\] is -1'):
-        SNE(Data(edge_index=arcs((0, 1)), edge_weight=torch.tensor([-1.0])))
+        SNE(Data(edge_index=edge_index_of((0, 1)), edge_weight=torch.tensor([-1.0])))
     with pytest.raises(ValueError, match='lower the shift'):
         csc.fit(PMI(NOISY, shift=1e6))
 
 
-@pytest.mark.parametrize('arcs', [0, 100, 200, 300, 2000])
-def test_components_are_scipys(arcs):
-    ends = np.random.default_rng(arcs).integers(300, size=(2, arcs))
-    matrix = scipy.sparse.csr_array((np.ones(arcs), tuple(ends)), (300, 300))
+@pytest.mark.parametrize('edges', [0, 100, 200, 300, 2000])
+def test_components_are_scipys(edges):
+    ends = np.random.default_rng(edges).integers(300, size=(2, edges))
+    matrix = scipy.sparse.csr_array((np.ones(edges), tuple(ends)), (300, 300))
     expected = connected_components(matrix, directed=False)[1]
     assert components(matrix.indptr, matrix.indices).tolist() == expected.tolist()
 

@@ -15,7 +15,15 @@ from pyg_csc.data import Corpus
 from pyg_csc.loader import Neighbors
 from pyg_csc.loader.windows import SPAN
 from pyg_csc.nn.tables import grow_rows
-from tests.helpers import arcs, both_ways, communities, corpus_of, path, to_data, topic_sentences
+from tests.helpers import (
+    both_ways,
+    communities,
+    corpus_of,
+    edge_index_of,
+    path,
+    to_data,
+    topic_sentences,
+)
 
 GRAPH_MODELS = {
     'node2vec': lambda data: csc.presets.node2vec(data, 16, subsample=0),
@@ -33,7 +41,7 @@ def test_a_new_node_starts_from_the_weighted_mean_of_its_neighbours(name):
     model = GRAPH_MODELS[name](path(20, node_names=list('abcdefghijklmnopqrst')))
     old = csc.fit(model, 1, seed=0)
     more = Data(
-        edge_index=arcs((0, 1), (2, 0), (0, 3), (3, 4)),
+        edge_index=edge_index_of((0, 1), (2, 0), (0, 3), (3, 4)),
         edge_weight=torch.tensor([3.0, 1, 5, 1]),
         node_names=['x', 'k', 'b', 'y', 'z', 'alone'],
         num_nodes=6,
@@ -111,7 +119,8 @@ def test_a_new_sink_is_trained():
     model = csc.presets.node2vec(to_data(nx.cycle_graph(9)), 16, subsample=0)
     csc.fit(model, seed=0)
     grown = model.extend(
-        Data(edge_index=torch.cat([both_ways((0, 1)), arcs((1, 9))], 1), num_nodes=10), freeze=True
+        Data(edge_index=torch.cat([both_ways((0, 1)), edge_index_of((1, 9))], 1), num_nodes=10),
+        freeze=True,
     )
     assert not torch.equal(grown.embeddings()[9], csc.fit(grown, seed=0)[9])
 

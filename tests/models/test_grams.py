@@ -30,7 +30,9 @@ def test_edges_are_drawn_by_weight_and_grams_given_as_their_tokens():
     samples = GramEdges(graph)
     assert samples.keys == ['c++', 'b', 'a+', 'x']
     drawn = Counter(('+'.join(g), t) for seed in range(100) for g, t in examples(samples, seed))
-    expected = {arc: 100 * weight for arc, weight in cells(graph).items() if arc[1] in samples.keys}
+    expected = {
+        edge: 100 * weight for edge, weight in cells(graph).items() if edge[1] in samples.keys
+    }
     assert drawn == pytest.approx(expected, rel=0.12)
 
 

@@ -12,7 +12,7 @@ from torch_geometric.nn import GCNConv, SAGEConv, aggr
 import pyg_csc as csc
 from pyg_csc.loader import Neighbors, Windows
 from pyg_csc.models import LGAL
-from tests.helpers import arcs, corpus_of, examples, path, to_data
+from tests.helpers import corpus_of, edge_index_of, examples, path, to_data
 
 WINDOWS = Windows(corpus_of('a b c a d e b a', 'c d a'), 2, subsample=0)
 SIMILARITIES = ['dot', 'cosine', 'euclidean']
@@ -77,7 +77,7 @@ def test_skip_gram_is_lgal_with_single_element_contexts():
     n = len(pairs)
     batch = Data(
         n_id=torch.tensor(pairs).T.flatten(),
-        edge_index=arcs(*[(n + i, i) for i in range(n)]),
+        edge_index=edge_index_of(*[(n + i, i) for i in range(n)]),
         batch_size=n,
     )
     whole = LGAL(WINDOWS, loss='softmax')
@@ -94,7 +94,7 @@ def test_one_table_cannot_say_that_neighbours_are_unlike_me(tied, floor):
 
 def test_a_layer_as_aggregator_never_sees_the_target():
     model = LGAL(Neighbors(path(3), -1), aggr=SAGEConv(4, 4), embedding_dim=4)
-    batch = Data(n_id=torch.tensor([0, 1]), edge_index=arcs((1, 0), (0, 0)), batch_size=1)
+    batch = Data(n_id=torch.tensor([0, 1]), edge_index=edge_index_of((1, 0), (0, 0)), batch_size=1)
     model(batch).backward()
     assert model.embedding.weight.grad.any(dim=1).tolist() == [False, True, False]
     assert model.aggr.lin_l.weight.grad.any()
@@ -114,8 +114,8 @@ def test_who_is_given_edge_weights(how, matters):
 
 def test_a_target_without_context_is_no_example():
     model = spread(LGAL(WINDOWS, loss='softmax'))
-    with_lone = Data(n_id=torch.tensor([4, 0, 1]), edge_index=arcs((2, 1)), batch_size=2)
-    without = Data(n_id=torch.tensor([0, 1]), edge_index=arcs((1, 0)), batch_size=1)
+    with_lone = Data(n_id=torch.tensor([4, 0, 1]), edge_index=edge_index_of((2, 1)), batch_size=2)
+    without = Data(n_id=torch.tensor([0, 1]), edge_index=edge_index_of((1, 0)), batch_size=1)
     assert model(with_lone) == model(without)
 
 

@@ -6,7 +6,7 @@ import torch
 import torch_geometric
 
 from pyg_csc.models import Node2Vec
-from tests.helpers import arcs, both_ways, communities
+from tests.helpers import both_ways, communities, edge_index_of
 
 
 def test_pygs_own_usage():
@@ -72,7 +72,7 @@ def test_weights_and_p_work():
 
 
 def test_a_walk_ends_at_a_sink_and_padding_is_not_trained():
-    model = Node2Vec(arcs((1, 2), (2, 3)), 2, 5, 3, num_nodes=5)
+    model = Node2Vec(edge_index_of((1, 2), (2, 3)), 2, 5, 3, num_nodes=5)
     pos_rw = model.pos_sample(torch.tensor([1, 4]))
     assert pos_rw.tolist() == [[1, 2, 3], [2, 3, -1]]
     model.loss(pos_rw, pos_rw[:0]).backward()
@@ -93,4 +93,4 @@ def test_workers_draw_different_walks_and_follow_torchs_seed():
 
 def test_a_window_longer_than_the_walk():
     with pytest.raises(ValueError, match='context_size must be at most 3'):
-        Node2Vec(arcs((0, 1)), 2, 3, 4)
+        Node2Vec(edge_index_of((0, 1)), 2, 3, 4)

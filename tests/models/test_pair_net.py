@@ -116,7 +116,7 @@ def test_bad_use(monkeypatch):
         model(torch.ones(12, 1), data.edge_index, edge_attr=torch.ones(24, 1))
     with pytest.raises(ValueError, match="test must be one of 'subgraph-wl'"):
         PairNet(1, 8, 2, test='3-fwl')
-    monkeypatch.setattr('pyg_csc._common.resources.available_memory', lambda: 10**9)
+    monkeypatch.setattr('pyg_csc._utils.resources.available_memory', lambda: 10**9)
     with pytest.raises(ValueError, match=r'1,000,000 pairs of nodes needs 10\.2 GB'):
         model(torch.ones(1000, 1), path(1000).edge_index)
     with pytest.raises(ValueError, match='use a radius'):
@@ -130,8 +130,8 @@ def test_the_graph_of_pairs_is_its_definition(data, radius):
     n, rows = (
         data.num_nodes,
         [
-            (*arc, c)
-            for arc, (c,) in zip(data.edge_index.T.tolist(), data.edge_attr.tolist(), strict=True)
+            (*edge, c)
+            for edge, (c,) in zip(data.edge_index.T.tolist(), data.edge_attr.tolist(), strict=True)
         ],
     )
     graph = nx.Graph([(v, v) for v in range(n)] + [row[:2] for row in rows])
@@ -147,7 +147,7 @@ def test_the_graph_of_pairs_is_its_definition(data, radius):
         index, attr = pairs[f'{kind}_index'].T.tolist(), pairs[f'{kind}_attr'].tolist()
         found = [(kept[i], kept[j], c) for (i, j), (c,) in zip(index, attr, strict=True)]
         expected = [((u, w)[::order], (u, v)[::order], c) for u in range(n) for w, v, c in rows]
-        assert sorted(found) == sorted(arc for arc in expected if {*arc[:2]} <= {*kept})
+        assert sorted(found) == sorted(edge for edge in expected if {*edge[:2]} <= {*kept})
 
 
 def test_pygs_own_gin_becomes_a_subgraph_gnn():

@@ -69,13 +69,13 @@ def test_bad_metapaths(metapath, message):
         csc.presets.metapath2vec(library(), metapath=metapath)
 
 
-def test_every_form_of_a_bipartite_graph_gives_the_same_arcs():
+def test_every_form_of_a_bipartite_graph_gives_the_same_edges():
     ends, weight = torch.tensor([[0, 1, 1], [0, 0, 1]]), torch.tensor([1.0, 2, 3])
-    kind, arcs = ('source', 'to', 'target'), {'edge_index': ends, 'edge_weight': weight}
-    hetero = HeteroData({kind: arcs, 'source': {'num_nodes': 2}, 'target': {'num_nodes': 2}})
+    kind, edges = ('source', 'to', 'target'), {'edge_index': ends, 'edge_weight': weight}
+    hetero = HeteroData({kind: edges, 'source': {'num_nodes': 2}, 'target': {'num_nodes': 2}})
     table = pd.DataFrame({'source': ends[0], 'target': ends[1], 'weight': weight})
     forms = [hetero, ToUndirected()(hetero), ToSparseTensor(layout=torch.sparse_coo)(hetero)]
-    forms += [Data(x_s=torch.ones(2, 1), x_t=torch.ones(2, 3), **arcs)]
+    forms += [Data(x_s=torch.ones(2, 1), x_t=torch.ones(2, 3), **edges)]
     forms += [csc.io.as_graph(x, bipartite=True) for x in (table, np.array([[1, 0], [2, 3]]))]
     expected = {
         ('source:0', 'target:0'): 1,
@@ -85,7 +85,7 @@ def test_every_form_of_a_bipartite_graph_gives_the_same_arcs():
     for form in forms:
         samples = Neighbors(form, -1)
         batch = next(iter(samples.loader()))
-        pairs = [tuple(samples.keys[i] for i in arc) for arc in batch.n_id[batch.edge_index].T]
+        pairs = [tuple(samples.keys[i] for i in edge) for edge in batch.n_id[batch.edge_index].T]
         found = dict(zip(pairs, batch.edge_weight.tolist(), strict=True))
         assert found == expected | {pair[::-1]: w for pair, w in expected.items()}
 

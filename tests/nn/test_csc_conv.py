@@ -7,12 +7,12 @@ from torch_geometric.nn import AttentionalAggregation, global_add_pool
 
 import pyg_csc as csc
 from pyg_csc.nn import CSCConv
-from tests.helpers import arcs, cycles, multigraphs, partition, path, to_data
+from tests.helpers import cycles, edge_index_of, multigraphs, partition, path, to_data
 
 
 def test_the_formula():
     conv, x, e = CSCConv(2, 3, edge_dim=1), torch.randn(3, 2), torch.randn(2, 1)
-    out = conv(x, arcs((1, 0), (2, 0)), torch.tensor([2.0, 3]), edge_attr=e)
+    out = conv(x, edge_index_of((1, 0), (2, 0)), torch.tensor([2.0, 3]), edge_attr=e)
     message = (conv.lin_message(x[1:]) + conv.lin_edge(e)).sin()
     torch.testing.assert_close(
         out[0], (conv.lin_root(x[0]) + 2 * message[0] + 3 * message[1]).sin()
@@ -33,7 +33,7 @@ def test_each_untrained_layer_is_one_round_of_1_wl(directed, data):
 
 def test_labels_with_equal_sums_are_told_apart():
     x = torch.tensor([0.0, 1, 3, 0, 2, 2])[:, None]
-    out = CSCConv(1, 32)(x, arcs((1, 0), (2, 0), (4, 3), (5, 3)))
+    out = CSCConv(1, 32)(x, edge_index_of((1, 0), (2, 0), (4, 3), (5, 3)))
     assert (out[0] - out[3]).norm() > 0.1
 
 
@@ -71,7 +71,7 @@ def test_the_model_learns():
 
 def test_edge_features_must_be_announced():
     with pytest.raises(ValueError, match='edge_dim=None and edge_attr is a tensor'):
-        CSCConv(1, 2)(torch.ones(2, 1), arcs((0, 1)), edge_attr=torch.ones(1, 3))
+        CSCConv(1, 2)(torch.ones(2, 1), edge_index_of((0, 1)), edge_attr=torch.ones(1, 3))
 
 
 def test_a_learned_aggregation_keeps_its_dtype():

@@ -10,11 +10,11 @@ from torch_geometric.transforms import ToUndirected
 
 import pyg_csc as csc
 from pyg_csc.nn import GGALLoss, LGALLoss
-from tests.helpers import arcs, communities, purity
+from tests.helpers import communities, edge_index_of, purity
 
 # Node 0 has two neighbours and a loop, and nothing reaches node 4.
-ARCS, WEIGHT = (
-    arcs((1, 0), (2, 0), (0, 0), (0, 1), (3, 2), (4, 3)),
+EDGES, WEIGHT = (
+    edge_index_of((1, 0), (2, 0), (0, 0), (0, 1), (3, 2), (4, 3)),
     torch.tensor([1.0, 3, 9, 2, 1, 1]),
 )
 
@@ -29,9 +29,9 @@ def test_lgal_is_cross_entropy_from_each_context_to_its_node(weighted, device):
     score = functional.normalize(contexts(z, weighted)) @ functional.normalize(z).T / 0.5
     expected = functional.cross_entropy(score, torch.arange(4, device=device))
     criterion = LGALLoss(csc.nn.CosineSimilarity(0.5), num_neighbors=-1)
-    assert_close(criterion(z, ARCS.to(device), weight), expected)
+    assert_close(criterion(z, EDGES.to(device), weight), expected)
     values = WEIGHT if weighted else torch.ones(6)
-    adj_t = torch.sparse_coo_tensor(ARCS.flip(0), values, (5, 5), check_invariants=True)
+    adj_t = torch.sparse_coo_tensor(EDGES.flip(0), values, (5, 5), check_invariants=True)
     assert_close(criterion(z, adj_t.to(device).to_sparse_csr()), expected)
 
 
@@ -46,7 +46,9 @@ def test_on_a_batch_it_equals_the_model():
 
 def test_only_the_first_nodes_of_a_batch_are_targets_and_copies_are_no_negatives():
     z = torch.randn(3, 4)[[0, 1, 0, 2]]
-    loss = LGALLoss('dot')(z, arcs((1, 0), (3, 1)), batch_size=1, n_id=torch.tensor([0, 1, 0, 2]))
+    loss = LGALLoss('dot')(
+        z, edge_index_of((1, 0), (3, 1)), batch_size=1, n_id=torch.tensor([0, 1, 0, 2])
+    )
     assert_close(loss, functional.cross_entropy(z[[0, 1, 3]] @ z[1], torch.tensor(0)))
 
 
@@ -54,7 +56,7 @@ def test_only_the_first_nodes_of_a_batch_are_targets_and_copies_are_no_negatives
 @pytest.mark.parametrize('weight', [None, WEIGHT])
 def test_drawn_neighbours_estimate_the_aggregate(aggr, weight):
     z = torch.randn(5, 3) / 2
-    drawn, exact = (LGALLoss('dot', aggr, num_neighbors=n)(z, ARCS, weight) for n in (20_000, -1))
+    drawn, exact = (LGALLoss('dot', aggr, num_neighbors=n)(z, EDGES, weight) for n in (20_000, -1))
     assert drawn.item() == pytest.approx(exact.item(), abs=0.01)
 
 
@@ -86,14 +88,14 @@ def test_a_gcn_learns_communities_from_noise(options):
 )
 def test_identical_vectors_and_zero_weights_stay_finite(criterion):
     z = torch.ones(5, 2, requires_grad=True)
-    loss = criterion(z, ARCS, WEIGHT * torch.tensor([0, 0, 1, 1, 1, 1]))
+    loss = criterion(z, EDGES, WEIGHT * torch.tensor([0, 0, 1, 1, 1, 1]))
     loss.backward()
     assert loss.isfinite()
     assert z.grad.isfinite().all()
 
 
-def test_no_arcs_give_a_loss_of_zero():
-    assert LGALLoss()(torch.randn(3, 2), arcs()) == 0
+def test_no_edges_give_a_loss_of_zero():
+    assert LGALLoss()(torch.randn(3, 2), edge_index_of()) == 0
 
 
 def test_cannot_link_adds_its_weighted_term():
@@ -104,7 +106,7 @@ def test_cannot_link_adds_its_weighted_term():
         ({'similarity': 'euclidean', 'loss': 'metric'}, -(1 - (-distances).exp()).log()),
     ):
         criterion = LGALLoss(**options, cannot_link_weight=3, num_neighbors=-1)
-        assert_close(criterion(z, ARCS, cannot_link=pairs) - criterion(z, ARCS), 3 * terms.mean())
+        assert_close(criterion(z, EDGES, cannot_link=pairs) - criterion(z, EDGES), 3 * terms.mean())
 
 
 def test_ggal_equals_the_sum_over_all_pairs(device):
@@ -112,9 +114,9 @@ def test_ggal_equals_the_sum_over_all_pairs(device):
     own, z = x[:4], contexts(x, weighted=True)
     squares = [(each[:, None] - each).square().sum(-1) for each in (own, z)]
     expected = (squares[0] - squares[1]).square().mean()
-    loss = GGALLoss(whiten=False)(x, ARCS.to(device), WEIGHT.to(device))
+    loss = GGALLoss(whiten=False)(x, EDGES.to(device), WEIGHT.to(device))
     assert_close(*((each, torch.autograd.grad(each, x)) for each in (loss, expected)))
-    drawn = GGALLoss(whiten=False, num_pairs=200_000)(x, ARCS.to(device), WEIGHT.to(device))
+    drawn = GGALLoss(whiten=False, num_pairs=200_000)(x, EDGES.to(device), WEIGHT.to(device))
     assert drawn.item() == pytest.approx(
         (squares[0].sqrt() - squares[1].sqrt()).abs().mean().item(), rel=0.02
     )
@@ -142,13 +144,13 @@ def test_each_dead_dimension_raises_ggal(num_pairs):
 @pytest.mark.parametrize(
     ('call', 'message'),
     [
-        (lambda z: LGALLoss()(z[:3], ARCS), 'out of range for 3 nodes'),
-        (lambda z: LGALLoss()(z, ARCS, -WEIGHT), r'edge_weight\[0\] is -1'),
-        (lambda z: LGALLoss()(z, ARCS, WEIGHT[:2]), 'each of 6 edges'),
-        (lambda z: LGALLoss(aggr='max', num_neighbors=-1)(z, ARCS, WEIGHT), 'takes no weights'),
-        (lambda z: LGALLoss()(z, ARCS, cannot_link=arcs((1, 1))), 'two different nodes'),
+        (lambda z: LGALLoss()(z[:3], EDGES), 'out of range for 3 nodes'),
+        (lambda z: LGALLoss()(z, EDGES, -WEIGHT), r'edge_weight\[0\] is -1'),
+        (lambda z: LGALLoss()(z, EDGES, WEIGHT[:2]), 'each of 6 edges'),
+        (lambda z: LGALLoss(aggr='max', num_neighbors=-1)(z, EDGES, WEIGHT), 'takes no weights'),
+        (lambda z: LGALLoss()(z, EDGES, cannot_link=edge_index_of((1, 1))), 'two different nodes'),
         (lambda z: LGALLoss(num_negatives=0), 'or -1 for all'),
-        (lambda z: GGALLoss()(z, ARCS), 'use fewer dimensions'),
+        (lambda z: GGALLoss()(z, EDGES), 'use fewer dimensions'),
     ],
 )
 def test_bad_input(call, message):
@@ -158,7 +160,7 @@ def test_bad_input(call, message):
 
 def test_a_bipartite_pair_has_no_loops_and_draws_its_negatives_from_the_targets():
     users, items = torch.randn(2, 3), torch.randn(4, 3)
-    edge_index, criterion = arcs((0, 0), (1, 0), (1, 3)), LGALLoss('dot', num_neighbors=-1)
+    edge_index, criterion = edge_index_of((0, 0), (1, 0), (1, 3)), LGALLoss('dot', num_neighbors=-1)
     score = torch.stack([users.mean(0), users[1]]) @ items.T
     expected = functional.cross_entropy(score, torch.tensor([0, 3]))
     assert_close(criterion((users, items), edge_index), expected)
@@ -172,9 +174,9 @@ def test_a_bipartite_pair_has_no_loops_and_draws_its_negatives_from_the_targets(
 
 def test_dictionaries_give_the_mean_over_the_examples_of_all_edge_types():
     z, criterion = {'a': torch.randn(5, 3), 'b': torch.randn(2, 3)}, LGALLoss(num_neighbors=-1)
-    edges = {('a', 'to', 'a'): ARCS, ('a', 'in', 'b'): arcs((1, 1), (4, 1))}
+    edges = {('a', 'to', 'a'): EDGES, ('a', 'in', 'b'): edge_index_of((1, 1), (4, 1))}
     inner, across = (
-        criterion(z['a'], ARCS, WEIGHT),
+        criterion(z['a'], EDGES, WEIGHT),
         criterion((z['a'], z['b']), edges['a', 'in', 'b']),
     )
     assert_close(criterion(z, edges, {('a', 'to', 'a'): WEIGHT}), (4 * inner + across) / 5)
@@ -214,12 +216,14 @@ def test_by_default_the_outer_nodes_of_a_batch_are_no_negatives():
 
 def test_the_weighted_mean_has_one_name_everywhere():
     z, layer = torch.randn(5, 3), csc.nn.Aggregator('weighted_mean')
-    assert_close(layer(z, ARCS[:, [0, 1, 3, 4, 5]], WEIGHT[[0, 1, 3, 4, 5]])[:4], contexts(z, True))
+    assert_close(
+        layer(z, EDGES[:, [0, 1, 3, 4, 5]], WEIGHT[[0, 1, 3, 4, 5]])[:4], contexts(z, True)
+    )
     for make in (partial(LGALLoss, num_neighbors=-1), partial(GGALLoss, whiten=False)):
-        assert_close(make(aggr='weighted_mean')(z, ARCS, WEIGHT), make()(z, ARCS, WEIGHT))
-    samples = csc.loader.Neighbors(Data(edge_index=ARCS, edge_weight=WEIGHT, num_nodes=5), -1)
+        assert_close(make(aggr='weighted_mean')(z, EDGES, WEIGHT), make()(z, EDGES, WEIGHT))
+    samples = csc.loader.Neighbors(Data(edge_index=EDGES, edge_weight=WEIGHT, num_nodes=5), -1)
     model = csc.models.LGAL(
         samples, aggr='weighted_mean', loss='softmax', embedding_dim=3, tied=True
     )
-    expected = LGALLoss('dot', num_neighbors=-1)(model.embedding.weight, ARCS, WEIGHT)
+    expected = LGALLoss('dot', num_neighbors=-1)(model.embedding.weight, EDGES, WEIGHT)
     assert_close(model(next(iter(model.loader()))), expected)

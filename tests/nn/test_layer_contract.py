@@ -16,7 +16,7 @@ from torch_geometric.typing import WITH_TORCH_SPARSE
 from torch_geometric.utils import coalesce
 
 from pyg_csc import nn
-from tests.helpers import arcs
+from tests.helpers import edge_index_of
 
 LAYERS = {
     'sum': lambda size, **options: nn.Aggregator('sum', **options),
@@ -32,8 +32,8 @@ LAYERS = {
     'StableConv, edge features': partial(nn.StableConv, out_channels=4, edge_dim=2),
 }
 # Directed, with a loop, a node that nothing reaches and a lone one.
-ARCS = coalesce(arcs((0, 1), (0, 2), (1, 2), (2, 1), (3, 0), (3, 2), (2, 2), (4, 0)))
-N, M = 6, ARCS.size(1)
+EDGES = coalesce(edge_index_of((0, 1), (0, 2), (1, 2), (2, 1), (3, 0), (3, 2), (2, 2), (4, 0)))
+N, M = 6, EDGES.size(1)
 
 
 class Case:
@@ -52,7 +52,7 @@ class Case:
             {'edge_weight': self.weight[order].to(like)} if weighted and self.takes_weight else {}
         )
 
-    def __call__(self, layer=None, x=None, edge_index=ARCS):
+    def __call__(self, layer=None, x=None, edge_index=EDGES):
         x = self.x if x is None else x
         return (self.layer if layer is None else layer)(x, edge_index, **self.extras(like=x))
 
@@ -75,23 +75,23 @@ def output_and_gradient(layer, x, *args, **kwargs):
     return out, torch.autograd.grad((out * torch.arange(4).to(out)).sum(), x)[0]
 
 
-BY_TARGET, BY_SOURCE = (ARCS[1] * N + ARCS[0]).argsort(), torch.arange(M)
+BY_TARGET, BY_SOURCE = (EDGES[1] * N + EDGES[0]).argsort(), torch.arange(M)
 
 
 def matrix(values, size=(N, N)):
     return torch.sparse_coo_tensor(
-        ARCS.flip(0).to(values.device), values, size, check_invariants=True
+        EDGES.flip(0).to(values.device), values, size, check_invariants=True
     ).coalesce()
 
 
 def sparse_tensor(values):
     kind = pytest.importorskip('torch_sparse').SparseTensor
-    return kind(ARCS[1], None, ARCS[0], None if (values == 1).all() else values.cpu(), (N, N)).to(
+    return kind(EDGES[1], None, EDGES[0], None if (values == 1).all() else values.cpu(), (N, N)).to(
         values.device
     )
 
 
-# Each form from its values, and the order in which it keeps the arcs.
+# Each form from its values, and the order in which it keeps the edges.
 MATRICES = {
     'COO': (matrix, BY_TARGET),
     'CSR': (lambda values: matrix(values).to_sparse_csr(), BY_TARGET),
@@ -107,7 +107,7 @@ def test_sparse_matrices(case, form, weighted, device):
     layer, x, (make, order) = case.layer.to(device), case.x.to(device), MATRICES[form]
     adj_t = make((case.weight if weighted else torch.ones(M)).to(device))
     expected = output_and_gradient(
-        layer, x, ARCS.to(device), **case.extras(weighted=weighted, like=x)
+        layer, x, EDGES.to(device), **case.extras(weighted=weighted, like=x)
     )
     assert_close(output_and_gradient(layer, x, adj_t, **case.extras(order, False, x)), expected)
 
@@ -116,15 +116,15 @@ def test_sparse_matrices(case, form, weighted, device):
 @pytest.mark.parametrize(
     ('index', 'order'),
     [
-        (ARCS.int(), BY_SOURCE),
-        (EdgeIndex(ARCS), BY_SOURCE),
-        (EdgeIndex(ARCS, sparse_size=(N, N), sort_order='row'), BY_SOURCE),
-        (EdgeIndex(ARCS[:, BY_TARGET], sparse_size=(N, N), sort_order='col'), BY_TARGET),
-        (EdgeIndex(ARCS[:, BY_TARGET], sort_order='col'), BY_TARGET),
+        (EDGES.int(), BY_SOURCE),
+        (EdgeIndex(EDGES), BY_SOURCE),
+        (EdgeIndex(EDGES, sparse_size=(N, N), sort_order='row'), BY_SOURCE),
+        (EdgeIndex(EDGES[:, BY_TARGET], sparse_size=(N, N), sort_order='col'), BY_TARGET),
+        (EdgeIndex(EDGES[:, BY_TARGET], sort_order='col'), BY_TARGET),
     ],
 )
 def test_other_edge_indices(case, index, order, weighted):
-    expected = output_and_gradient(case.layer, case.x, ARCS, **case.extras(weighted=weighted))
+    expected = output_and_gradient(case.layer, case.x, EDGES, **case.extras(weighted=weighted))
     assert_close(
         output_and_gradient(case.layer, case.x, index, **case.extras(order, weighted)), expected
     )
@@ -135,7 +135,7 @@ def test_sparse_input_is_one_fused_product(name):
     case, fused = Case(name), []
     case.layer.register_message_and_aggregate_forward_hook(lambda *_: fused.append(1))
     case.layer(case.x, matrix(torch.ones(M)).to_sparse_csr())
-    case.layer(case.x, EdgeIndex(ARCS[:, BY_TARGET], sparse_size=(N, N), sort_order='col'))
+    case.layer(case.x, EdgeIndex(EDGES[:, BY_TARGET], sparse_size=(N, N), sort_order='col'))
     assert len(fused) == 2
 
 
@@ -150,8 +150,12 @@ def test_the_values_of_a_matrix_can_be_learned(case, layout):
     assert_close(*(torch.autograd.grad(each.sum(), case.weight) for each in (out, case())))
 
 
-def test_an_entry_stored_twice_is_two_arcs():
-    index, x, layer = arcs((0, 2), (0, 2), (1, 2)), torch.randn(3, 4), nn.Aggregator('mean')
+def test_an_entry_stored_twice_is_two_edges():
+    index, x, layer = (
+        edge_index_of((0, 2), (0, 2), (1, 2)),
+        torch.randn(3, 4),
+        nn.Aggregator('mean'),
+    )
     adj_t = torch.sparse_coo_tensor(index.flip(0), torch.ones(3), (3, 3), check_invariants=True)
     assert_close(layer(x, adj_t), layer(x, index))
 
@@ -160,27 +164,27 @@ def test_bipartite_input(case):
     x, extras = (case.x, case.x[:3]), case.extras(weighted=False)
     if 'directed' in case.name:
         with pytest.raises(ValueError, match='one set of nodes'):
-            case.layer(x, ARCS, **extras)
+            case.layer(x, EDGES, **extras)
         return
-    expected = case.layer(case.x, ARCS, **extras)[:3]
-    assert_close(case.layer(x, ARCS, **extras), expected)
+    expected = case.layer(case.x, EDGES, **extras)[:3]
+    assert_close(case.layer(x, EDGES, **extras), expected)
     assert_close(
         case.layer(x, matrix(torch.ones(M), (3, N)), **case.extras(BY_TARGET, False)), expected
     )
-    assert case.layer((case.x, None), ARCS, size=(N, 3), **extras).shape == (3, 4)
-    assert case.make((4, 9))((case.x, torch.randn(3, 9)), ARCS, **extras).shape == (3, 4)
+    assert case.layer((case.x, None), EDGES, size=(N, 3), **extras).shape == (3, 4)
+    assert case.make((4, 9))((case.x, torch.randn(3, 9)), EDGES, **extras).shape == (3, 4)
 
 
-def test_the_other_flow_is_the_arcs_reversed(case):
+def test_the_other_flow_is_the_edges_reversed(case):
     backward = case.make(4, flow='target_to_source')
     backward.load_state_dict(case.layer.state_dict())
-    assert_close(case(backward, edge_index=ARCS.flip(0)), case())
-    assert_close(case(backward, edge_index=EdgeIndex(ARCS.flip(0), sort_order='col')), case())
-    unweighted = case.layer(case.x, ARCS, **case.extras(weighted=False))
+    assert_close(case(backward, edge_index=EDGES.flip(0)), case())
+    assert_close(case(backward, edge_index=EdgeIndex(EDGES.flip(0), sort_order='col')), case())
+    unweighted = case.layer(case.x, EDGES, **case.extras(weighted=False))
     transposed = matrix(torch.ones(M)).t().coalesce()
     assert_close(backward(case.x, transposed, **case.extras(weighted=False)), unweighted)
     if 'directed' not in case.name:
-        assert_close(backward((case.x[:3], case.x), ARCS.flip(0), **case.extras()), case()[:3])
+        assert_close(backward((case.x[:3], case.x), EDGES.flip(0), **case.extras()), case()[:3])
 
 
 def test_lazy_channels(case):
@@ -205,7 +209,7 @@ def test_bfloat16(case):
 
 def test_permutation_equivariance(case):
     new, order = torch.randperm(N), torch.randperm(M)
-    out = case.layer(case.x[new.argsort()], new[ARCS][:, order], **case.extras(order))
+    out = case.layer(case.x[new.argsort()], new[EDGES][:, order], **case.extras(order))
     assert_close(out[new], case())
 
 
@@ -213,14 +217,14 @@ def test_gradcheck(case):
     layer, x = case.layer.double(), case.x.double().requires_grad_()
     extras = {key: value.requires_grad_() for key, value in case.extras(like=x).items()}
     assert torch.autograd.gradcheck(
-        lambda x, *values: layer(x, ARCS, **dict(zip(extras, values, strict=True))),
+        lambda x, *values: layer(x, EDGES, **dict(zip(extras, values, strict=True))),
         (x, *extras.values()),
     )
 
 
-def test_zero_weights_and_no_arcs_stay_finite(case):
+def test_zero_weights_and_no_edges_stay_finite(case):
     case.weight = torch.zeros(M)
-    for index, extras in ((ARCS, case.extras()), (arcs(), case.extras(slice(0)))):
+    for index, extras in ((EDGES, case.extras()), (edge_index_of(), case.extras(slice(0)))):
         assert all(
             each.isfinite().all()
             for each in output_and_gradient(case.layer, case.x, index, **extras)
@@ -251,7 +255,7 @@ def test_torchscript(case, flow):
     layer = case.make(4, flow=flow)
     script = torch.jit.script(layer)
     assert_close(
-        *(output_and_gradient(each, case.x, ARCS, **case.extras()) for each in (script, layer))
+        *(output_and_gradient(each, case.x, EDGES, **case.extras()) for each in (script, layer))
     )
     for form, (make, order) in MATRICES.items():
         if form != 'SparseTensor' or WITH_TORCH_SPARSE:
@@ -260,7 +264,7 @@ def test_torchscript(case, flow):
     if 'directed' not in case.name and flow == 'source_to_target':
         for x, size in (((case.x, case.x[:3]), None), ((case.x, None), (N, 3))):
             extras = case.extras() | {'size': size}
-            assert_close(script(x, ARCS, **extras), layer(x, ARCS, **extras))
+            assert_close(script(x, EDGES, **extras), layer(x, EDGES, **extras))
 
 
 def test_without_a_bias_zeros_give_zeros(case):
@@ -286,18 +290,18 @@ def test_reset_parameters_starts_anew(case):
 def test_arguments_in_the_places_of_other_layers(case):
     layer, x, pair = case.layer, case.x, (case.x, None)
     if 'edge' in case.name:
-        assert_close(layer(x, ARCS, case.attr), layer(x, ARCS, edge_attr=case.attr))
-        assert_close(layer(x, ARCS, case.weight, case.attr), case())
-        assert layer(pair, ARCS, case.attr, (N, 3)).shape == (3, 4)
+        assert_close(layer(x, EDGES, case.attr), layer(x, EDGES, edge_attr=case.attr))
+        assert_close(layer(x, EDGES, case.weight, case.attr), case())
+        assert layer(pair, EDGES, case.attr, (N, 3)).shape == (3, 4)
         with pytest.raises(ValueError, match=r'edge_dim=2, but edge_attr has shape \[8, 3\]'):
-            layer(x, ARCS, torch.ones(M, 3))
+            layer(x, EDGES, torch.ones(M, 3))
         return
     with pytest.raises(ValueError, match='edge_attr'):
-        layer(x, ARCS, case.attr)
+        layer(x, EDGES, case.attr)
     if case.takes_weight:
-        assert_close(layer(x, ARCS, case.weight), case())
+        assert_close(layer(x, EDGES, case.weight), case())
     if 'directed' not in case.name:
-        assert_close(layer(pair, ARCS, (N, 3)), layer(pair, ARCS, size=(N, 3)))
+        assert_close(layer(pair, EDGES, (N, 3)), layer(pair, EDGES, size=(N, 3)))
 
 
 def test_a_layer_that_cannot_fuse_does_not_hinder_the_next():
@@ -305,7 +309,7 @@ def test_a_layer_that_cannot_fuse_does_not_hinder_the_next():
         pass
 
     x, _ = torch.randn(N, 4), Fresh('median')
-    assert_close(Fresh('sum')(x, matrix(torch.ones(M))), nn.Aggregator('sum')(x, ARCS))
+    assert_close(Fresh('sum')(x, matrix(torch.ones(M))), nn.Aggregator('sum')(x, EDGES))
 
 
 @pytest.mark.skipif(not shutil.which('g++'), reason="torch.compile's default backend needs g++")
@@ -316,7 +320,7 @@ def test_compiling_with_the_default_backend():
     readout = nn.StableAggregation(4)
 
     def model(x):
-        return sum(readout(case(x=x), ARCS[0, :N], dim_size=4) for case in cases)
+        return sum(readout(case(x=x), EDGES[0, :N], dim_size=4) for case in cases)
 
     x = torch.randn(N, 4)
     found, expected = (output_and_gradient(f, x) for f in (torch.compile(model), model))
@@ -344,7 +348,7 @@ class Silent(Base):
     layer = names['Silent'](
         **options | ({'aggr': 'weighted_mean'} if 'd mean' in case.name else {})
     )
-    alone = layer(case.x, arcs(), **case.extras(slice(0)))
+    alone = layer(case.x, edge_index_of(), **case.extras(slice(0)))
     assert_close(case(layer), alone)
     assert_close(layer(case.x, matrix(torch.ones(M)), **case.extras(weighted=False)), alone)
 
@@ -361,16 +365,16 @@ def stack(case):
 def test_sequential(case):
     model = stack(case)
     assert_close(
-        model(case.x, ARCS, case.attr),
-        model[1](case.layer(case.x, ARCS, **case.extras(weighted=False))),
+        model(case.x, EDGES, case.attr),
+        model[1](case.layer(case.x, EDGES, **case.extras(weighted=False))),
     )
 
 
 def test_explainer(case):
     config = {'mode': 'multiclass_classification', 'task_level': 'node', 'return_type': 'raw'}
     explainer = Explainer(stack(case), GNNExplainer(3), 'model', config, 'attributes', 'object')
-    mask = explainer(case.x, ARCS, index=1, edge_attr=case.attr).edge_mask
-    reaches = (ARCS == 1).any(dim=0) if 'directed' in case.name else ARCS[1] == 1
+    mask = explainer(case.x, EDGES, index=1, edge_attr=case.attr).edge_mask
+    reaches = (EDGES == 1).any(dim=0) if 'directed' in case.name else EDGES[1] == 1
     assert mask[reaches].any()
     assert not mask[~reaches].any()
 
@@ -391,9 +395,9 @@ def test_to_hetero(case):
     kinds = [('a', 'to', other), (other, 'back', 'a')]
     x = {'a': case.x, other: case.x.flip(0)}
     model = to_hetero(Wrapper(case.make(-1)), (list(x), kinds))
-    out = model(x, dict.fromkeys(kinds, ARCS), dict.fromkeys(kinds, case.attr))
+    out = model(x, dict.fromkeys(kinds, EDGES), dict.fromkeys(kinds, case.attr))
     parts = [
-        model.layer['__'.join(kind)]((x[kind[0]], x[kind[2]]), ARCS, **case.extras(weighted=False))
+        model.layer['__'.join(kind)]((x[kind[0]], x[kind[2]]), EDGES, **case.extras(weighted=False))
         for kind in kinds
     ]
     assert_close(out[other], sum(parts) if other == 'a' else parts[0])

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from pyg_csc import nn
 from pyg_csc.sampler import UnigramNegatives
-from tests.helpers import arcs
+from tests.helpers import edge_index_of
 
 
 class Doubled(nn.DotSimilarity):
@@ -46,7 +46,7 @@ def test_identical_vectors_give_a_finite_metric_loss_and_gradient(similarity, va
 
 
 def test_aggregators():
-    x, edge_index = torch.tensor([[1.0], [2], [6]]), arcs((1, 0), (2, 0), (0, 1))
+    x, edge_index = torch.tensor([[1.0], [2], [6]]), edge_index_of((1, 0), (2, 0), (0, 1))
     assert nn.Aggregator('sum')(x, edge_index).tolist() == [[8], [1], [0]]
     assert nn.Aggregator('mean')(x, edge_index).tolist() == [[4], [1], [0]]
     weighted = nn.WeightedSumAggregator()

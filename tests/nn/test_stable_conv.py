@@ -17,7 +17,7 @@ from torch_geometric.utils import stochastic_blockmodel_graph
 
 import pyg_csc as csc
 from pyg_csc.nn import StableAggregation, StableConv
-from tests.helpers import arcs, multigraphs, numbered, partition, to_data
+from tests.helpers import edge_index_of, multigraphs, numbered, partition, to_data
 
 
 def test_the_formula():
@@ -33,7 +33,7 @@ def test_the_formula():
     phase = conv.root_phases(x[0]) + read.size_phase * log + frequency * sines / s
     expected = 0.8 * (conv.lin_root(x[0]) + linear / s) + read.size_bias * log / 4
     expected = expected + read.weight * (slow + fast) @ phase.sin()
-    assert_close(conv(x, arcs((1, 0), (2, 0)), w, edge_attr=e)[0], expected)
+    assert_close(conv(x, edge_index_of((1, 0), (2, 0)), w, edge_attr=e)[0], expected)
 
 
 @pytest.mark.parametrize('directed', [False, True])
@@ -91,17 +91,17 @@ def test_it_learns_whether_or_not_neighbours_are_alike(inside, across, signal, w
     assert accuracy(StableConv, words, edge_index, y) > max(expected, least)
 
 
-def test_a_weight_counts_as_so_many_arcs():
+def test_a_weight_counts_as_so_many_edges():
     conv, x = StableConv(3, 4), torch.randn(3, 3)
-    weighted = conv(x, arcs((1, 0), (2, 0), (0, 1)), torch.tensor([2, 1, 0]))
-    assert_close(weighted, conv(x, arcs((1, 0), (1, 0), (2, 0))))
-    assert conv(x, arcs((1, 0), (2, 0)), torch.tensor([-1e9, 1])).abs().max() < 10
+    weighted = conv(x, edge_index_of((1, 0), (2, 0), (0, 1)), torch.tensor([2, 1, 0]))
+    assert_close(weighted, conv(x, edge_index_of((1, 0), (1, 0), (2, 0))))
+    assert conv(x, edge_index_of((1, 0), (2, 0)), torch.tensor([-1e9, 1])).abs().max() < 10
 
 
 @pytest.mark.filterwarnings('error:Sparse')
 @pytest.mark.parametrize('directed', [False, True])
 @pytest.mark.parametrize('weight', [None, torch.rand(300, dtype=torch.float64)])
-def test_many_arcs_are_summed_by_a_sparse_product(directed, weight, monkeypatch):
+def test_many_edges_are_summed_by_a_sparse_product(directed, weight, monkeypatch):
     conv, fused = StableConv(3, 4, directed=directed).double(), []
     x, edge_index = torch.randn(20, 3).double().requires_grad_(), torch.randint(19, (2, 300))
     conv.register_message_and_aggregate_forward_hook(lambda *_: fused.append(1))
@@ -165,7 +165,7 @@ def test_the_aggregation_in_pygs_layers(make):
     conv = make(StableAggregation(4))
     x, edge_index = (
         torch.tensor([0.0, 1, 3, 0, 2, 2])[:, None].repeat(1, 4),
-        arcs((1, 0), (2, 0), (4, 3), (5, 3)),
+        edge_index_of((1, 0), (2, 0), (4, 3), (5, 3)),
     )
     out = conv(x, edge_index)
     assert (out[0] - out[3]).norm() > 1e-3
@@ -198,7 +198,7 @@ def test_a_layer_made_on_the_meta_device_or_cast_and_back_loads_whole():
         assert torch.equal(twin(x, edge_index), conv(x, edge_index))
 
 
-def test_hooks_and_open_sizes_hold_for_many_arcs(monkeypatch):
+def test_hooks_and_open_sizes_hold_for_many_edges(monkeypatch):
     conv, x, edge_index, calls = StableConv(4, 4), torch.randn(5, 4), torch.randint(5, (2, 9)), []
     expected = conv((x, None), edge_index, size=(5, None))
     monkeypatch.setattr('pyg_csc.nn.stable_conv._MANY_NUMBERS', 0)
@@ -209,7 +209,7 @@ def test_hooks_and_open_sizes_hold_for_many_arcs(monkeypatch):
 
 
 def test_edge_weights_are_not_taken_for_features():
-    conv, x, edge_index = StableConv(4, 4, edge_dim=1), torch.randn(2, 4), arcs((0, 1))
+    conv, x, edge_index = StableConv(4, 4, edge_dim=1), torch.randn(2, 4), edge_index_of((0, 1))
     assert_close(
         conv(x, edge_index, torch.tensor([[2]])), conv(x, edge_index, edge_attr=x.new([2]))
     )

@@ -12,7 +12,15 @@ from torch.nn.functional import one_hot
 from torch_geometric.data import Batch
 
 from pyg_csc.nn import WLConv
-from tests.helpers import arcs, graph_lists, multigraphs, naive_rounds, numbered, path, to_data
+from tests.helpers import (
+    edge_index_of,
+    graph_lists,
+    multigraphs,
+    naive_rounds,
+    numbered,
+    path,
+    to_data,
+)
 from tests.wl.test_refinement import FORMS
 
 
@@ -52,14 +60,14 @@ def test_the_order_of_many_neighbours_does_not_matter(device):
 
 
 @pytest.mark.parametrize('form', FORMS.values(), ids=FORMS)
-def test_every_form_of_the_arcs(form):
+def test_every_form_of_the_edges(form):
     assert WLConv()(torch.tensor([0, 0, 0, 1]), form(path(4).edge_index, 4)).tolist() == [
         0,
         1,
         2,
         3,
     ]
-    assert WLConv()(torch.zeros(4), form(arcs((0, 1), (0, 2)), 4)).tolist() == [0, 1, 1, 0]
+    assert WLConv()(torch.zeros(4), form(edge_index_of((0, 1), (0, 2)), 4)).tolist() == [0, 1, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -76,15 +84,15 @@ def test_every_form_of_the_arcs(form):
 )
 def test_labels_that_differ(x):
     conv = WLConv()
-    assert conv(torch.tensor(x), arcs()).tolist() == [0, 1]
-    assert conv(torch.tensor(x[::-1]), arcs()).tolist() == [1, 0]
+    assert conv(torch.tensor(x), edge_index_of()).tolist() == [0, 1]
+    assert conv(torch.tensor(x[::-1]), edge_index_of()).tolist() == [1, 0]
 
 
 def test_labels_that_are_equal():
     conv = WLConv()
     forms = [[3, 0], [[3], [0]], [3.0, -0.0], [[0, 0, 0, 1], [1, 0, 0, 0]]]
-    assert [conv(torch.tensor(x), arcs()).tolist() for x in forms] == [[0, 1]] * 4
-    assert conv(torch.empty(0), arcs()).tolist() == []
+    assert [conv(torch.tensor(x), edge_index_of()).tolist() for x in forms] == [[0, 1]] * 4
+    assert conv(torch.empty(0), edge_index_of()).tolist() == []
 
 
 def through_a_file(conv):
@@ -102,9 +110,9 @@ def test_the_table_survives(store):
     conv(x, path(3).edge_index)
     conv = store(conv)
     assert conv(x.flip(0), path(3).edge_index).tolist() == [2, 1, 0]
-    assert conv(x, arcs()).tolist() == [3, 4, 5]
+    assert conv(x, edge_index_of()).tolist() == [3, 4, 5]
     conv.reset_parameters()
-    assert conv(x, arcs()).tolist() == [0, 1, 2]
+    assert conv(x, edge_index_of()).tolist() == [0, 1, 2]
 
 
 def test_a_state_dict_of_pygs_layer_loads():
@@ -117,7 +125,7 @@ FORMAT_1 = [1, 3, 2, 3, 1, 7, 8, 8, 7, 7, -(2**63), 1, 2, 1, 0x3FE0000000000000]
 def test_format_1_is_read_and_written():
     conv = WLConv()
     conv.load_state_dict({'_extra_state': torch.tensor(FORMAT_1)})
-    assert conv(torch.tensor([0.5]), arcs()).tolist() == [2]
+    assert conv(torch.tensor([0.5]), edge_index_of()).tolist() == [2]
     assert conv(torch.tensor([7, 8, 7]), path(3).edge_index).tolist() == [0, 1, 0]
     assert conv.state_dict()['_extra_state'].tolist() == FORMAT_1
 
@@ -130,9 +138,9 @@ def test_bad_input():
         with pytest.raises(ValueError, match='cut short'):
             conv.set_extra_state(torch.tensor(FORMAT_1[:end]))
     with pytest.raises(ValueError, match='row 1 of x holds NaN'):
-        conv(torch.tensor([0, torch.nan]), arcs())
+        conv(torch.tensor([0, torch.nan]), edge_index_of())
     with pytest.raises(ValueError, match='out of range'):
-        conv(torch.zeros(2), arcs((0, 2)))
+        conv(torch.zeros(2), edge_index_of((0, 2)))
     with pytest.raises(ValueError, match="this layer's colours"):
         conv.histogram(torch.tensor([5]))
 
@@ -156,14 +164,14 @@ def test_a_frozen_table_gives_every_new_colour_one_id(train, test):
 
 def test_a_frozen_table_can_grow_again():
     conv, x = WLConv().freeze(), torch.arange(2)
-    assert conv(x, arcs()).tolist() == [0, 0]
-    assert conv.freeze(False)(x, arcs()).tolist() == [0, 1]
+    assert conv(x, edge_index_of()).tolist() == [0, 0]
+    assert conv.freeze(False)(x, edge_index_of()).tolist() == [0, 1]
     conv.load_state_dict({'_extra_state': torch.tensor(FORMAT_1), 'frozen': torch.tensor(True)})
-    assert conv(x, arcs()).tolist() == [3, 3]
+    assert conv(x, edge_index_of()).tolist() == [3, 3]
 
 
 def test_threads_share_one_table():
     conv, labels = WLConv(), [torch.randint(200_000, (20_000,)) for _ in range(32)]
     with ThreadPoolExecutor(8) as pool:
-        colors = list(pool.map(lambda x: conv(x, arcs()), labels))
+        colors = list(pool.map(lambda x: conv(x, edge_index_of()), labels))
     assert numbered(torch.cat(colors)) == numbered(torch.cat(labels))

@@ -8,7 +8,7 @@ import torch
 from torch_geometric.data import Data
 
 import pyg_csc as csc
-from tests.helpers import arcs, path
+from tests.helpers import edge_index_of, path
 
 
 def test_hues_follow_colours_and_names_stay_text():
@@ -28,7 +28,12 @@ def test_hues_follow_colours_and_names_stay_text():
 
 
 @pytest.mark.parametrize(
-    'data', [Data(num_nodes=0), path(1), Data(edge_index=arcs((0, 0), (0, 1), (0, 1)), num_nodes=9)]
+    'data',
+    [
+        Data(num_nodes=0),
+        path(1),
+        Data(edge_index=edge_index_of((0, 0), (0, 1), (0, 1)), num_nodes=9),
+    ],
 )
 def test_every_node_gets_a_place_of_its_own(data):
     figure = csc.plot.draw_coloring(data, csc.wl.refine(data).color)

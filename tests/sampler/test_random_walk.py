@@ -7,7 +7,7 @@ import torch
 from torch_geometric.data import Data
 
 from pyg_csc.sampler import RandomWalk
-from tests.helpers import arcs, both_ways, path, to_data
+from tests.helpers import both_ways, edge_index_of, path, to_data
 
 
 def walks(data, start, seed=0, **options):
@@ -18,9 +18,12 @@ def walks(data, start, seed=0, **options):
 @pytest.mark.parametrize(
     'data',
     [
-        Data(edge_index=arcs((0, 1), (0, 2)), edge_weight=torch.tensor([9.0, 1])),
-        Data(edge_index=arcs((0, 2), (0, 1), (0, 0)), edge_weight=torch.tensor([1e37, 9e37, 0])),
-        Data(edge_index=arcs(*[(0, 1)] * 9, (0, 2))),
+        Data(edge_index=edge_index_of((0, 1), (0, 2)), edge_weight=torch.tensor([9.0, 1])),
+        Data(
+            edge_index=edge_index_of((0, 2), (0, 1), (0, 0)),
+            edge_weight=torch.tensor([1e37, 9e37, 0]),
+        ),
+        Data(edge_index=edge_index_of(*[(0, 1)] * 9, (0, 2))),
     ],
 )
 def test_steps_follow_weights(data):
@@ -30,7 +33,7 @@ def test_steps_follow_weights(data):
 
 
 TRIANGLE_WITH_TAIL = both_ways((0, 1), (1, 2), (0, 2), (2, 3))
-DIRECTED = arcs((0, 1), (1, 0), (1, 2), (1, 3), (0, 2), (3, 0), (2, 2), (2, 0), (2, 1))
+DIRECTED = edge_index_of((0, 1), (1, 0), (1, 2), (1, 3), (0, 2), (3, 0), (2, 2), (2, 0), (2, 1))
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,7 @@ def test_step_frequencies_are_the_exact_second_order_ones(edge_index, weight, p,
 
 
 def test_a_walk_ends_at_a_sink_or_a_lone_node():
-    data = Data(edge_index=arcs((1, 2), (2, 3)), num_nodes=5)
+    data = Data(edge_index=edge_index_of((1, 2), (2, 3)), num_nodes=5)
     assert walks(data, [1, 4, 3], walk_length=9, q=2) == [[1, 2, 3], [4], [3]]
 
 

@@ -8,7 +8,7 @@ from torch_geometric.utils import from_networkx
 
 import pyg_csc as csc
 from pyg_csc import loader, models
-from tests.helpers import arcs, examples
+from tests.helpers import edge_index_of, examples
 
 pytestmark = pytest.mark.filterwarnings('error::UserWarning')
 FORK = nx.Graph([(0, 1, {'weight': 9}), (0, 2, {'weight': 1})])
@@ -63,7 +63,7 @@ def test_networkxs_weight_is_edge_weight(name):
 
 
 def test_typed_graphs_have_them_too():
-    edges = {'edge_index': arcs((0, 0), (0, 1)), 'weight': torch.tensor([9, 1])}
+    edges = {'edge_index': edge_index_of((0, 0), (0, 1)), 'weight': torch.tensor([9, 1])}
     typed = HeteroData({('user', 'buys', 'item'): edges})
     for data in (typed, Data(x_s=torch.ones(1, 1), x_t=torch.ones(2, 1), **edges)):
         assert share_of_heavy_steps(data) == pytest.approx(0.9, abs=0.03)
@@ -82,7 +82,11 @@ def test_typed_graphs_have_them_too():
             '3 nodes',
         ),
         (from_networkx(FORK, group_edge_attrs=['weight']), 'edge_attr', 'or features'),
-        (Data(None, arcs((0, 1), (0, 2)), torch.tensor([0.9, 0.1])), 'edge_attr', 'or features'),
+        (
+            Data(None, edge_index_of((0, 1), (0, 2)), torch.tensor([0.9, 0.1])),
+            'edge_attr',
+            'or features',
+        ),
         (from_networkx(FORK).update({'weights': torch.ones(4)}), 'weight', 'differs'),
     ],
 )
@@ -104,7 +108,7 @@ def test_what_may_or_may_not_be_weights_is_asked_about(data, name, reason):
     ],
 )
 def test_labels_and_features_are_no_weights(attributes):
-    data = Data(edge_index=arcs((0, 1), (0, 2)), num_nodes=3, **attributes)
+    data = Data(edge_index=edge_index_of((0, 1), (0, 2)), num_nodes=3, **attributes)
     assert share_of_heavy_steps(data) == pytest.approx(0.5, abs=0.05)
 
 

@@ -8,11 +8,11 @@ from torch_geometric.data import Data
 
 import pyg_csc as csc
 from pyg_csc.train import adam
-from tests.helpers import arcs, both_ways, corpus_of, topic_purity, topic_sentences
+from tests.helpers import both_ways, corpus_of, edge_index_of, topic_purity, topic_sentences
 
 TEXT = corpus_of(*['a b a c a a d b a', 'c', 'a d'] * 3000)
 GRAPH = Data(
-    edge_index=torch.cat([both_ways((0, 1), (1, 2), (0, 2), (2, 3)), arcs((3, 4))], 1),
+    edge_index=torch.cat([both_ways((0, 1), (1, 2), (0, 2), (2, 3)), edge_index_of((3, 4))], 1),
     edge_weight=torch.arange(1.0, 10),
     num_nodes=6,
 )

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from torch_geometric.nn import GIN, GCNConv, GINConv, SAGEConv
 
 import pyg_csc as csc
-from pyg_csc._common.stored import restore, store
+from pyg_csc._store.container import restore, store
 from pyg_csc.loader import Neighbors
 from tests.helpers import corpus_of, path
 

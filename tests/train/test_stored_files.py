@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 
 import pyg_csc as csc
-from pyg_csc._common.stored import FORMATS
+from pyg_csc._store.container import FORMATS
 from pyg_csc.data import Codebook, Corpus
 from pyg_csc.transforms import DocumentsToGraph, ImagesToGraph, Phrases, TextToGraph
 from tests.helpers import corpus_of

@@ -20,7 +20,7 @@ TRAIN = ['red fox ran', 'red hen sat', 'old fox', 'old old hen']
 
 @given(DOCUMENTS, st.sampled_from([2, 3, 20]))
 def test_the_weights_are_those_of_the_paper(monkeypatch, documents, width):
-    monkeypatch.setattr('pyg_csc._common.counts.windows._STEPS_AT_ONCE', 7)
+    monkeypatch.setattr('pyg_csc._counts.windows._STEPS_AT_ONCE', 7)
     windows = [
         set(d[i : i + width]) for d in documents if d for i in range(max(len(d) - width, 0) + 1)
     ]
@@ -89,7 +89,7 @@ def test_mistakes():
 
 
 def test_a_window_with_too_many_pairs_is_refused(monkeypatch):
-    for module in ('_common.resources', 'transforms.documents_to_graph'):
+    for module in ('_utils.resources', 'transforms.documents_to_graph'):
         monkeypatch.setattr(f'pyg_csc.{module}.available_memory', lambda: 10**8)
     words = [list(map(str, range(30_000)))]
     with pytest.raises(ValueError, match='window=30,000, a graph of about 900,000,000 pairs'):

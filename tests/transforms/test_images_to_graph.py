@@ -139,8 +139,8 @@ def test_grams_of_patches_are_the_naive_ones(window, depth):
         name = {c: '+'.join(sorted(str(int(grid[p])) for p in c)) for c in sets}
         expected.update((name[a], name[b]) for a in sets for b in sets if fits(a + b))
     graph = ImagesToGraph(codebook=codebook, window=window, gram_depth=depth)(map(paint, grids))
-    arcs = [tuple(graph.node_names[i] for i in arc) for arc in graph.edge_index.T.tolist()]
-    assert dict(zip(arcs, graph.edge_weight.tolist(), strict=True)) == expected
+    edges = [tuple(graph.node_names[i] for i in edge) for edge in graph.edge_index.T.tolist()]
+    assert dict(zip(edges, graph.edge_weight.tolist(), strict=True)) == expected
 
 
 def test_later_images_keep_the_grams():
@@ -159,7 +159,7 @@ def test_each_code_gets_its_own_vector():
 
 @pytest.mark.parametrize('options', [{'patch_size': 1, 'window': 60}, {'patch_size': 1024}])
 def test_graphs_that_memory_cannot_hold_are_refused(monkeypatch, options):
-    monkeypatch.setattr('pyg_csc._common.resources.available_memory', lambda: 10**8)
+    monkeypatch.setattr('pyg_csc._utils.resources.available_memory', lambda: 10**8)
     images = torch.rand(30, 1, 32, 32)
     with pytest.raises(ValueError, match='fewer images at a time'):
         ImagesToGraph(per_image=True, **options)(images)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from torch_geometric.data import Batch, Data
 
 from pyg_csc.transforms import AddPatternCounts
-from tests.helpers import arcs, cycles, multigraphs, to_data
+from tests.helpers import cycles, edge_index_of, multigraphs, to_data
 
 SMALL = [g for g in nx.graph_atlas_g()[3:53] if nx.is_connected(g)]
 
@@ -21,12 +21,12 @@ def counts(data, patterns, level='graph', kind='subgraph'):
 
 
 def by_products(monkeypatch):
-    monkeypatch.setattr('pyg_csc._common.patterns.counter._STEPS', 0)
-    monkeypatch.setattr('pyg_csc._common.patterns.counter._steps_an_arc', lambda _: 0)
+    monkeypatch.setattr('pyg_csc.wl.patterns.counter._STEPS', 0)
+    monkeypatch.setattr('pyg_csc.wl.patterns.counter._steps_an_edge', lambda _: 0)
 
 
 def brute_force(data, pattern, kind):
-    links = [frozenset(arc) for arc in data.edge_index.T.tolist()]
+    links = [frozenset(ends) for ends in data.edge_index.T.tolist()]
     edges, first = {link for link in links if len(link) == 2}, next(iter(pattern.edges))
     nodes = range(data.num_nodes)
     maps = (
@@ -55,7 +55,9 @@ def test_equal_to_brute_force(monkeypatch, kind, products, data, pattern, seed):
     if products:
         by_products(monkeypatch)
     more = nx.gnp_random_graph(data.num_nodes, 0.6, seed).edges
-    data = Data(edge_index=torch.cat([data.edge_index, arcs(*more)], 1), num_nodes=data.num_nodes)
+    data = Data(
+        edge_index=torch.cat([data.edge_index, edge_index_of(*more)], 1), num_nodes=data.num_nodes
+    )
     found = [
         counts(data, pattern, level, kind)[:, 0].tolist() for level in ('node', 'edge', 'graph')
     ]
@@ -106,7 +108,7 @@ def test_where_the_counts_go(device):
 @pytest.mark.parametrize('attr_name', [None, 'c'])
 @pytest.mark.parametrize('level', ['node', 'edge'])
 def test_a_batch_is_counted_at_once_and_comes_apart(level, attr_name, monkeypatch):
-    monkeypatch.setattr('pyg_csc._common.patterns.counter._MANY', 0)
+    monkeypatch.setattr('pyg_csc.wl.patterns.counter._MANY', 0)
     torch.set_num_threads(2)
     graphs, count = (
         [cycles(3, 4), cycles(6), cycles(5)],
@@ -150,8 +152,8 @@ def test_a_long_count_gives_an_estimate_and_a_bar(monkeypatch, capsys, way, prog
     if way != 'one by one':
         by_products(monkeypatch)
         count = AddPatternCounts('cycle5', progress=progress)
-    monkeypatch.setattr('pyg_csc._common.patterns.meter._QUIET', 0)
-    monkeypatch.setattr('pyg_csc._common.patterns.meter._LONG', 0)
+    monkeypatch.setattr('pyg_csc.wl.patterns.meter._QUIET', 0)
+    monkeypatch.setattr('pyg_csc.wl.patterns.meter._LONG', 0)
     assert count(data).x[0].item() in (math.comb(39, 5), math.perm(39, 4) // 2)
     shown = capsys.readouterr().err
     assert shown.count(f'{way}: an estimated') == (progress is not False)

@@ -15,11 +15,11 @@ from torch_geometric.utils import to_dense_adj
 
 import pyg_csc as csc
 from pyg_csc.transforms import PointsToGraph, WalksToGraph
-from tests.helpers import arcs, to_data
+from tests.helpers import edge_index_of, to_data
 
 # Weighted and directed, with a sink and a lone node.
 GRAPH = Data(
-    edge_index=arcs((0, 1), (0, 2), (1, 0), (1, 3), (2, 1), (2, 2)),
+    edge_index=edge_index_of((0, 1), (0, 2), (1, 0), (1, 3), (2, 1), (2, 2)),
     edge_weight=torch.tensor([3.0, 1, 4, 1, 1, 1]),
     num_nodes=5,
 )
@@ -34,8 +34,8 @@ def dense(graph):
 @pytest.mark.parametrize(('window', 'length'), [(1, 4), (2, 5), (9, 3)])
 @pytest.mark.parametrize('is_large', [False, True])
 def test_expected_counts_are_the_sum_over_all_walks(window, length, is_large, monkeypatch):
-    monkeypatch.setattr('pyg_csc._common.counts.walks._BLOCK', 2)
-    monkeypatch.setattr('pyg_csc._common.counts.walks._DENSE', 0 if is_large else 9)
+    monkeypatch.setattr('pyg_csc._counts.walks._BLOCK', 2)
+    monkeypatch.setattr('pyg_csc._counts.walks._DENSE', 0 if is_large else 9)
     step, expected = torch.nn.functional.normalize(dense(GRAPH), p=1), torch.zeros(5, 5)
     walks = [([v], 1.0) for v in range(5)]
     for _ in range(length - 1):
@@ -59,7 +59,7 @@ def test_sampled_counts_tend_to_them(monkeypatch):
     assert torch.equal(sampled, sampled.round())
 
 
-def test_nodes_keep_their_attributes_and_arcs_lose_theirs():
+def test_nodes_keep_their_attributes_and_edges_lose_theirs():
     graph = to_data(
         nx.cycle_graph(4), y=torch.arange(4), node_names=list('abcd'), edge_attr=torch.ones(8, 2)
     )
@@ -140,7 +140,7 @@ def test_walk_embedding_follows_scikit_learn():
 
 def test_the_swiss_roll_is_unrolled_and_new_points_follow():
     x, t = make_swiss_roll(1400, random_state=0)
-    flat = np.c_[(t * np.sqrt(1 + t * t) + np.arcsinh(t)) / 2, x[:, 1]]  # By the arc length.
+    flat = np.c_[(t * np.sqrt(1 + t * t) + np.arcsinh(t)) / 2, x[:, 1]]  # By the edge length.
     embedder = csc.manifold.WalkEmbedding(kernel='gaussian', epochs=30, random_state=0)
     found = np.r_[embedder.fit_transform(x[:1200]), embedder.transform(x[1200:])]
     assert procrustes(flat, found)[2] < 0.01
@@ -158,7 +158,7 @@ def test_new_points_land_in_their_cluster(kernel):
 
 
 def test_graphs_that_memory_cannot_hold_are_refused(monkeypatch):
-    monkeypatch.setattr('pyg_csc._common.resources.available_memory', lambda: 10**8)
+    monkeypatch.setattr('pyg_csc._utils.resources.available_memory', lambda: 10**8)
     data = PointsToGraph(2)(points := torch.rand(3000, 2))
     with pytest.raises(ValueError, match='use a smaller k'):
         PointsToGraph(2500)(points)

@@ -8,7 +8,7 @@ from torch_geometric.nn import GCN, global_mean_pool
 from torch_geometric.transforms import Compose, Constant
 
 from pyg_csc.transforms import AddWLColors, ToWLQuotient
-from tests.helpers import arcs, cycles, graph_lists, naive_rounds, numbered, path
+from tests.helpers import cycles, edge_index_of, graph_lists, naive_rounds, numbered, path
 
 
 def test_colours_are_added_to_a_copy():
@@ -20,7 +20,7 @@ def test_colours_are_added_to_a_copy():
 
 def test_each_node_type_gets_its_colours():
     data = HeteroData(a={'num_nodes': 2}, b={'num_nodes': 1})
-    data['a', 'to', 'b'].edge_index = arcs((0, 0))
+    data['a', 'to', 'b'].edge_index = edge_index_of((0, 0))
     assert {k: v.tolist() for k, v in AddWLColors()(data).wl_color_dict.items()} == {
         'a': [0, 1],
         'b': [2],

@@ -41,8 +41,8 @@ def naive_errors(data, color, direction):
     sides = {'in': [adj], 'out': [adj.T], 'both': both}[direction]
     seen = torch.cat([each @ one_hot(color).double() for each in sides], dim=1)
     x = data.get('x', torch.zeros(len(color), 1)).double()
-    of_x, of_arcs = (each - scatter(each, color, reduce='mean')[color] for each in (x, seen))
-    return torch.maximum(of_x.norm(dim=1), of_arcs.abs().sum(dim=1))
+    of_x, of_edges = (each - scatter(each, color, reduce='mean')[color] for each in (x, seen))
+    return torch.maximum(of_x.norm(dim=1), of_edges.abs().sum(dim=1))
 
 
 def noisy(graph, noise):
@@ -143,9 +143,9 @@ def test_the_error_bounds_the_change_in_a_lipschitz_gnn(graph, noise):
 def test_each_node_is_within_the_error_of_the_small_graph(data, count):
     small = coarsen(data, num_colors=count)
     lift = small.lift_index
-    of_arcs = (dense(data) @ one_hot(lift).double() - dense(small)[lift]).abs().sum(dim=1)
-    of_x = (data.x - small.x[lift]).norm(dim=1) if 'x' in data else of_arcs
-    assert (torch.maximum(of_x, of_arcs) <= small.error[lift] * (1 + 1e-6) + 1e-6).all()
+    of_edges = (dense(data) @ one_hot(lift).double() - dense(small)[lift]).abs().sum(dim=1)
+    of_x = (data.x - small.x[lift]).norm(dim=1) if 'x' in data else of_edges
+    assert (torch.maximum(of_x, of_edges) <= small.error[lift] * (1 + 1e-6) + 1e-6).all()
     assert small.validate()
     assert small.num_nodes <= count
     assert torch.equal(small.count, lift.bincount())

@@ -11,8 +11,8 @@ from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 
 from pyg_csc.wl import WLKernel, classes, distinguishes, fingerprint
 from tests.helpers import (
-    arcs,
     cycles,
+    edge_index_of,
     graph_lists,
     naive_histograms,
     numbered,
@@ -40,7 +40,7 @@ def naive_fwl(graphs, k, num_rounds):
         labels = [0] * data.num_edges if data.edge_attr is None else data.edge_attr.tolist()
         rows = list(zip(data.edge_index.T.tolist(), labels, strict=True))
         between = [
-            (u == v, sorted(c for arc, c in rows if arc == [u, v])) for u in nodes for v in nodes
+            (u == v, sorted(c for edge, c in rows if edge == [u, v])) for u in nodes for v in nodes
         ]
         return repr((between, None if data.x is None else data.x[list(nodes)].tolist()))
 
@@ -118,9 +118,15 @@ def test_threads_and_tiles_change_nothing(monkeypatch, large):
         (path(2, edge_attr=torch.tensor([1, 1])), path(2, edge_attr=torch.tensor([2, 2]))),
         (path(1, x=torch.tensor([2**60 + 1])), path(1, x=torch.tensor([2.0**60]))),
         (path(1, x=['é']), path(1, x=['e'])),
-        (Data(edge_index=arcs((0, 1), (0, 2)), num_nodes=4), Data(edge_index=arcs((0, 1), (2, 3)))),
-        (Data(edge_index=arcs((0, 1), (0, 2))), Data(edge_index=arcs((1, 0), (2, 0)))),
-        (Data(edge_index=arcs((0, 1), (0, 1))), Data(edge_index=arcs((0, 1)))),
+        (
+            Data(edge_index=edge_index_of((0, 1), (0, 2)), num_nodes=4),
+            Data(edge_index=edge_index_of((0, 1), (2, 3))),
+        ),
+        (
+            Data(edge_index=edge_index_of((0, 1), (0, 2))),
+            Data(edge_index=edge_index_of((1, 0), (2, 0))),
+        ),
+        (Data(edge_index=edge_index_of((0, 1), (0, 1))), Data(edge_index=edge_index_of((0, 1)))),
         (path(9), to_data(nx.disjoint_union(nx.path_graph(6), nx.cycle_graph(3)))),
         (cycles(3), Data(num_nodes=3)),
         (Data(), Data(num_nodes=1)),
@@ -163,7 +169,7 @@ def test_choosing_the_labels():
 
 def test_fingerprints_never_change():
     labelled = Data(
-        edge_index=arcs((0, 1), (1, 2), (2, 2)),
+        edge_index=edge_index_of((0, 1), (1, 2), (2, 2)),
         x=['é', 'é', 7],
         edge_attr=torch.tensor([[0.5, 1]] * 3),
     )
@@ -227,7 +233,7 @@ def test_every_kind_of_collection():
             'graph 0 must have 2 rows',
         ),
         (
-            [Data(edge_index=arcs((0, 2)), num_nodes=2), path(3)],
+            [Data(edge_index=edge_index_of((0, 2)), num_nodes=2), path(3)],
             {},
             ValueError,
             'graph 0 has a node id out',

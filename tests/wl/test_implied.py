@@ -10,13 +10,15 @@ from torch_geometric.utils import from_networkx
 
 import pyg_csc as csc
 from pyg_csc.cli import main
-from tests.helpers import arcs, path
+from tests.helpers import edge_index_of, path
 
 WEIGHT = torch.tensor([1.0, 5.0]).repeat(2)
 
 
 def weighted(key='edge_weight', values=WEIGHT):
-    return Data(edge_index=arcs((0, 1), (1, 2), (1, 0), (2, 1)), num_nodes=3, **{key: values})
+    return Data(
+        edge_index=edge_index_of((0, 1), (1, 2), (1, 0), (2, 1)), num_nodes=3, **{key: values}
+    )
 
 
 def command(*words):
@@ -88,7 +90,9 @@ def test_types_count_by_name():
 
 
 def test_a_weight_that_may_be_of_the_nodes_is_refused():
-    data = Data(edge_index=arcs((0, 1), (1, 2), (2, 0)), num_nodes=3, weight=torch.arange(3))
+    data = Data(
+        edge_index=edge_index_of((0, 1), (1, 2), (2, 0)), num_nodes=3, weight=torch.arange(3)
+    )
     with pytest.raises(ValueError, match=r'data\.edge_weight = data\.weight'):
         csc.wl.refine(data)
     assert csc.wl.refine(data.update({'edge_weight': data.weight})).num_colors == 3

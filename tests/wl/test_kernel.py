@@ -105,7 +105,7 @@ def test_bad_use(monkeypatch):
         WLKernel(kind='oa').fit([path(2)])
     with pytest.raises(ValueError, match='node_attr=None'):
         WLKernel().fit([path(2, x=[0, 1])]).transform([path(2)])
-    monkeypatch.setattr('pyg_csc._common.resources.available_memory', lambda: 10**8)
+    monkeypatch.setattr('pyg_csc._utils.resources.available_memory', lambda: 10**8)
     with pytest.raises(ValueError, match=r"needs 0\.2 GB.*output='features'"):
         WLKernel().fit_transform([path(2)] * 5000)
 

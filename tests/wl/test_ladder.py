@@ -13,7 +13,15 @@ import pyg_csc as csc
 from pyg_csc.datasets.generated import furer
 from pyg_csc.wl import classes
 from pyg_csc.wl.equivalence import WLTest
-from tests.helpers import arcs, cycles, graph_lists, numbered, path, relabelled, typed_graph
+from tests.helpers import (
+    cycles,
+    edge_index_of,
+    graph_lists,
+    numbered,
+    path,
+    relabelled,
+    typed_graph,
+)
 
 LOCAL = ['spd-wl', 'subgraph-wl', 'sswl', 'local-2-fwl']
 
@@ -37,7 +45,7 @@ def naive(graphs, test, direction, num_rounds):
         return dict(zip(keys, numbered(repr(describe(*key)) for key in keys), strict=True))
 
     def start(g, u, v):
-        whole = label[g, u], sorted(arc[1:] for arc in near[g, u] if arc[0] == v)
+        whole = label[g, u], sorted(edge[1:] for edge in near[g, u] if edge[0] == v)
         far = [each.get(v) for each in steps[g, u]] if test == 'spd-wl' else None
         return label[g, v], u == v, None if test == 'subgraph-wl' else whole, far
 
@@ -45,8 +53,8 @@ def naive(graphs, test, direction, num_rounds):
         if test == 'local-2-fwl':
             both = {w for w, *_ in near[g, u] + near[g, v]}
             return c[g, u, v], sorted((c[g, u, w], c[g, w, v]) for w in both)
-        across = sorted((*arc, c[g, w, v]) for w, *arc in near[g, u]) if test == 'sswl' else None
-        return c[g, u, v], sorted((*arc, c[g, u, w]) for w, *arc in near[g, v]), across
+        across = sorted((*edge, c[g, w, v]) for w, *edge in near[g, u]) if test == 'sswl' else None
+        return c[g, u, v], sorted((*edge, c[g, u, w]) for w, *edge in near[g, v]), across
 
     def far(g, u):
         return node[g, u], sorted((c[g, u, v], node[g, v]) for v in range(graphs[g].num_nodes))
@@ -60,7 +68,7 @@ def naive(graphs, test, direction, num_rounds):
 
 
 def all_pairs(graphs):
-    return [arcs(*itertools.product(range(g.num_nodes), repeat=2)) for g in graphs]
+    return [edge_index_of(*itertools.product(range(g.num_nodes), repeat=2)) for g in graphs]
 
 
 @pytest.mark.parametrize('test', LOCAL)
@@ -140,9 +148,10 @@ def test_empty_typed_and_threaded(test, monkeypatch):
 
 
 @pytest.mark.parametrize('test', LOCAL[1:])
-def test_a_marked_root_sees_more_along_in_arcs_than_1_wl(test):
+def test_a_marked_root_sees_more_along_in_edges_than_1_wl(test):
     fork, apart = (
-        Data(edge_index=arcs(*each), num_nodes=4) for each in ([(0, 1), (0, 2)], [(0, 1), (3, 2)])
+        Data(edge_index=edge_index_of(*each), num_nodes=4)
+        for each in ([(0, 1), (0, 2)], [(0, 1), (3, 2)])
     )
     assert csc.wl.distinguishes(fork, apart, test, direction='in')
     assert not csc.wl.distinguishes(fork, apart, direction='in')
@@ -153,7 +162,7 @@ def test_bad_use(monkeypatch):
         classes([path(2)], 'isomorphism', 3)
     with pytest.raises(ValueError, match='sees both directions'):
         classes([path(2)], 'isomorphism', direction='in')
-    monkeypatch.setattr('pyg_csc._common.resources.available_memory', lambda: 10**9)
+    monkeypatch.setattr('pyg_csc._utils.resources.available_memory', lambda: 10**9)
     with pytest.raises(ValueError, match=r'SSWL on 100,000,000 pairs of nodes needs 2\.5 GB'):
         classes([Data(num_nodes=10_000)], 'sswl')
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyg_csc.wl import is_equitable, is_weak, refine
-from tests.helpers import arcs, cycles, multigraphs, naive_seen, numbered, path, to_data
+from tests.helpers import cycles, edge_index_of, multigraphs, naive_seen, numbered, path, to_data
 
 
 @given(multigraphs(6), st.sampled_from(['both', 'in', 'out']), st.integers(0, 3))
@@ -45,6 +45,6 @@ def test_equal_rows_and_columns_of_a_count_matrix_are_a_stable_colouring(kinds, 
     base = np.random.default_rng(seed).integers(3, size=(4, 4))
     matrix = (base + symmetric * base.T)[np.ix_(kinds, kinds)]
     color = numbered(map(tuple, np.hstack([matrix, matrix.T]).tolist()))
-    edge_index, count = arcs(*np.argwhere(matrix).tolist()), matrix[matrix > 0]
+    edge_index, count = edge_index_of(*np.argwhere(matrix).tolist()), matrix[matrix > 0]
     assert is_equitable(edge_index, color, count)
     assert is_weak(edge_index, color, count)

@@ -13,8 +13,8 @@ from pyg_csc.wl.graph import to_graph
 from pyg_csc.wl.portable import refine_portable
 from pyg_csc.wl.small import as_small
 from tests.helpers import (
-    arcs,
     both_ways,
+    edge_index_of,
     multigraphs,
     naive_rounds,
     numbered,
@@ -34,7 +34,7 @@ def _both_kinds_of_round(request, monkeypatch):
 
 
 backends = pytest.mark.parametrize('backend', ['numba', 'torch'])
-NO_ARCS = arcs()
+NO_EDGES = edge_index_of()
 
 
 @backends
@@ -130,10 +130,10 @@ FORMS = {
 
 
 @pytest.mark.parametrize('form', FORMS.values(), ids=FORMS)
-def test_every_form_of_the_arcs(form):
+def test_every_form_of_the_edges(form):
     c = csc.wl.refine(form(path(4).edge_index, 4), torch.tensor([0, 0, 0, 1]), num_rounds=1)
     assert c.num_colors == 4
-    fan = form(arcs((0, 1), (0, 2)), 4)
+    fan = form(edge_index_of((0, 1), (0, 2)), 4)
     assert csc.wl.refine(fan, num_nodes=4, direction='in').color.tolist() == [0, 1, 1, 0]
     assert csc.wl.refine(fan, num_nodes=4, direction='out').color.tolist() == [0, 1, 1, 1]
 
@@ -171,15 +171,15 @@ LONG_ROWS = torch.zeros(2, 3001).index_put_(
     ],
 )
 def test_labels_that_differ(x):
-    assert csc.wl.refine(NO_ARCS, x).num_colors == 2
-    assert csc.wl.refine(arcs((0, 0), (1, 1)), edge_attr=x).num_colors == 2
+    assert csc.wl.refine(NO_EDGES, x).num_colors == 2
+    assert csc.wl.refine(edge_index_of((0, 0), (1, 1)), edge_attr=x).num_colors == 2
 
 
 @pytest.mark.parametrize(
     'x', [torch.tensor([0.0, -0.0]), torch.tensor([[3], [3]]), [0.0, -0.0], torch.empty(2, 0)]
 )
 def test_labels_that_are_equal(x):
-    assert csc.wl.refine(NO_ARCS, x).color.tolist() == [0, 0]
+    assert csc.wl.refine(NO_EDGES, x).color.tolist() == [0, 0]
 
 
 def test_multisets_not_sets():
@@ -194,11 +194,11 @@ def test_degenerate_graphs(backend):
     def colors(*args, **kwargs):
         return csc.wl.refine(*args, **kwargs, backend=backend).color.tolist()
 
-    assert colors(NO_ARCS) == colors(Data()) == []
-    assert colors(NO_ARCS, num_nodes=1) == [0]
-    assert colors(NO_ARCS, num_nodes=3) == [0, 0, 0]
+    assert colors(NO_EDGES) == colors(Data()) == []
+    assert colors(NO_EDGES, num_nodes=1) == [0]
+    assert colors(NO_EDGES, num_nodes=3) == [0, 0, 0]
     assert colors(both_ways((0, 1)), num_nodes=4) == [0, 0, 1, 1]
-    assert colors(arcs((1, 1)), num_nodes=3) == [0, 1, 0]
+    assert colors(edge_index_of((1, 1)), num_nodes=3) == [0, 1, 0]
 
 
 @backends
@@ -207,8 +207,8 @@ def test_types_of_nodes_and_edges_are_kept_apart(backend):
     data['author'].num_nodes = 4
     data['paper'].x = torch.zeros(3, 2)
     data['venue'].x = ['a', 'b', 'a']
-    data['author', 'writes', 'paper'].edge_index = arcs((0, 0), (1, 0))
-    data['author', 'reviews', 'paper'].edge_index = arcs((2, 1), (3, 1))
+    data['author', 'writes', 'paper'].edge_index = edge_index_of((0, 0), (1, 0))
+    data['author', 'reviews', 'paper'].edge_index = edge_index_of((2, 1), (3, 1))
     color = csc.wl.refine(data, backend=backend).color
     assert {k: v.tolist() for k, v in color.items()} == {
         'author': [0, 0, 1, 1],
@@ -228,13 +228,13 @@ def test_types_of_nodes_and_edges_are_kept_apart(backend):
         ({'edge_attr': torch.zeros(3)}, ValueError, 'each of 1 edges, got 3'),
         ({'x': torch.zeros(3), 'num_nodes': 2}, ValueError, 'each of 2 nodes, got 3'),
         ({'num_nodes': 1}, ValueError, 'node id 1, out of range'),
-        ({'edge_index': arcs((0, -1))}, ValueError, 'node id -1'),
-        ({'edge_index': arcs((0, 10**15))}, ValueError, 'renumber'),
+        ({'edge_index': edge_index_of((0, -1))}, ValueError, 'node id -1'),
+        ({'edge_index': edge_index_of((0, 10**15))}, ValueError, 'renumber'),
         ({'edge_index': torch.zeros(3, 2).long()}, ValueError, r'shape \[2, num_edges\]'),
         ({'edge_index': torch.zeros(2, 2)}, TypeError, 'integers'),
         ({'edge_index': torch.ones(2, 3).to_sparse()}, ValueError, 'square'),
         (
-            {'edge_index': {('a', 'r', 'b'): arcs((0, 2))}, 'num_nodes': {'b': 2}},
+            {'edge_index': {('a', 'r', 'b'): edge_index_of((0, 2))}, 'num_nodes': {'b': 2}},
             ValueError,
             "type 'b'",
         ),
@@ -244,7 +244,7 @@ def test_types_of_nodes_and_edges_are_kept_apart(backend):
 )
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
-        csc.wl.refine(**{'edge_index': arcs((0, 1)), **arguments})
+        csc.wl.refine(**{'edge_index': edge_index_of((0, 1)), **arguments})
 
 
 def test_a_round_that_was_not_run_is_refused():
@@ -285,7 +285,7 @@ def test_undirected_graphs_of_any_layout_on_two_threads(layout, is_broken, monke
     torch.set_num_threads(2)
     ring = torch.stack([torch.arange(30), torch.arange(1, 31) % 30])
     index = torch.cat([ring, ring.flip(0)], dim=1)
-    if is_broken:  # Every in-degree stays 2, so only the out-arcs show it.
+    if is_broken:  # Every in-degree stays 2, so only the out-edges show it.
         index[0, -1] = 7
     orders = {'halves': torch.arange(60), 'pairs': torch.arange(60).view(2, 30).T.flatten()}
     orders |= {'sorted': (30 * index[0] + index[1]).argsort(), 'shuffled': torch.randperm(60)}

@@ -11,14 +11,14 @@ from torch_geometric.transforms import AddRandomWalkPE
 from torch_geometric.utils import scatter
 
 import pyg_csc as csc
-from tests.helpers import arcs, numbered, path, relabelled, to_data
+from tests.helpers import edge_index_of, numbered, path, relabelled, to_data
 
 
 @given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([0.01, 0.03, 0.2]))
 def test_labels_are_joined_by_chains_of_close_steps(seed, width, atol):
     x = np.random.default_rng(seed).random((30, width))
     expected = connected_components(abs(x[:, None] - x).max(axis=2) <= atol)[1]
-    color = csc.wl.refine(arcs(), torch.from_numpy(x), atol=atol).color
+    color = csc.wl.refine(edge_index_of(), torch.from_numpy(x), atol=atol).color
     assert numbered(color) == numbered(expected)
 
 
@@ -84,21 +84,21 @@ def test_copies_are_found_among_values_that_lie_densely():
 @pytest.mark.parametrize('shape', [torch.clone, torch.exp, lambda x: (-16 * x * x).exp()])
 def test_continuous_labels_that_are_close_by_chance_stay_apart(size, width, shape):
     x = shape(torch.randn(size, width))
-    assert csc.wl.refine(arcs(), x).num_colors == len(x.unique(dim=0))
+    assert csc.wl.refine(edge_index_of(), x).num_colors == len(x.unique(dim=0))
 
 
 @pytest.mark.parametrize(
     'x', [[999.998, 999.999, 0.5], [1e-9, 1e-12, 0.5, 1 / 3, 1], [1 / 3, 1 / 3 + 1e-5, 0.5]]
 )
 def test_small_differences_that_are_no_rounding_count(x):
-    assert csc.wl.refine(arcs(), torch.tensor(x)).num_colors == len(x)
+    assert csc.wl.refine(edge_index_of(), torch.tensor(x)).num_colors == len(x)
 
 
 def test_a_long_chain_is_refused():
     x = torch.arange(100) / 100
     with pytest.raises(ValueError, match='lower atol'):
-        csc.wl.refine(arcs(), x, atol=0.02)
-    assert csc.wl.refine(arcs(), x, atol=0.002).num_colors == 100
+        csc.wl.refine(edge_index_of(), x, atol=0.02)
+    assert csc.wl.refine(edge_index_of(), x, atol=0.002).num_colors == 100
 
 
 def test_new_graphs_do_not_shift_the_columns_of_a_kernel():
@@ -125,4 +125,6 @@ def test_random_walk_encodings_of_imdb(tu_root):
 
 
 def test_integer_labels_take_no_tolerance():
-    assert csc.wl.refine(arcs((0, 0), (1, 1)), torch.tensor([1, 2]), atol=5).num_colors == 2
+    assert (
+        csc.wl.refine(edge_index_of((0, 0), (1, 1)), torch.tensor([1, 2]), atol=5).num_colors == 2
+    )

@@ -4,7 +4,7 @@ from torch_geometric.data import Batch, Data, HeteroData, TemporalData
 from torch_geometric.nn import GraphSAGE, to_hetero
 
 import pyg_csc as csc
-from tests.helpers import arcs, numbered, path, typed_graph, with_types_as_labels
+from tests.helpers import edge_index_of, numbered, path, typed_graph, with_types_as_labels
 
 GRAPHS = [typed_graph(seed, size=2) for seed in range(40)]
 PLAIN = list(map(with_types_as_labels, GRAPHS))
@@ -13,7 +13,7 @@ PLAIN = list(map(with_types_as_labels, GRAPHS))
 def related(relation, source='a', target='b'):
     data = HeteroData()
     data[source].num_nodes = data[target].num_nodes = 1
-    data[source, relation, target].edge_index = arcs((0, 0))
+    data[source, relation, target].edge_index = edge_index_of((0, 0))
     return data
 
 
@@ -71,7 +71,7 @@ def test_a_batch_with_text_labels():
     assert numbered(csc.wl.refine(batch).color) == [0, 1, 0, 2, 3, 4]
 
 
-def test_events_are_arcs():
+def test_events_are_edges():
     ends = {'src': torch.tensor([0, 2, 4]), 'dst': torch.tensor([1, 3, 5])}
     events = TemporalData(**ends, t=torch.arange(3), msg=torch.tensor([[1.0], [1], [2]]))
     assert numbered(csc.wl.refine(events).color) == [0, 1, 0, 1, 2, 3]
@@ -79,14 +79,14 @@ def test_events_are_arcs():
 
 def test_direction_wherever_a_test_is_run():
     """In one round of in-neighbours, a star and a path look alike; the star's hub shows outward."""
-    star, line = Data(edge_index=arcs((0, 1), (0, 2)), num_nodes=3), path(3)
-    line.edge_index = arcs((0, 1), (1, 2))
+    star, line = Data(edge_index=edge_index_of((0, 1), (0, 2)), num_nodes=3), path(3)
+    line.edge_index = edge_index_of((0, 1), (1, 2))
     assert csc.wl.distinguishes(star, line, num_rounds=1)
     assert not csc.wl.distinguishes(star, line, num_rounds=1, direction='in')
     kernel = csc.wl.WLKernel(num_rounds=1, direction='in').fit_transform([star, line])
     assert kernel[0, 0] == kernel[0, 1]
-    apart = Data(edge_index=arcs((0, 1), (2, 3)), num_nodes=4)
-    shared = Data(edge_index=arcs((0, 1), (0, 3)), num_nodes=4)
+    apart = Data(edge_index=edge_index_of((0, 1), (2, 3)), num_nodes=4)
+    shared = Data(edge_index=edge_index_of((0, 1), (0, 3)), num_nodes=4)
     for direction, count in (('in', 1), ('out', 2), ('both', 2)):
         assert len({csc.wl.fingerprint(g, direction=direction) for g in (apart, shared)}) == count
     with pytest.raises(ValueError, match='sees both directions'):

@@ -91,16 +91,16 @@ def test_it_learns_from_attributes_where_the_subtree_kernel_cannot():
 
 
 def test_labels_degrees_weights_and_direction_count():
-    arcs, x = torch.tensor([[0, 1], [2, 2]]), torch.tensor([0.0, 1.0, 5.0])
+    edges, x = torch.tensor([[0, 1], [2, 2]]), torch.tensor([0.0, 1.0, 5.0])
     for first, second, options in (
         ({'x': ['a', 'b', 'c']}, {'x': ['a', 'c', 'b']}, {}),
-        ({'edge_index': arcs[:, :1]}, {}, {}),
-        ({'edge_index': arcs[:, :1], 'x': 0 * x}, {'x': 0 * x}, {}),
+        ({'edge_index': edges[:, :1]}, {}, {}),
+        ({'edge_index': edges[:, :1], 'x': 0 * x}, {'x': 0 * x}, {}),
         ({'x': x, 'w': x[1:]}, {'x': x, 'w': x[1:].flip(0)}, {'edge_attr': 'w'}),
     ):
-        a, b = (Data(**{'edge_index': arcs, 'num_nodes': 3} | each) for each in (first, second))
+        a, b = (Data(**{'edge_index': edges, 'num_nodes': 3} | each) for each in (first, second))
         assert kernel(**options).fit_transform([a, b])[0, 1] > 0.01
-    a, b = (Data(x=x, edge_index=each) for each in (arcs, arcs.flip(0)))
+    a, b = (Data(x=x, edge_index=each) for each in (edges, edges.flip(0)))
     assert kernel(direction='in').fit_transform([a, b])[0, 1] > 0.1
     assert kernel().fit_transform([a, b])[0, 1] == 0
 

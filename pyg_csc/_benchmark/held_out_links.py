@@ -1,0 +1,203 @@
+"""A graph's edges, and as many pairs without an edge, split for link prediction.
+
+What is held out is a pair of nodes: no edge between them, in either direction, is left to train on.
+"""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_csc._benchmark.splits import Split
+from pyg_csc._graph.attributes import attributes_of, take_all
+from pyg_csc._graph.edges import to_edges
+
+_SHARES = {'validation': 0.05, 'test': 0.1}
+_REMEDY = (
+    'split with RandomLinkSplit(is_undirected=True) after RemoveDuplicatedEdges(), or give the '
+    "whole graph with level='link' and no folds"
+)
+
+Links = dict[str, dict[str, Any]]  # For each part, its 'positive' and 'negative' pairs as rows.
+
+
+def draw_links(data: Data) -> Links:
+    """Holds out 5% of the joined pairs for validation and 10% for testing, with torch's generator.
+
+    In a directed graph, a pair is a positive link in each direction in which it has an edge.
+    """
+    ends = data.edge_index[:, data.edge_index[0] != data.edge_index[1]]
+    edges, pairs = _edges(ends).unique(), _pairs(ends).unique()
+    free = _count_pairs(data, ends) - len(pairs)
+    if len(pairs) < 3 or free < 3:
+        raise ValueError(f'link prediction needs 3 edges and 3 non-edges, got {len(pairs)}, {free}')
+    is_directed = len(edges) < 2 * len(pairs)
+    wanted, others = len(edges if is_directed else pairs), pairs[:0]
+    while len(others) < min(wanted, free):
+        drawn = _pairs(non_edges(data, pairs, 2 * wanted))
+        others = torch.cat([others, drawn]).unique()
+
+    links: Links = {part: {} for part in Split._fields}
+    for sign, codes in (('positive', pairs), ('negative', others)):
+        codes = codes[torch.randperm(len(codes))[:wanted]]
+        counts = [max(round(share * len(codes)), 1) for share in _SHARES.values()]
+        for part, own in zip(links, codes.split([len(codes) - sum(counts), *counts]), strict=True):
+            ends = _ends(own)
+            if is_directed and sign == 'positive':
+                ends = _ends(edges[torch.isin(_pairs(_ends(edges)), own)])
+            elif is_directed:
+                ends = ends.where(torch.rand(len(own)) < 0.5, ends.flip(0))
+            links[part][sign] = ends.T.tolist()
+    return links
+
+
+def linked_graphs(data: Data, links: Any) -> list[Data]:
+    """A graph for each part, with its links. All have only the edges that are not held out."""
+    try:
+        parts = [
+            [torch.tensor(links[part][sign]).T for sign in ('positive', 'negative')]
+            for part in Split._fields
+        ]
+    except (KeyError, TypeError, IndexError):
+        raise ValueError(
+            "for link prediction, folds must give 'train', 'validation' and 'test' each a list of "
+            "'positive' and of 'negative' pairs, as folds.json does"
+        ) from None
+    ends = [torch.stack(to_edges(torch.cat(own, dim=1), data.num_nodes)[:2]) for own in parts]
+    negative = torch.cat([own[1] for own in parts], dim=1)
+    if count := int(torch.isin(_edges(negative), _edges(data.edge_index)).sum()):
+        raise ValueError(
+            f'{count:,} negative links in folds are edges of the graph: leave them out'
+        )
+    graph = _without(data, _pairs(torch.cat(ends[1:], dim=1)))
+    return [_labelled(graph, *own) for own in parts]
+
+
+def with_negatives(parts: Sequence[Data]) -> list[Data]:
+    """A part that ``RandomLinkSplit`` gave no negatives gets some."""
+    if any('edge_label' not in part or set(part.edge_label.tolist()) - {0, 1} for part in parts):
+        raise ValueError('edge_label must be 1 for each link that is an edge, and else 0')
+    result, taken = list(parts), taken_pairs(parts)
+    for i, part in reversed(list(enumerate(parts))):
+        if (part.edge_label == 1).all():
+            drawn = non_edges(part, taken, len(part.edge_label))
+            result[i] = _labelled(part, part.edge_label_index, drawn)
+            taken = torch.cat([taken, _pairs(drawn)])
+    return result
+
+
+def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], int]:
+    """Refuses a split in which a held-out link is seen before it is scored.
+
+    Where most edges have no reverse, the reverse of a link is another link, and the split is not at
+    fault for having it. It is taken out all the same, and the second result counts such edges.
+    """
+    every = torch.cat([_known(part) for part in parts], dim=1)
+    is_mutual = torch.isin(_edges(every.flip(0)), _edges(every))
+    same = _pairs if 2 * int(is_mutual.sum()) > len(is_mutual) else _edges
+    for i, name in ((2, 'test'), (1, 'validation')):
+        seen = torch.cat([*map(_known, parts[:i]), parts[i].edge_index], dim=1)
+        is_seen = torch.isin(same(parts[i].edge_label_index), same(seen))
+        if count := int(is_seen.sum()):
+            total, link = int(parts[i].edge_label.sum()), parts[i].edge_label_index.T[is_seen][0]
+            raise ValueError(
+                f'{count:,} of {total:,} {name} links are seen before they are scored, as an edge '
+                f'or a link in some direction, such as {link.tolist()}: {_REMEDY}'
+            )
+
+    result, pairs = [], [_pairs(part.edge_label_index) for part in parts]
+    for i, (name, part) in enumerate(zip(Split._fields, parts, strict=True)):
+        result.append(own := _without(part, torch.cat(pairs[max(i, 1) :])))
+        is_kept = ~torch.isin(pairs[i], torch.cat([pairs[i][:0], *pairs[i + 1 :]]))
+        own.edge_label_index = part.edge_label_index[:, is_kept]
+        own.edge_label = part.edge_label[is_kept].float()
+        if not own.edge_label.any() or (i and own.edge_label.all()):
+            raise ValueError(f'the {name} part needs a positive and a negative link of its own')
+    return result, parts[0].num_edges - result[0].num_edges
+
+
+def taken_pairs(parts: Sequence[Data]) -> Tensor:
+    """What may not be drawn as a negative: the edges, and the held-out links of *both* signs.
+
+    To spare only the positive ones would tell the model which they are.
+    """
+    ends = [*map(_known, parts), *(part.edge_label_index for part in parts[1:])]
+    return _pairs(torch.cat(ends, dim=1)).unique()
+
+
+def non_edges(data: Data, taken: Tensor, count: int) -> Tensor:
+    """Up to so many random pairs of two nodes, none of them among the taken ones.
+
+    With a ``node_type``, each has the types of a random edge, since others are too easy to tell.
+    """
+    ends = torch.randint(data.num_nodes, (2, 2 * count + 64))
+    if 'node_type' in data:
+        sizes, members = data.node_type.bincount(), data.node_type.argsort(stable=True)
+        types = data.node_type[data.edge_index[:, torch.randint(data.num_edges, ends.shape[1:])]]
+        ends = members[
+            (sizes.cumsum(0) - sizes)[types] + torch.randint(2**62, ends.shape) % sizes[types]
+        ]
+    return ends[:, ~torch.isin(_pairs(ends), taken) & (ends[0] != ends[1])][:, :count]
+
+
+def _count_pairs(data: Data, edges: Tensor) -> int:
+    """How many pairs of nodes have the types of some edge."""
+    types = data.node_type if 'node_type' in data else torch.zeros(data.num_nodes, dtype=torch.long)
+    first, second = _ends(_pairs(types[edges]).unique())
+    sizes = types.bincount()
+    counts = sizes[first] * (sizes[second] - (first == second).long())
+    return int(counts.where(first != second, counts // 2).sum())
+
+
+def _without(data: Data, pairs: Tensor) -> Data:
+    """The graph without any edge between these pairs."""
+    is_kept = ~torch.isin(_pairs(data.edge_index), pairs)
+    kept = is_kept.nonzero().flatten()
+    found = attributes_of(data._store, data.num_nodes, data.num_edges)
+    rest = take_all(found.edge, kept) | {'edge_index': data.edge_index[:, kept]}
+    result = copy.copy(data).update(rest)
+    gone = _pairs(data.edge_index)[~is_kept]
+    for key, value in result.items():
+        ends = None if key == 'edge_label_index' else _other_edges(key, value, data.num_nodes)
+        if ends is not None and len(gone) and torch.isin(gone, _pairs(ends)).all():
+            raise ValueError(
+                f'{key} holds the edges again, and so would show the held-out ones to a model: '
+                'delete it, and let the model compute it from edge_index'
+            )
+    return result
+
+
+def _other_edges(key: str, value: Any, num_nodes: int) -> Tensor | None:
+    """An attribute as edges, if it is a second ``edge_index`` or an adjacency matrix."""
+    if isinstance(value, Tensor) and 'adj' in key and value.shape == (num_nodes, num_nodes):
+        return value.to_sparse_coo().coalesce().indices()
+    is_index = isinstance(value, Tensor) and 'index' in key and value.shape[:-1] == (2,)
+    return value if is_index else None
+
+
+def _labelled(data: Data, positive: Tensor, negative: Tensor) -> Data:
+    label = torch.cat([torch.ones(positive.size(1)), torch.zeros(negative.size(1))])
+    links = {'edge_label_index': torch.cat([positive, negative], dim=1), 'edge_label': label}
+    return copy.copy(data).update(links)
+
+
+def _known(part: Data) -> Tensor:
+    """Its edges and its positive links."""
+    return torch.cat([part.edge_index, part.edge_label_index[:, part.edge_label == 1]], dim=1)
+
+
+def _edges(ends: Tensor) -> Tensor:
+    """A number for each edge. Node ids are below 2³¹."""
+    return ends[0].long() << 32 | ends[1].long()
+
+
+def _pairs(ends: Tensor) -> Tensor:
+    """A number for each pair of nodes, in whichever order."""
+    return _edges(ends.sort(dim=0).values)
+
+
+def _ends(codes: Tensor) -> Tensor:
+    return torch.stack([codes >> 32, codes & 0xFFFFFFFF])

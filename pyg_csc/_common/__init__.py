@@ -1,1 +1,0 @@
-"""What the public packages share. Importing it does not import torch."""

@@ -1,0 +1,75 @@
+from typing import Any
+
+import numpy as np
+import torch
+from numpy import ndarray
+
+from pyg_csc._numba.csr import compress
+from pyg_csc._numba.fanout import draw_edges
+from pyg_csc._numba.walks import cumulate
+from pyg_csc._utils.checks import MAX_NODES, check_weights
+from pyg_csc._utils.resources import check_memory
+
+_BYTES_AN_EDGE = 64  # Of a batch that is being drawn.
+
+
+class InEdges:
+    """The edges of one edge type, by target. Their ids must have been checked.
+
+    The arrays are kept as tensors, which reach a spawned worker through shared memory.
+
+    Args:
+        source, target: The ends of each edge.
+        num_targets: How many nodes the targets' type has.
+        weight: The chances of the edges, up to a factor; by default they are equal.
+    """
+
+    def __init__(
+        self, source: ndarray, target: ndarray, num_targets: int, weight: ndarray | None = None
+    ) -> None:
+        if len(source) > MAX_NODES:
+            raise ValueError(f'a graph may have at most {MAX_NODES:,} edges of one type')
+        e_id = np.arange(len(source), dtype=np.int32)
+        self._all = self._drawn = _rows(source, target, e_id, num_targets)
+        self._most = int(self._all[0].diff().max()) if num_targets else 0
+        chances = np.empty(0), np.empty(0)
+        if weight is not None:
+            check_weights('weight_attr', weight)
+            if not (kept := weight > 0).all():
+                self._drawn = _rows(source[kept], target[kept], e_id[kept], num_targets)
+            ptr, _, e_id = (each.numpy() for each in self._drawn)
+            chances = weight[e_id], cumulate(ptr, weight[e_id])
+        self._chances = tuple(map(torch.from_numpy, chances))
+
+    def draw(
+        self, nodes: ndarray, amount: int, replace: bool, seed: int
+    ) -> tuple[ndarray, ndarray, ndarray]:
+        """Each drawn edge's source, the index of its target in ``nodes``, and its own id."""
+        ptr, source, e_id = (each.numpy() for each in (self._all if amount < 0 else self._drawn))
+        weight, cumulative = (each.numpy() for each in self._chances)
+        most = amount if amount >= 0 and (replace or amount < self._most) else self._most
+        if len(nodes) * most > 1 << 24:
+            degree = ptr[nodes + 1] - ptr[nodes]
+            check_draws(
+                int(
+                    (most * (degree > 0) if replace and amount > 0 else degree.clip(max=most)).sum()
+                ),
+                amount,
+            )
+        place, owner = draw_edges(ptr, weight, cumulative, nodes, amount, replace, seed)
+        return source[place].astype(np.int64), owner, e_id[place].astype(np.int64)
+
+
+def check_draws(count: int, amount: int) -> None:
+    check_memory(
+        count * _BYTES_AN_EDGE,
+        f'with num_neighbors of {amount:,}, a hop of {count:,} edges',
+        'draw fewer neighbours, or use a smaller batch_size',
+    )
+
+
+def _rows(source: ndarray, target: ndarray, e_id: ndarray, num_targets: int) -> tuple[Any, ...]:
+    """Offsets, sources and ids. The edges of a row keep their order."""
+    rows = np.zeros(num_targets + 1, np.int64), *np.empty((2, len(source)), np.int32)
+    compress(np.ascontiguousarray(target), np.ascontiguousarray(source), e_id, *rows)
+    return tuple(map(torch.from_numpy, rows))
