@@ -12,8 +12,8 @@ from pyg_csc._numba.contrast import (
     follow_slopes,
     gather,
     logistic,
-    look_ahead,
     make_scratch,
+    prefetch_rows,
     scatter,
     score_rows,
     set_scores,
@@ -43,8 +43,8 @@ def _descend(tables: Any, block: Block, lr: Any, words: Any, attention: Any, sig
     sources, targets, queries, keys = tables
     count, loss = len(block.candidate), 0.0
     for i in range(count):
-        look_ahead(sources, targets, block, i)
-        look_ahead(queries, keys, block, i)
+        prefetch_rows(sources, targets, block, i)
+        prefetch_rows(queries, keys, block, i)
         candidate, first, last = block.candidate[i], block.ptr[i], block.ptr[i + 1]
         set_signs(block, i, sign)
         gather(sources, block, first, last, words)

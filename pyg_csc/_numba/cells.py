@@ -33,7 +33,7 @@ class Side(NamedTuple):
     table: ndarray
     bias: ndarray
     squares: ndarray  # The sums of squared gradients: of the table's row, and of the bias.
-    num_frozen: int  # So many first rows stay as they are.
+    num_frozen: int  # The number of frozen leading rows.
 
 
 @jit

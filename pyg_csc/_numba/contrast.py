@@ -21,7 +21,7 @@ class Block(NamedTuple):
     weight: ndarray
     candidate: ndarray  # A row for each target: itself, then its negatives; or its forks.
     turn: ndarray  # Beside forks, 1 or -1, and 0 past the root. For negatives it has no columns.
-    num_frozen: int  # So many first rows of each table stay as they are.
+    num_frozen: int  # The number of frozen leading rows in each table.
 
 
 class Scratch(NamedTuple):
@@ -112,17 +112,17 @@ def scatter(sources: Any, block: Block, start: int, stop: int, scratch: Any) -> 
 
 
 @inline
-def look_ahead(sources: Any, targets: Any, block: Block, i: int) -> None:
-    """Fetches the candidates of a coming step, and the rows that a sliding window is to gain.
+def prefetch_rows(sources: Any, targets: Any, block: Block, i: int) -> None:
+    """Prefetches the candidates of a coming step, and the rows that enter a sliding window.
 
     Of a path in a tree, all but the lowest forks are in the cache already.
     """
     tiles, last = sources.shape[1], len(block.candidate) - 1
     soon, later = min(i + 2, last), min(i + 8, last)
+    width = block.candidate.shape[1]
+    uncached = min(width, 6) if block.turn.shape[1] else width
     for t in range(tiles):
-        for k in range(
-            min(block.candidate.shape[1], 6) if block.turn.shape[1] else block.candidate.shape[1]
-        ):
+        for k in range(uncached):
             prefetch(targets, block.candidate[soon, k] * tiles + t)
         prefetch(sources, block.context[block.ptr[later + 1] - 1] * tiles + t)
         prefetch(sources, block.context[max(block.ptr[later + 1] - 2, 0)] * tiles + t)

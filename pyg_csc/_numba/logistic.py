@@ -14,9 +14,9 @@ from pyg_csc._numba.contrast import (
     follow_slopes,
     gather,
     logistic,
-    look_ahead,
     make_scratch,
     num_candidates,
+    prefetch_rows,
     scatter,
     score_rows,
     set_scores,
@@ -53,7 +53,7 @@ def _descend(
     sources, targets = tables
     count, loss = len(block.candidate), 0.0
     for i in range(count):
-        look_ahead(sources, targets, block, i)
+        prefetch_rows(sources, targets, block, i)
         rate = lr[0] + (lr[1] - lr[0]) * i / count
         first, last = block.ptr[i], block.ptr[i + 1]
         set_signs(block, i, sign)
