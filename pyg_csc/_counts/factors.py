@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 import torch
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from pyg_csc._counts.matrices import positive_pmi, totals
@@ -18,7 +19,6 @@ from pyg_csc._counts.spectra import (
     top_eigenpairs,
     without_autocast,
 )
-from pyg_csc._numba.components import components
 from pyg_csc._utils.resources import interruptibly
 
 WHOLE = 12_000  # Up to so many nodes, the walks' PMI is formed in full: 576 MB.
@@ -113,7 +113,7 @@ def factor_walks(adjacency: csr_array, dim: int, window: int, shift: float) -> T
     size = adjacency.shape[0]
     aside = partial(interruptibly, is_long=size > WHOLE)
     step, degree = aside(partial(_symmetric_walk, adjacency))
-    component = aside(partial(components, adjacency.indptr, adjacency.indices))
+    component = connected_components(adjacency, directed=False)[1]
     volume = np.bincount(component, degree)
     is_minor = volume[component] < min(volume.max(), volume.sum() / _MINOR)
     if size > DENSE and (degree[is_minor] > 0).any():

@@ -4,7 +4,9 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy import ndarray
 from torch import Tensor
 
 from pyg_csc._utils.checks import MAX_NODES, check_int, check_type
@@ -20,6 +22,14 @@ class Edges(NamedTuple):
     target: Tensor
     value: Tensor | None  # What a sparse matrix stores with each edge.
     num_nodes: int
+
+    def arrays(self) -> tuple[ndarray, ndarray]:
+        """The sources and the targets, for a compiled loop."""
+        return id_array(self.source), id_array(self.target)
+
+
+def id_array(ids: Tensor) -> ndarray:
+    return np.ascontiguousarray(ids.numpy(force=True))
 
 
 def to_edges(edge_index: Any, num_nodes: int | None = None, bipartite: bool = False) -> Edges:

@@ -4,9 +4,10 @@ import copy
 from typing import Any
 
 import torch
+from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._graph.edges import Edges, edges_of
+from pyg_csc._graph.edges import Edges, edges_of, weight_vector
 from pyg_csc._utils.checks import check_weights
 
 _NAMES = ('weight', 'weights', 'edge_weights')  # The first is that of from_networkx.
@@ -44,6 +45,13 @@ def with_edge_weight(data: Any) -> Any:
     if edges.value is not None or data.get('edge_weight') is not None:
         return data
     return copy.copy(data).update({'edge_weight': edge_weights(data, edges)})
+
+
+def weight_array(weight: Any, num_edges: int, name: str = 'edge_weight') -> ndarray:
+    """Weights of any form as a vector of float64, or of float32 if they are that already."""
+    if not (isinstance(weight, Tensor) and weight.dtype == torch.float32):
+        weight = torch.as_tensor(weight, dtype=torch.float64, device='cpu')
+    return weight_vector(weight, num_edges, name).numpy(force=True)
 
 
 def _numbers(store: Any, name: str, size: int) -> Tensor | None:

@@ -1,4 +1,6 @@
-"""AdjacencyLists as compressed rows."""
+"""Adjacency lists in compressed sparse row (CSR) form."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray, uint64
@@ -9,17 +11,17 @@ from pyg_csc._numba.simd import prefetch
 _BLOCK = 256
 
 
-def compress(
-    row: ndarray, column: ndarray, label: ndarray, ptr: ndarray, out: ndarray, out_label: ndarray
-) -> None:
-    """Sorts ``column`` and any ``label`` by ``row`` into the outputs. ``ptr`` starts as zeros."""
-    count_ends(row, ptr)
-    fill(row, column, label, ptr, out, out_label)
+class AdjacencyLists(NamedTuple):
+    """Node v has the neighbours ``neighbor[ptr[v] : ptr[v + 1]]``."""
+
+    ptr: ndarray
+    neighbor: ndarray
+    value: ndarray  # A weight, label or id beside each neighbour; or empty.
 
 
 @jit
 def count_ends(row: ndarray, end: ndarray) -> None:
-    """From zeros to where each row ends."""
+    """Sets ``end``, which starts as zeros, to where each row ends."""
     for r in row:
         end[uint64(r)] += 1
     for r in range(1, len(end)):
@@ -32,7 +34,7 @@ def fill(
 ) -> None:
     """Puts the edges, in their order, before each row's ``end``, which moves to the first."""
     # Finding some places and then filling them lets their cache misses overlap.
-    place = np.empty(_BLOCK, np.uint32)
+    place = np.empty(_BLOCK, np.uint64)
     for stop in range(len(row), 0, -_BLOCK):
         size = min(stop, _BLOCK)
         for i in range(size):
@@ -47,7 +49,7 @@ def fill(
 
 @jit
 def share_rows(end: ndarray) -> None:
-    """From the ends of the rows of each of two halves of the edges, to where it fills them from."""
+    """Turns the row ends of two halves of the edges into their ends within the joint rows."""
     before = 0
     for r in range(end.shape[1]):
         first, second = end[0, r], end[1, r]

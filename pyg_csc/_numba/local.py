@@ -2,6 +2,7 @@
 
 The pairs (u, v) of one node u are a row, and the rows of many graphs stand end to end. A multiset
 of (edge, colour) is summed up by Σ weight · colour, with a random weight for each kind of edge.
+The adjacency lists hold distinct neighbours, each with the summed weight of its parallel edges.
 """
 
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray, uint64
 
+from pyg_csc._numba.csr import AdjacencyLists
 from pyg_csc._numba.jit import jit, jit_in_place
 from pyg_csc._numba.random import bits
 
@@ -16,15 +18,6 @@ from pyg_csc._numba.random import bits
 class Rows(NamedTuple):
     first: ndarray  # For each node, the first of its graph.
     start: ndarray  # Where each node's row starts, and then the number of pairs.
-
-
-class AdjacencyLists(NamedTuple):
-    """Each node's distinct neighbours. One weight is the sum for all edges between two nodes."""
-
-    ptr: ndarray
-    owner: ndarray
-    neighbor: ndarray
-    weight: ndarray
 
 
 @jit
@@ -47,7 +40,7 @@ def start_pairs(
             row[v] = bits(own, 2 * label[first + v] + (first + v == u))
         for edge in range(edges.ptr[u], edges.ptr[u + 1] if is_whole else 0):
             v = edges.neighbor[edge] - first
-            row[v] = bits(row[v], edges.weight[edge])
+            row[v] = bits(row[v], edges.value[edge])
 
 
 @jit
@@ -76,14 +69,15 @@ def pair_weights(
     for v, first in enumerate(rows.first):
         for edge in range(edges.ptr[v], edges.ptr[v + 1]):
             w = edges.neighbor[edge]
-            to_node[edge] = bits(color[rows.start[w] + v - first], edges.weight[edge])
-            of_node[edge] = bits(color[rows.start[v] + w - first], ~edges.weight[edge])
+            to_node[edge] = bits(color[rows.start[w] + v - first], edges.value[edge])
+            of_node[edge] = bits(color[rows.start[v] + w - first], ~edges.value[edge])
 
 
 @jit_in_place
 def refine_rows(
     rows: Rows,
     edges: AdjacencyLists,
+    owner: ndarray,
     of_v: ndarray,
     of_u: ndarray,
     color: ndarray,
@@ -92,7 +86,8 @@ def refine_rows(
     stop: int,
 ) -> None:
     """Gives (u, v) the colours of (u, w) over v's neighbours, with the weights ``of_v``; and
-    those of (w, v) over u's neighbours, unless the weights ``of_u`` are empty.
+    those of (w, v) over u's neighbours, unless the weights ``of_u`` are empty. ``owner`` has
+    the node whose list each edge is in.
     """
     for u in range(start, stop):
         first, n = rows.first[u], rows.start[u + 1] - rows.start[u]
@@ -102,7 +97,7 @@ def refine_rows(
         # One loop over all edges: the end of each node's own would be a mispredicted branch.
         for edge in range(uint64(edges.ptr[first]), uint64(edges.ptr[first + n])):
             seen = row[uint64(edges.neighbor[edge] - first)]
-            new[uint64(edges.owner[edge] - first)] += of_v[edge] * seen
+            new[uint64(owner[edge] - first)] += of_v[edge] * seen
         for v in range(n):
             new[v] = bits(bits(row[v], 2), new[v])
         if len(of_u):

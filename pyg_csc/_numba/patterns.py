@@ -20,25 +20,6 @@ class Plans(NamedTuple):
 
 
 @jit
-def simple_graph(source: ndarray, target: ndarray, n: int) -> tuple[ndarray, ndarray, ndarray]:
-    """Sorted rows without loops, repeats or direction, and each edge's place there, or -1."""
-    keys = np.concatenate((source * n + target, target * n + source))
-    keys.sort()
-    ptr, column, count = np.zeros(n + 1, np.int64), np.empty(len(keys), np.int64), 0
-    for i, key in enumerate(keys):
-        if key // n != key % n and (i == 0 or key != keys[i - 1]):
-            ptr[key // n + 1] += 1
-            column[count] = key % n
-            count += 1
-    for v in range(n):
-        ptr[v + 1] += ptr[v]
-    place = np.empty(len(source), np.int64)
-    for edge in range(len(source)):
-        place[edge] = _find(ptr, column, source[edge], target[edge])
-    return ptr, column[:count], place
-
-
-@jit
 def count_all(
     ptr: ndarray,
     column: ndarray,

@@ -37,16 +37,17 @@ from pyg_csc._numba.random import bits
 from pyg_csc._numba.simd import prefetch
 
 _PULL = 16  # A round pulls if a push would cover more than 1 / _PULL of the graph.
-_SMALL = 1000  # So many messages are always pushed.
+_SMALL = 1000  # Number of messages that are always pushed.
 _STABLE, _PAUSED, _MUST_PULL = range(3)
 _WORK = 1 << 21  # Nodes regrouped before Python gets a turn, for Ctrl-C.
 _HASHED = uint64(1 << 63)  # Set in a code that is a hash.
 
 
-class AdjacencyLists(NamedTuple):
-    """Node v has the in-neighbours ``node[0, ptr[0, v] : ptr[0, v + 1]]``; 1 is outward.
+class StackedLists(NamedTuple):
+    """The adjacency lists by target (side 0) and by source (side 1), stacked.
 
-    An undirected graph has the first side alone.
+    Node v has the in-neighbours ``node[0, ptr[0, v] : ptr[0, v + 1]]``. An undirected graph has
+    side 0 alone.
     """
 
     ptr: ndarray
@@ -67,7 +68,7 @@ class _Mail(NamedTuple):
 
 
 def refine(
-    edges: AdjacencyLists, color: ndarray, max_rounds: int, hash_mask: int, in_ranges: Any
+    edges: StackedLists, color: ndarray, max_rounds: int, hash_mask: int, in_ranges: Any
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Refines a dense colouring until a round splits nothing, or for ``max_rounds`` rounds.
 
@@ -109,7 +110,7 @@ def refine(
 
 @jit_in_place
 def _run(
-    edges: AdjacencyLists,
+    edges: StackedLists,
     partition: Partition,
     mail: _Mail,
     groups: Groups,
@@ -151,7 +152,7 @@ def _run(
 
 
 @jit_in_place
-def _most_keys(edges: AdjacencyLists) -> int:
+def _most_keys(edges: StackedLists) -> int:
     total = 0
     for side in range(*edges.sides):
         most = 0
@@ -162,20 +163,20 @@ def _most_keys(edges: AdjacencyLists) -> int:
 
 
 @inline
-def _back(edges: AdjacencyLists, side: int) -> int:
+def _back(edges: StackedLists, side: int) -> int:
     """The side on which the edges of a side are seen from their other end."""
     return len(edges.ptr) - 1 - side
 
 
 @inline
-def _key(edges: AdjacencyLists, side: int, edge: int, color: int) -> Any:
+def _key(edges: StackedLists, side: int, edge: int, color: int) -> Any:
     """From 1. Without labels, it is at most the number of colours times that of the sides."""
     label = edges.label[side, edge] if edges.label.shape[1] else 0
     return int(np.int64(label) << 32) + len(edges.ptr) * np.int64(color) + side + 1
 
 
 @inline
-def _key_width(edges: AdjacencyLists, num_colors: int) -> Any:
+def _key_width(edges: StackedLists, num_colors: int) -> Any:
     return uint64(64) - leading_zeros(uint64(len(edges.ptr) * num_colors))
 
 
@@ -186,12 +187,12 @@ def _hash(key: int) -> Any:
 
 
 @inline
-def _degree(edges: AdjacencyLists, side: int, v: int) -> Any:
+def _degree(edges: StackedLists, side: int, v: int) -> Any:
     return np.int64(edges.ptr[side, uint64(v) + uint64(1)] - edges.ptr[side, uint64(v)])
 
 
 @inline
-def _fits(edges: AdjacencyLists, partition: Partition, first: int, stop: int, room: int) -> bool:
+def _fits(edges: StackedLists, partition: Partition, first: int, stop: int, room: int) -> bool:
     """Whether the colours ``first:stop`` would push at most ``room`` messages."""
     for c in range(first, stop):
         for place in range(partition.span[c, START], partition.span[c, STOP]):
@@ -204,7 +205,7 @@ def _fits(edges: AdjacencyLists, partition: Partition, first: int, stop: int, ro
 
 @jit_in_place
 def _pull(
-    edges: AdjacencyLists,
+    edges: StackedLists,
     partition: Partition,
     mail: _Mail,
     listed: ndarray,
@@ -231,7 +232,7 @@ def _pull(
 
 
 @inline
-def _packed(edges: AdjacencyLists, color: ndarray, v: Any, width: Any) -> Any:
+def _packed(edges: StackedLists, color: ndarray, v: Any, width: Any) -> Any:
     """The keys of a node that has at most four, sorted, in ``width`` bits each."""
     a = b = c = d = uint64(0)
     for side in range(*edges.sides):
@@ -242,7 +243,7 @@ def _packed(edges: AdjacencyLists, color: ndarray, v: Any, width: Any) -> Any:
 
 
 @inline
-def _hashed(edges: AdjacencyLists, color: ndarray, v: Any) -> Any:
+def _hashed(edges: StackedLists, color: ndarray, v: Any) -> Any:
     code = uint64(0)
     for side in range(*edges.sides):
         for edge in range(edges.ptr[side, v], edges.ptr[side, v + uint64(1)]):
@@ -251,7 +252,7 @@ def _hashed(edges: AdjacencyLists, color: ndarray, v: Any) -> Any:
 
 
 @inline
-def _push(edges: AdjacencyLists, partition: Partition, mail: _Mail, first: int, stop: int) -> int:
+def _push(edges: StackedLists, partition: Partition, mail: _Mail, first: int, stop: int) -> int:
     """Marks the neighbours of the colours ``first:stop``, and counts the colours that they have.
 
     Without labels, the keys come to every node in one order, so its code is built as they come.
@@ -289,7 +290,7 @@ def _push(edges: AdjacencyLists, partition: Partition, mail: _Mail, first: int, 
 
 @inline
 def _group(
-    edges: AdjacencyLists,
+    edges: StackedLists,
     partition: Partition,
     c: int,
     mail: _Mail,
@@ -332,7 +333,7 @@ def _group(
 
 @inline
 def _alike(
-    edges: AdjacencyLists, color: ndarray, mail: _Mail, is_pushed: bool, u: int, v: int
+    edges: StackedLists, color: ndarray, mail: _Mail, is_pushed: bool, u: int, v: int
 ) -> bool:
     size = _keys(edges, color, mail, is_pushed, u, 0)
     if size != _keys(edges, color, mail, is_pushed, v, 1):
@@ -364,7 +365,7 @@ def _same_multiset(pair: ndarray, size: int, tally: ndarray) -> bool:
 
 @inline
 def _keys(
-    edges: AdjacencyLists, color: ndarray, mail: _Mail, is_pushed: bool, v: int, row: int
+    edges: StackedLists, color: ndarray, mail: _Mail, is_pushed: bool, v: int, row: int
 ) -> int:
     """Writes the keys that a node got to a row of ``mail.pair``, and returns how many."""
     size = 0

@@ -7,11 +7,11 @@ from scipy.sparse import csr_array
 from torch_geometric.data import Data
 
 from pyg_csc._counts.matrices import totals
+from pyg_csc._graph.adjacency import count_matrix
 from pyg_csc._numba import alias, cells
 from pyg_csc._utils.checks import check_int, read_only
 from pyg_csc.data.vocab import node_keys
 from pyg_csc.loader.samples import Samples
-from pyg_csc.sampler.adjacency import count_matrix
 
 
 class Pairs(NamedTuple):

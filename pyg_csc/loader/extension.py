@@ -8,11 +8,11 @@ from numpy import ndarray
 from scipy.sparse import coo_array, csr_array
 from torch_geometric.data import Data
 
+from pyg_csc._graph.adjacency import weighted_adjacency
 from pyg_csc.data import Vocab
 from pyg_csc.data.typed import flattened
 from pyg_csc.data.vocab import union
 from pyg_csc.loader.samples import Renumbering, Samples
-from pyg_csc.sampler.adjacency import weighted_adjacency
 
 _MAX_EPOCHS = 8  # That are drawn to find neighbours: subsampling may drop a word from some.
 

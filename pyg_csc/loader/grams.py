@@ -8,6 +8,7 @@ from numpy import ndarray
 from torch_geometric.data import Data
 
 from pyg_csc._counts.grams import tokens_of
+from pyg_csc._graph.adjacency import count_matrix
 from pyg_csc._numba import alias
 from pyg_csc._utils.checks import check_int, checked
 from pyg_csc.data import Corpus
@@ -15,7 +16,6 @@ from pyg_csc.data.vocab import node_keys
 from pyg_csc.loader.contexts import Contexts, elements_of
 from pyg_csc.loader.samples import Samples
 from pyg_csc.loader.windows import Windows
-from pyg_csc.sampler.adjacency import count_matrix
 
 _MOST = 100  # Examples in an epoch, for each edge.
 

@@ -10,12 +10,12 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_csc._counts.matrices import to_graph
+from pyg_csc._graph.adjacency import weighted_adjacency
 from pyg_csc._graph.weights import with_edge_weight
 from pyg_csc._utils.checks import check_positive, read_only
 from pyg_csc.data.typed import flattened, node_types, typed_by_names
 from pyg_csc.loader.walks import Walks
 from pyg_csc.sampler import RandomWalk
-from pyg_csc.sampler.adjacency import weighted_adjacency
 
 Step = tuple[str, str | None, str]  # An edge type. None stands for any relation.
 

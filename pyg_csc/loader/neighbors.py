@@ -6,6 +6,7 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
+from pyg_csc._graph.adjacency import weighted_adjacency
 from pyg_csc._graph.weights import with_edge_weight
 from pyg_csc._numba.walks import neighbors
 from pyg_csc._utils.checks import MAX_NODES, check_amount, check_int, read_only
@@ -14,7 +15,7 @@ from pyg_csc.data.vocab import node_keys
 from pyg_csc.loader.carried import Carried
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.samples import Samples
-from pyg_csc.sampler.adjacency import compressed, weighted_adjacency
+from pyg_csc.sampler.random_walk import sampling_graph
 
 
 class Neighbors(Samples):
@@ -59,7 +60,7 @@ class Neighbors(Samples):
         if matrix.nnz == 0:
             raise ValueError('the graph has no edge between two nodes, so no node has a context')
         self.carried = Carried(with_edge_weight(data), has_edges=True)
-        self._graph = compressed(matrix, repeat=num_neighbors != -1)
+        self._graph = sampling_graph(matrix, repeat=num_neighbors != -1)
         self._weight = matrix.data.astype(np.float32) if num_neighbors == -1 else None
         self._targets = np.flatnonzero(np.diff(matrix.indptr)).astype(np.int32)
         unit_size = matrix.nnz // len(self._targets) if num_neighbors == -1 else num_neighbors

@@ -13,9 +13,9 @@ from torch_geometric.nn.models.basic_gnn import BasicGNN
 from torch_geometric.typing import OptTensor
 from tqdm.auto import tqdm
 
+from pyg_csc._graph.adjacency import adjacency_lists
 from pyg_csc._graph.edges import edges_of
 from pyg_csc._utils.checks import check_type
-from pyg_csc.sampler.in_edges import InEdges
 
 
 class _Block(NamedTuple):
@@ -123,13 +123,15 @@ def _whole_neighborhoods(
     """Runs of nodes with all the edges into them, and if need be out of them."""
     source, target, value, size = edges_of(Data(adj_t=data.adj_t) if 'adj_t' in data else data)
     u, v = source.numpy(force=True), target.numpy(force=True)
-    sides = [InEdges(*ends, size) for ends in [(u, v), (v, u)][: 1 + reads_out]]
+    sides = [adjacency_lists(end, np.arange(len(u)), size) for end in (v, u)[: 1 + reads_out]]
     extras = value if 'adj_t' in data else data.edge_weight, data.edge_attr if has_attr else None
 
     def blocks() -> Iterator[_Block]:
         for start in range(0, size, batch_size):
             nodes = np.arange(start, min(start + batch_size, size))
-            drawn = [side.draw(nodes, -1, False, 0)[2] for side in sides]
+            drawn = [
+                e_id[ptr[start] : ptr[start + len(nodes)]].astype(int) for ptr, e_id, _ in sides
+            ]
             e_id = np.union1d(*drawn) if reads_out else drawn[0]
             n_id, place = torch.from_numpy(np.r_[nodes, u[e_id], v[e_id]]).unique(
                 return_inverse=True

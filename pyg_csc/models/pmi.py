@@ -13,6 +13,7 @@ from pyg_csc._counts.factors import (
     factor_walks,
 )
 from pyg_csc._counts.spreading import spread
+from pyg_csc._graph.adjacency import count_matrix
 from pyg_csc._store.descriptions import construct, kept_arguments
 from pyg_csc._utils.checks import check_int, check_positive
 from pyg_csc._utils.resources import check_tables
@@ -22,7 +23,6 @@ from pyg_csc.data.typed import flattened, node_types
 from pyg_csc.data.vocab import node_keys, pack, unpack
 from pyg_csc.loader.extension import graph_neighbors, joined_keys
 from pyg_csc.models.model import Model
-from pyg_csc.sampler.adjacency import count_matrix
 
 
 class PMI(Model):
@@ -87,8 +87,11 @@ class PMI(Model):
         return True
 
     def config(self) -> dict[str, Any]:
+        return self._options() | {'data': self._graph()}
+
+    def _options(self) -> dict[str, Any]:
         power = None if self.centered or self.walk_window else self.power
-        return super().config() | {'data': self._graph(), 'power': power}
+        return kept_arguments(self) | {'power': power}
 
     def _graph(self) -> Data | None:
         if self._vectors is not None:
@@ -103,7 +106,7 @@ class PMI(Model):
         )
 
     def stored(self) -> dict[str, Any]:
-        own = {'keys': pack(self.keys), 'vectors': self.embeddings().vectors, 'notes': self.notes}
+        own = {'keys': pack(self.keys), 'vectors': self.embeddings().vectors}
         return kept_arguments(self) | own
 
     @classmethod
@@ -126,8 +129,7 @@ class PMI(Model):
             >>> csc.fit(csc.models.PMI(old, 2).extend(new, freeze=True)).keys
             Vocab(['the', 'red', 'fox', 'hen'])
         """
-        power = None if self.centered or self.walk_window else self.power
-        model = construct(type(self), kept_arguments(self) | {'power': power}, data)
+        model = construct(type(self), self._options(), data)
         keys, rows = joined_keys(self.keys, model.keys)
         known, is_known = self.embeddings().vectors, torch.from_numpy(rows < len(self.keys))
         neighbors = graph_neighbors(model._counts, rows, len(known), len(keys))

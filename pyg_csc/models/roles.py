@@ -7,14 +7,14 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
+from pyg_csc._graph.adjacency import NO_VALUES, weighted_adjacency
 from pyg_csc._numba.rows import number_rows
 from pyg_csc._utils.checks import MAX_DEPTH, MAX_WIDTH, check_int, check_positive
 from pyg_csc._utils.resources import check_memory
 from pyg_csc.data import Embeddings
 from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.data.vocab import node_keys
-from pyg_csc.sampler.adjacency import weighted_adjacency
-from pyg_csc.wl.compiled import NO_LABEL, refine_arrays
+from pyg_csc.wl.compiled import refine_arrays
 
 _DENSE = 64  # Nodes.
 _BLOCK = 1 << 21  # Numbers in a block of columns, which alone is held in float64.
@@ -82,7 +82,7 @@ class Roles:
         total = self._add_rounds([degrees / 2 / self.bandwidth, x / self.bandwidth], means)
 
         # Sums in another order round differently, so a colour's nodes all take its first one's.
-        labels = [NO_LABEL, np.zeros(num_nodes, np.int64)]
+        labels = [NO_VALUES, np.zeros(num_nodes, np.int64)]
         for i, values in enumerate((weight[:, None], x)):
             if values.size and np.ptp(values, axis=0).any():
                 labels[i] = number_rows(np.ascontiguousarray(values + 0.0).view(np.int64))

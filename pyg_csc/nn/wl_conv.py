@@ -6,12 +6,12 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from pyg_csc._graph.adjacency import WORTH_A_THREAD, adjacency_lists
 from pyg_csc._graph.edges import to_edges
 from pyg_csc._numba.csr import signatures
 from pyg_csc._numba.sequences import SequenceTable
 from pyg_csc._utils.checks import MAX_NODES, check_int, check_type
 from pyg_csc._utils.resources import in_ranges
-from pyg_csc.wl.compiled import NO_LABEL, WORTH_A_THREAD, set_rows
 from pyg_csc.wl.labels import label_rows
 
 _FORMAT = 1
@@ -86,12 +86,9 @@ class WLConv(torch.nn.Module):
     def forward(self, x: Tensor, edge_index: Any) -> Tensor:
         """The new colours. The values of a sparse matrix are ignored, as in PyG."""
         label = self._labels(check_type('x', x, Tensor, 'a tensor'))
-        source, target = (
-            ids.contiguous().numpy(force=True) for ids in to_edges(edge_index, len(x))[:2]
-        )
+        source, target = to_edges(edge_index, len(x)).arrays()
         check_int('the number of edges', len(source), 0, MAX_NODES)
-        ptr, node = np.zeros(len(x) + 1, np.uint32), np.empty(len(source), np.uint32)
-        set_rows(target, source, NO_LABEL, ptr, node, node[:0])
+        ptr, node, _ = adjacency_lists(target, source, len(x))
         values = np.empty(len(x) + len(node), np.int64)
         in_ranges(partial(signatures, label, ptr, node, values), len(x), len(node) > WORTH_A_THREAD)
         starts = ptr + np.arange(len(ptr))

@@ -1,10 +1,9 @@
-from typing import Any
-
 import numpy as np
 import torch
 from numpy import ndarray
+from torch import Tensor
 
-from pyg_csc._numba.csr import compress
+from pyg_csc._graph.adjacency import adjacency_lists
 from pyg_csc._numba.fanout import draw_edges
 from pyg_csc._numba.walks import cumulate
 from pyg_csc._utils.checks import MAX_NODES, check_weights
@@ -30,13 +29,13 @@ class InEdges:
         if len(source) > MAX_NODES:
             raise ValueError(f'a graph may have at most {MAX_NODES:,} edges of one type')
         e_id = np.arange(len(source), dtype=np.int32)
-        self._all = self._drawn = _rows(source, target, e_id, num_targets)
+        self._all = self._drawn = _lists(source, target, e_id, num_targets)
         self._most = int(self._all[0].diff().max()) if num_targets else 0
         chances = np.empty(0), np.empty(0)
         if weight is not None:
             check_weights('weight_attr', weight)
             if not (kept := weight > 0).all():
-                self._drawn = _rows(source[kept], target[kept], e_id[kept], num_targets)
+                self._drawn = _lists(source[kept], target[kept], e_id[kept], num_targets)
             ptr, _, e_id = (each.numpy() for each in self._drawn)
             chances = weight[e_id], cumulate(ptr, weight[e_id])
         self._chances = tuple(map(torch.from_numpy, chances))
@@ -50,12 +49,8 @@ class InEdges:
         most = amount if amount >= 0 and (replace or amount < self._most) else self._most
         if len(nodes) * most > 1 << 24:
             degree = ptr[nodes + 1] - ptr[nodes]
-            check_draws(
-                int(
-                    (most * (degree > 0) if replace and amount > 0 else degree.clip(max=most)).sum()
-                ),
-                amount,
-            )
+            counts = most * (degree > 0) if replace and amount > 0 else degree.clip(max=most)
+            check_draws(int(counts.sum()), amount)
         place, owner = draw_edges(ptr, weight, cumulative, nodes, amount, replace, seed)
         return source[place].astype(np.int64), owner, e_id[place].astype(np.int64)
 
@@ -68,8 +63,6 @@ def check_draws(count: int, amount: int) -> None:
     )
 
 
-def _rows(source: ndarray, target: ndarray, e_id: ndarray, num_targets: int) -> tuple[Any, ...]:
-    """Offsets, sources and ids. The edges of a row keep their order."""
-    rows = np.zeros(num_targets + 1, np.int64), *np.empty((2, len(source)), np.int32)
-    compress(np.ascontiguousarray(target), np.ascontiguousarray(source), e_id, *rows)
-    return tuple(map(torch.from_numpy, rows))
+def _lists(source: ndarray, target: ndarray, e_id: ndarray, num_targets: int) -> list[Tensor]:
+    ptr, source, e_id = adjacency_lists(target, source, num_targets, e_id)
+    return [torch.from_numpy(each) for each in (ptr.astype(np.int64), source, e_id)]

@@ -12,7 +12,8 @@ from torch_geometric.sampler import BaseSampler, HeteroSamplerOutput, SamplerOut
 from torch_geometric.sampler.base import NumNeighbors, SubgraphType
 from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 
-from pyg_csc._graph.edges import adjacency_of, check_ids, typed_edges, weight_vector
+from pyg_csc._graph.edges import adjacency_of, check_ids, typed_edges
+from pyg_csc._graph.weights import weight_array
 from pyg_csc._numba.sequences import SequenceTable
 from pyg_csc._utils.checks import MAX_NODES, check_choice, check_int, check_type
 from pyg_csc._utils.seeds import resolve_seed
@@ -56,12 +57,11 @@ class NeighborSampler(BaseSampler):
         if missing := [end for end in kind[::2] if end not in self._sizes]:
             raise ValueError(f'{kind} has no nodes of type {missing[0]!r}: set their num_nodes')
         sizes = self._sizes[kind[0]], self._sizes[kind[2]]
-        source, target = typed_edges(adjacency_of(store), *sizes)[:2]
+        source, target = typed_edges(adjacency_of(store), *sizes).arrays()
         weight = None
         if weight_attr is not None and weight_attr in store:
-            given = torch.as_tensor(store[weight_attr], dtype=torch.float64, device='cpu')
-            weight = weight_vector(given, len(source), weight_attr).numpy(force=True)
-        return InEdges(source.numpy(force=True), target.numpy(force=True), sizes[1], weight)
+            weight = weight_array(store[weight_attr], len(source), weight_attr).astype(np.float64)
+        return InEdges(source, target, sizes[1], weight)
 
     @property
     def num_neighbors(self) -> NumNeighbors:

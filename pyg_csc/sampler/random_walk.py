@@ -2,13 +2,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._numba.walks import walks
+from pyg_csc._graph.adjacency import weighted_adjacency
+from pyg_csc._numba.walks import Graph, cumulate, walks
 from pyg_csc._utils.checks import MAX_NODES, check_int, check_positive, checked, read_only
 from pyg_csc._utils.seeds import resolve_seed
-from pyg_csc.sampler.adjacency import compressed, weighted_adjacency
 
 
 class RandomWalk:
@@ -44,7 +45,7 @@ class RandomWalk:
 
     def __init__(self, data: Data, walk_length: int = 80, p: float = 1.0, q: float = 1.0) -> None:
         self.walk_length, self.p, self.q = walk_length, p, q
-        self._graph = compressed(weighted_adjacency(data), repeat=True)
+        self._graph = sampling_graph(weighted_adjacency(data), repeat=True)
         self.num_nodes = len(self._graph.ptr) - 1
 
     def __call__(self, start: Any, seed: int | None = None) -> tuple[Tensor, Tensor]:
@@ -69,3 +70,19 @@ class RandomWalk:
 
     def __repr__(self) -> str:
         return f'RandomWalk(walk_length={self.walk_length}, p={self.p}, q={self.q})'
+
+
+def sampling_graph(matrix: csr_array, repeat: bool) -> Graph:
+    """The matrix's rows in the form that neighbours are drawn from.
+
+    With ``repeat``, a few whole weights above 1, as parallel edges leave them, become repeated
+    neighbours. That takes a third of the memory, and a draw needs no search.
+    """
+    ptr, weight = matrix.indptr.astype(np.int64), matrix.data
+    neighbor = matrix.indices.astype(np.int32, copy=False)
+    if matrix.nnz == 0 or weight.min() == weight.max():
+        return Graph(ptr, neighbor, np.empty(0))
+    is_few = repeat and weight.max() <= 2 * matrix.nnz and weight.mean(dtype=np.float64) <= 2
+    if is_few and ((times := weight.astype(np.int64)) == weight).all():
+        return Graph(np.r_[0, times.cumsum()][ptr], np.repeat(neighbor, times), np.empty(0))
+    return Graph(ptr, neighbor, cumulate(ptr, weight.astype(np.float64, copy=False)))

@@ -8,13 +8,13 @@ from torch_geometric.transforms import BaseTransform
 from pyg_csc._counts.matrices import add_up, to_graph, weighed
 from pyg_csc._counts.walks import expected_counts
 from pyg_csc._counts.windows import count_windows
+from pyg_csc._graph.adjacency import weighted_adjacency
 from pyg_csc._graph.attributes import drop_edges
 from pyg_csc._utils.checks import check_int, check_positive
 from pyg_csc._utils.resources import check_memory
 from pyg_csc._utils.seeds import derive_seed
 from pyg_csc.data.typed import flattened
 from pyg_csc.sampler import RandomWalk
-from pyg_csc.sampler.adjacency import weighted_adjacency
 
 _NODES_AT_ONCE = 1 << 23
 _BYTES_A_STEP = 32  # Of a walk, while it is counted.

@@ -9,9 +9,9 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import scatter
 
+from pyg_csc._graph.adjacency import adjacency_lists
 from pyg_csc._graph.attributes import Attribute, id_keys, take_all
 from pyg_csc._graph.inward import InwardData
-from pyg_csc._numba.csr import compress
 from pyg_csc._utils.checks import check_choice, check_positive, check_type
 from pyg_csc.wl.approximation import Weighted, check_room
 from pyg_csc.wl.coarse_labels import KINDS, Labels, class_ids
@@ -190,8 +190,8 @@ def _spread_edges(
     """
     source, target = (each.numpy(force=True) for each in (graph.source, graph.target))
     column, row = place.astype(np.int32)[source], color.astype(np.int32)[target]
-    _, edge, row = _sorted(column, np.arange(len(row), dtype=np.int32), row, place.max() + 1)
-    ptr, edge, column = _sorted(row, edge, np.sort(column), len(size))
+    _, edge, row = adjacency_lists(column, np.arange(len(row)), place.max() + 1, row)
+    ptr, edge, column = adjacency_lists(row, edge, len(size), np.sort(column))
     given = np.ones(len(edge))
     if graph.weight is not None:
         given = graph.weight.flatten().cpu().double().numpy(force=True)[edge]
@@ -211,13 +211,6 @@ def _spread_edges(
         matrix.sum_duplicates()
     drift = abs(pooled - kept).sum(axis=1) / size
     return edge[middle].astype(np.int64), owner, weight / size[owner], drift
-
-
-def _sorted(key: ndarray, a: ndarray, b: ndarray, count: int) -> tuple[ndarray, ndarray, ndarray]:
-    """Where each key starts, and two arrays in their stable order."""
-    found = np.zeros(count + 1, np.int32), np.empty_like(a), np.empty_like(b)
-    compress(key, a, b, *found)
-    return found
 
 
 def _pooled(attribute: Attribute, color: Tensor, node: Tensor) -> Any:

@@ -9,8 +9,9 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from pyg_csc._graph.edges import weight_vector
-from pyg_csc._numba.csr import compress
+from pyg_csc._graph.adjacency import adjacency_matrix
+from pyg_csc._graph.edges import id_array
+from pyg_csc._graph.weights import weight_array
 from pyg_csc._utils.checks import MAX_NODES
 from pyg_csc._utils.resources import check_memory
 
@@ -39,14 +40,5 @@ def edge_matrix(source: Tensor, target: Tensor, weight: Tensor | None, size: int
     """A row for each target. Its entries are not sorted, and parallel edges stay apart."""
     if len(source) > MAX_NODES:
         raise ValueError(f'a graph may have at most {MAX_NODES:,} nodes and as many edges')
-    given = np.empty(0)
-    if weight is not None:
-        given = weight_vector(torch.as_tensor(weight), len(source)).cpu().double().numpy(force=True)
-    row, column = (each.long().contiguous().numpy(force=True) for each in (target, source))
-    ptr, other, values = (
-        np.zeros(size + 1, np.int32),
-        np.empty(len(row), np.int32),
-        np.ones(len(row)),
-    )
-    compress(row, column, finite('edge_weight', given), ptr, other, values)
-    return csr_array((values, other, ptr), (size, size))
+    given = None if weight is None else finite('edge_weight', weight_array(weight, len(source)))
+    return adjacency_matrix(id_array(target), id_array(source), size, given, np.float64)

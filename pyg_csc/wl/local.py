@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from pyg_csc._numba import local
+from pyg_csc._numba.csr import AdjacencyLists
 from pyg_csc._utils.resources import map_in_threads
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import number
@@ -100,11 +101,12 @@ class _State:
         self,
         rule: Rule,
         rows: local.Rows,
-        edges: local.AdjacencyLists,
+        edges: AdjacencyLists,
         label: ndarray,
-        sides: list[local.AdjacencyLists],
+        sides: list[AdjacencyLists],
     ) -> None:
         self.rule, self.rows, self.edges = rule, rows, edges
+        self.owner = np.arange(len(label)).repeat(np.diff(edges.ptr))
         self.pair = np.empty(rows.start[-1], np.uint64)
         local.start_pairs(rows, edges, label, rule.of_u or not rule.of_v, self.pair)
         for side in sides:
@@ -119,11 +121,11 @@ class _State:
         self.color, self.spare = out, color
         if not self.rule.of_v:
             return local.refine_nodes(rows, self.pair, color, out)
-        of_v, of_u = edges.weight, edges.weight[: None if self.rule.of_u else 0]
+        of_v, of_u = edges.value, edges.value[: None if self.rule.of_u else 0]
         if self.rule.jointly:
             local.pair_weights(rows, edges, color, of_v := of_v.copy(), of_u := of_u.copy())
         map_in_threads(
-            lambda part: local.refine_rows(rows, edges, of_v, of_u, color, out, *part),
+            lambda part: local.refine_rows(rows, edges, self.owner, of_v, of_u, color, out, *part),
             self.parts,
             len(self.parts) > 1,
         )
@@ -157,15 +159,12 @@ class _State:
 
 
 def _count(colors: ndarray) -> int:
-    """How many differ. It sorts them in place."""
+    """The number of distinct colours. It sorts them in place."""
     colors.sort()
     return len(colors[:1]) + int(np.count_nonzero(colors[1:] != colors[:-1]))
 
 
-def _cut(edges: csr_array, low: int, high: int) -> local.AdjacencyLists:
+def _cut(edges: csr_array, low: int, high: int) -> AdjacencyLists:
     ptr = edges.indptr[low : high + 1].astype(np.int64)
     own = slice(ptr[0], ptr[-1])
-    owner = np.arange(high - low).repeat(np.diff(ptr))
-    return local.AdjacencyLists(
-        ptr - ptr[0], owner, edges.indices[own].astype(np.int64) - low, edges.data[own]
-    )
+    return AdjacencyLists(ptr - ptr[0], edges.indices[own].astype(np.int64) - low, edges.data[own])

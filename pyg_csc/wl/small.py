@@ -8,9 +8,10 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data
 
+from pyg_csc._graph.adjacency import NO_VALUES
 from pyg_csc._graph.edges import count_nodes
 from pyg_csc._numba.rows import number_rows
-from pyg_csc.wl.compiled import NO_LABEL, refine_arrays
+from pyg_csc.wl.compiled import refine_arrays
 from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS
 
 MAX_SIZE = 2000  # Nodes, and edges.
@@ -35,8 +36,8 @@ class Small(NamedTuple):
         return Small(*map(np.concatenate, zip(self, shifted, strict=True)))
 
     def lineage(self, num_rounds: int | None, direction: str) -> tuple[ndarray, ndarray, ndarray]:
-        label = number_rows(self.edge_attr) if self.edge_attr.size else NO_LABEL
-        label, size = label if np.count_nonzero(label) else NO_LABEL, len(self.x)
+        label = number_rows(self.edge_attr) if self.edge_attr.size else NO_VALUES
+        label, size = label if np.count_nonzero(label) else NO_VALUES, len(self.x)
         limit = size if num_rounds is None else min(num_rounds, size)
         return refine_arrays(self.source, self.target, label, number_rows(self.x), direction, limit)
 

@@ -6,7 +6,6 @@ import pytest
 import scipy.sparse
 import torch
 from scipy import stats
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import procrustes
 from torch.testing import assert_close
 from torch_geometric.data import Data
@@ -14,11 +13,10 @@ from torch_geometric.data import Data
 import pyg_csc as csc
 from pyg_csc._counts import factors, spectra
 from pyg_csc._counts.matrices import totals
-from pyg_csc._numba.components import components
 from pyg_csc.datasets import gaussian_walk
 from pyg_csc.models import PMI, SNE, GloVe, MetricRegression
-from pyg_csc.train import fused_counts
-from pyg_csc.train.tables import padded
+from pyg_csc.train.compiled import padded
+from pyg_csc.train.fused_counts import FusedAdaGrad
 from tests.helpers import communities, edge_index_of, purity, to_data, topic_purity, topic_sentences
 
 POINTS, SIGMA = np.random.default_rng(0).random((60, 2)), 0.25
@@ -97,7 +95,7 @@ def test_steps_of_both_backends_agree(name):
         pairs = pairs.take(np.flatnonzero(pairs.source != pairs.target))
     squares = np.ones((2, 8, 2), np.float32)
     with padded(model.tables()[:2]) as tables:
-        loss = fused_counts.step(model, tables, squares, pairs, (0.1, 0.1))
+        loss = FusedAdaGrad(model).step(tables, squares, pairs, (0.1, 0.1))
 
     total, squares = 0, torch.ones(4, 8)
     for k in range(pairs.size):
@@ -236,14 +234,6 @@ def test_mistakes():
         SNE(Data(edge_index=edge_index_of((0, 1)), edge_weight=torch.tensor([-1.0])))
     with pytest.raises(ValueError, match='lower the shift'):
         csc.fit(PMI(NOISY, shift=1e6))
-
-
-@pytest.mark.parametrize('edges', [0, 100, 200, 300, 2000])
-def test_components_are_scipys(edges):
-    ends = np.random.default_rng(edges).integers(300, size=(2, edges))
-    matrix = scipy.sparse.csr_array((np.ones(edges), tuple(ends)), (300, 300))
-    expected = connected_components(matrix, directed=False)[1]
-    assert components(matrix.indptr, matrix.indices).tolist() == expected.tolist()
 
 
 def test_many_small_components_do_not_use_up_the_rank():

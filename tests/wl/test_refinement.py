@@ -281,7 +281,8 @@ def test_the_path_for_small_graphs_agrees_with_the_general_one(draws, direction,
 @pytest.mark.parametrize('layout', ['halves', 'pairs', 'sorted', 'shuffled'])
 @pytest.mark.parametrize('is_broken', [False, True])
 def test_undirected_graphs_of_any_layout_on_two_threads(layout, is_broken, monkeypatch):
-    monkeypatch.setattr('pyg_csc.wl.compiled.WORTH_A_THREAD', 0)
+    for module in ('_graph.adjacency', 'wl.compiled'):
+        monkeypatch.setattr(f'pyg_csc.{module}.WORTH_A_THREAD', 0)
     torch.set_num_threads(2)
     ring = torch.stack([torch.arange(30), torch.arange(1, 31) % 30])
     index = torch.cat([ring, ring.flip(0)], dim=1)

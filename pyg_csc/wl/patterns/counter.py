@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_array
 
+from pyg_csc._graph.adjacency import adjacency_lists
 from pyg_csc._numba import patterns as compiled
 from pyg_csc._utils.resources import map_in_threads
 from pyg_csc.wl.patterns.elimination import cost, homomorphisms
@@ -33,7 +34,7 @@ class PatternCounter:
         self, source: ndarray, target: ndarray, num_nodes: int, progress: bool | None
     ) -> ndarray:
         """A row for each node, each given edge, or the graph, and a column for each pattern."""
-        ptr, column, place = compiled.simple_graph(source, target, num_nodes)
+        ptr, column, place = _simple_graph(source, target, num_nodes)
         level = LEVELS.index(self.level)
         # A loop's place is -1, where there is always a zero.
         out = np.zeros((len(self.patterns), (num_nodes, len(column) + 1, 1)[level]), np.int64)
@@ -112,6 +113,14 @@ class PatternCounter:
                 'pattern'
             )
         return (exact // symmetry).astype(np.int64)
+
+
+def _simple_graph(source: ndarray, target: ndarray, n: int) -> tuple[ndarray, ndarray, ndarray]:
+    """Sorted lists without loops, repeats or direction, and each edge's place there, or -1."""
+    given, is_loop = source * n + target, source == target
+    keys = np.unique(np.concatenate([given[~is_loop], (target * n + source)[~is_loop]]))
+    ptr, column, _ = adjacency_lists(*np.divmod(keys, n), n)
+    return ptr, column, np.where(is_loop, -1, keys.searchsorted(given))
 
 
 def _may_wrap(pattern: Pattern, ptr: ndarray) -> bool:
