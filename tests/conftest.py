@@ -1,4 +1,5 @@
 import os
+import random
 import signal
 import tarfile
 from pathlib import Path
@@ -22,6 +23,7 @@ settings.load_profile('seeded')
 def _one_thread_and_a_seed():
     torch.set_num_threads(1)
     torch.manual_seed(0)
+    random.seed(os.environ['PYTEST_CURRENT_TEST'])  # PyG draws negatives and names from it.
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C.
 
 

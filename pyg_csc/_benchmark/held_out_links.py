@@ -11,13 +11,14 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
+from pyg_csc._benchmark.edge_leaks import check_no_leak
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._graph.attributes import attributes_of, take_all
 from pyg_csc._graph.edges import to_edges
 
 _SHARES = {'validation': 0.05, 'test': 0.1}
 _REMEDY = (
-    'split with RandomLinkSplit(is_undirected=True) after RemoveDuplicatedEdges(), or give the '
+    'split with RandomLinkSplit(is_undirected=True) after ToUndirected(), or give the '
     "whole graph with level='link' and no folds"
 )
 
@@ -76,12 +77,23 @@ def linked_graphs(data: Data, links: Any) -> list[Data]:
     return [_labelled(graph, *own) for own in parts]
 
 
-def with_negatives(parts: Sequence[Data]) -> list[Data]:
-    """A part that ``RandomLinkSplit`` gave no negatives gets some."""
+def completed(parts: Sequence[Data]) -> list[Data]:
+    """A part that ``RandomLinkSplit`` gave no negatives gets some. Without validation links, a
+    ninth of the training ones become those.
+    """
     if any('edge_label' not in part or set(part.edge_label.tolist()) - {0, 1} for part in parts):
         raise ValueError('edge_label must be 1 for each link that is an edge, and else 0')
     result, taken = list(parts), taken_pairs(parts)
-    for i, part in reversed(list(enumerate(parts))):
+    if not len(parts[1].edge_label):
+        links = parts[0].edge_label_index[:, parts[0].edge_label == 1]
+        is_held_out = torch.isin(
+            _pairs(links), _pairs(links[:, torch.randperm(links.size(1))[::9]])
+        )
+        graph = _without(parts[0], _pairs(links[:, is_held_out]))
+        result[:2] = (
+            _labelled(graph, links[:, own], links[:, :0]) for own in (~is_held_out, is_held_out)
+        )
+    for i, part in reversed(list(enumerate(result))):
         if (part.edge_label == 1).all():
             drawn = non_edges(part, taken, len(part.edge_label))
             result[i] = _labelled(part, part.edge_label_index, drawn)
@@ -100,9 +112,11 @@ def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], int]:
     same = _pairs if 2 * int(is_mutual.sum()) > len(is_mutual) else _edges
     for i, name in ((2, 'test'), (1, 'validation')):
         seen = torch.cat([*map(_known, parts[:i]), parts[i].edge_index], dim=1)
-        is_seen = torch.isin(same(parts[i].edge_label_index), same(seen))
+        links, is_positive = parts[i].edge_label_index, parts[i].edge_label == 1
+        is_seen = torch.isin(same(links), same(seen)) & is_positive
+        is_seen |= torch.isin(_edges(links), _edges(seen))
         if count := int(is_seen.sum()):
-            total, link = int(parts[i].edge_label.sum()), parts[i].edge_label_index.T[is_seen][0]
+            total, link = int(is_positive.sum()), links.T[is_seen][0]
             raise ValueError(
                 f'{count:,} of {total:,} {name} links are seen before they are scored, as an edge '
                 f'or a link in some direction, such as {link.tolist()}: {_REMEDY}'
@@ -116,6 +130,7 @@ def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], int]:
         own.edge_label = part.edge_label[is_kept].float()
         if not own.edge_label.any() or (i and own.edge_label.all()):
             raise ValueError(f'the {name} part needs a positive and a negative link of its own')
+    check_no_leak(result[0], every if same is _edges else torch.cat([every, every.flip(0)], dim=1))
     return result, parts[0].num_edges - result[0].num_edges
 
 
@@ -154,28 +169,10 @@ def _count_pairs(data: Data, edges: Tensor) -> int:
 
 def _without(data: Data, pairs: Tensor) -> Data:
     """The graph without any edge between these pairs."""
-    is_kept = ~torch.isin(_pairs(data.edge_index), pairs)
-    kept = is_kept.nonzero().flatten()
+    kept = (~torch.isin(_pairs(data.edge_index), pairs)).nonzero().flatten()
     found = attributes_of(data._store, data.num_nodes, data.num_edges)
     rest = take_all(found.edge, kept) | {'edge_index': data.edge_index[:, kept]}
-    result = copy.copy(data).update(rest)
-    gone = _pairs(data.edge_index)[~is_kept]
-    for key, value in result.items():
-        ends = None if key == 'edge_label_index' else _other_edges(key, value, data.num_nodes)
-        if ends is not None and len(gone) and torch.isin(gone, _pairs(ends)).all():
-            raise ValueError(
-                f'{key} holds the edges again, and so would show the held-out ones to a model: '
-                'delete it, and let the model compute it from edge_index'
-            )
-    return result
-
-
-def _other_edges(key: str, value: Any, num_nodes: int) -> Tensor | None:
-    """An attribute as edges, if it is a second ``edge_index`` or an adjacency matrix."""
-    if isinstance(value, Tensor) and 'adj' in key and value.shape == (num_nodes, num_nodes):
-        return value.to_sparse_coo().coalesce().indices()
-    is_index = isinstance(value, Tensor) and 'index' in key and value.shape[:-1] == (2,)
-    return value if is_index else None
+    return copy.copy(data).update(rest)
 
 
 def _labelled(data: Data, positive: Tensor, negative: Tensor) -> Data:

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +17,8 @@ from pyg_csc._utils.checks import check_int, check_type
 from pyg_csc._utils.files import read_chars
 
 _VALIDATION = ('validation', 'valid', 'val')
-_ENDINGS = ('mask', 'masks', 'idx', 'index', 'indices')
+_PART, _FORM = '(train|validation|valid|val|test)', '(?:masks?|idx|ids?|index|indices|nodes)'
+_SPLIT_KEY = re.compile(f'{_PART}_{_FORM}|{_FORM}_{_PART}')
 
 
 class Split(NamedTuple):
@@ -70,10 +72,14 @@ def own_folds(graphs: Sequence[Data]) -> list[dict[str, ndarray]] | None:
 def _masks(graph: Data) -> dict[str, ndarray]:
     """For each part that the graph names, a row for each node and a column for each split."""
     masks: dict[str, ndarray] = {}
-    for name, ending in itertools.product(('train', *_VALIDATION, 'test'), _ENDINGS):
-        if (key := f'{name}_{ending}') not in graph:
+    attributes = graph.to_dict()
+    for key in ('split_idx', 'split'):  # As OGB's get_idx_split() gives it.
+        if isinstance(parts := attributes.get(key), Mapping):
+            attributes |= {f'{name}_idx': value for name, value in parts.items()}
+    for key, value in attributes.items():
+        if not (found := _SPLIT_KEY.fullmatch(key)):
             continue
-        given, nodes = np.asarray(graph[key]), np.arange(graph.num_nodes)
+        name, given, nodes = found[1] or found[2], np.asarray(value), np.arange(graph.num_nodes)
         rows = np.atleast_2d(given.T if len(given) == len(nodes) else given)
         mask = np.stack([np.isin(nodes, as_index(key, row, len(nodes))) for row in rows], axis=1)
         part = 'validation' if name in _VALIDATION else name

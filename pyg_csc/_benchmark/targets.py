@@ -1,17 +1,15 @@
 """What is to be predicted: its loss, and its score."""
 
 import math
-import warnings
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pyg_csc._benchmark.metrics import METRICS
 from pyg_csc._utils.checks import check_choice
 
-METRICS = ('accuracy', 'roc_auc', 'ap', 'mae', 'rmse')
 _OGB_NAMES = {'acc': 'accuracy', 'rocauc': 'roc_auc'}
 
 
@@ -23,80 +21,68 @@ class Target:
         kind: ``'classes'``, one column of categories; ``'tasks'``, several of 0 and 1; or
             ``'values'``.
         width: How many outputs a model has for an item.
+        sign: 1 if a higher score is better, or else -1.
     """
 
     def __init__(self, y: Tensor, level: str, metric: str | None) -> None:
-        # Not in the midst of a seeded run: the import draws from Python's generator.
-        from sklearn.metrics import average_precision_score, roc_auc_score
+        import sklearn.metrics  # noqa: F401  Not within a seeded run: it draws a random number.
 
-        self._rankings = {'roc_auc': roc_auc_score, 'ap': average_precision_score}
         is_float, y = y.is_floating_point(), y.detach().cpu().unsqueeze(-1).flatten(1).double()
         if y.isinf().any():
             raise ValueError('a label is infinite: give it a value, or NaN if it is missing')
         metric = metric and check_choice('metric', _OGB_NAMES.get(metric, metric), METRICS)
-        if metric not in ('mae', 'rmse') and (metric or not is_float):
+        if METRICS[metric].takes != 'values' if metric else not is_float:
             y = _without_marks(y, level)
         values = y[~y.isnan()].unique()
         if len(values) < 2:
             raise ValueError(f'the labels have {len(values)} distinct values: two are needed')
-        is_binary = len(values) == 2 and set(values.tolist()) <= {-1, 0, 1}
-        if metric is None and not is_binary and (is_float or y.size(1) > 1):
-            metric = 'mae'
-        elif metric is None:
-            is_ranked = len(values) == 2 and (is_float or y.size(1) > 1 or level != 'graph')
-            metric = 'roc_auc' if is_ranked else 'accuracy'
-        self.metric, self.y, self.width = metric, y, y.size(1)
-        self.kind = (
-            'values' if metric in ('mae', 'rmse') else 'tasks' if self.width > 1 else 'classes'
-        )
-        if self.kind != 'values':
-            needs_two = self.kind == 'tasks' or metric != 'accuracy'
+        self.metric = metric or _usual_metric(values.tolist(), is_float, y.size(1), level)
+        self.y, self.width, self._metric = y, y.size(1), METRICS[self.metric]
+        self.kind, self.sign = 'values', -1
+        if self._metric.takes != 'values':
+            self.kind, self.sign = 'tasks' if self.width > 1 else 'classes', 1
+            needs_two = self.kind == 'tasks' or self._metric.takes == 'scores'
             if (needs_two and len(values) > 2) or values.frac().any():
                 raise ValueError(
-                    f'metric={metric!r} does not suit labels of {len(values):,} distinct values: '
-                    "choose 'accuracy' for one column of categories, or 'mae' or 'rmse'"
+                    f'metric={self.metric!r} does not suit labels of {len(values):,} distinct '
+                    "values: choose 'accuracy' for one column of categories, or 'mae' or 'rmse'"
                 )
             self.y = torch.searchsorted(values, y.contiguous()).where(~y.isnan(), y)
             self.width = len(values) if self.kind == 'classes' else self.width
 
-    @property
-    def sign(self) -> int:
-        """1 if a higher score is better, or else -1."""
-        return -1 if self.kind == 'values' else 1
-
     def loss(self, out: Tensor, y: Tensor) -> Tensor:
         if self.kind == 'classes':
             return functional.cross_entropy(out, y[:, 0].to(out.device, torch.long))
-        losses: Any = {'mae': functional.l1_loss, 'rmse': functional.mse_loss}
         y = y.to(out)
         is_known = ~y.isnan()
-        loss = losses.get(self.metric, functional.binary_cross_entropy_with_logits)
-        return loss(out[is_known], y[is_known])
+        return getattr(functional, self._metric.loss)(out[is_known], y[is_known])
 
     def score(self, out: Tensor, y: Tensor) -> float:
         """The mean over the tasks that can be scored, as in OGB; NaN if there is none."""
-        out = out.cpu().double()
+        out, takes = out.cpu().double(), self._metric.takes
         if self.kind == 'classes':
-            is_count = self.metric == 'accuracy'
-            out = out.argmax(dim=1, keepdim=True) if is_count else out[:, 1:] - out[:, :1]
-        elif self.metric == 'accuracy':
+            out = out.argmax(dim=1, keepdim=True) if takes == 'classes' else out[:, 1:] - out[:, :1]
+        elif takes == 'classes':
             out = (out > 0).double()
-        scores = [
-            self._of_task(guess[~truth.isnan()].numpy(), truth[~truth.isnan()].numpy())
-            for guess, truth in zip(out.T, y.T, strict=True)
-        ]
-        with warnings.catch_warnings(action='ignore'):  # About a mean of nothing.
-            return float(np.nanmean(scores))
+        scores = []
+        for guess, truth in zip(out.T.numpy(), y.T.numpy(), strict=True):
+            is_known = ~np.isnan(truth)
+            if len(np.unique(truth[is_known])) >= (2 if takes == 'scores' else 1):
+                scores.append(self._metric.score(truth[is_known], guess[is_known]))
+        return float(np.mean(scores)) if scores else math.nan
 
-    def _of_task(self, guess: np.ndarray, truth: np.ndarray) -> float:
-        if len(truth) == 0:
-            return math.nan
-        if rank := self._rankings.get(self.metric):
-            return rank(truth, guess) if truth.min() < truth.max() else math.nan
-        if self.metric == 'accuracy':
-            return (guess == truth).mean()
-        error = abs(guess - truth)
-        return error.mean() if self.metric == 'mae' else (error**2).mean() ** 0.5
+
+def _usual_metric(values: list[float], is_float: bool, num_tasks: int, level: str) -> str:
+    is_binary = len(values) == 2 and set(values) <= {-1, 0, 1}
+    if is_binary or not (is_float or num_tasks > 1):
+        is_ranked = len(values) == 2 and (is_float or num_tasks > 1 or level != 'graph')
+        return 'roc_auc' if is_ranked else 'accuracy'
+    if values[0] in (-1, -100) and values[1] >= 0 and all(v.is_integer() for v in values):
+        raise ValueError(
+            f'the labels may be classes with {values[0]:g} for none, or amounts: pass '
+            "metric='accuracy' or metric='mae' (--metric)"
+        )
+    return 'mae'
 
 
 def _without_marks(y: Tensor, level: str) -> Tensor:

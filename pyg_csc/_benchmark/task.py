@@ -22,7 +22,7 @@ from pyg_csc._study.items import LEVELS, Items
 from pyg_csc._study.label_bounds import limits
 from pyg_csc._utils.checks import check_choice
 from pyg_csc._utils.seeds import seeded_torch
-from pyg_csc._utils.tables import counted
+from pyg_csc._utils.text import counted
 from pyg_csc.wl.equivalence import WLTest
 from pyg_csc.wl.labels import count_rows
 
@@ -96,7 +96,7 @@ class Task:
     def _split_links(self, source: Source, folds: Any) -> None:
         graphs = source.graphs
         if len(graphs) == 3 and folds is None and source.has_links:
-            parts = held_out_links.with_negatives(list(map(links.with_links, graphs)))
+            parts = held_out_links.completed(list(map(links.with_links, graphs)))
         elif len(graphs) != 1 or source.has_links:
             raise ValueError(
                 'link prediction needs one graph without an edge_label_index, or the three that '

@@ -27,7 +27,7 @@ _DAMAGE = ('EOFError', 'BadGzipFile', 'BadZipFile', 'IsalError', 'LZMAError', 'Z
 # Unicode, and the code pages of Windows. Rarer ones would cost accuracy on small files of names.
 _ENCODINGS = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-32', *(f'cp{n}' for n in range(1250, 1257))]
 _ENCODINGS += ['cp874', 'cp932', 'cp949', 'gb18030', 'big5']
-_PRIORS: dict[str | None, int] = {'Windows-1252': 2}  # Or Muñoz is as likely to be Muńoz.
+_PRIORS: dict[Any, int] = {'Windows-1252': 2, 'Windows-1254': 2}  # Or Muñoz may become Muńoz.
 
 
 def format_suffix(path: PathLike) -> str:

@@ -4,7 +4,8 @@ from typing import Any
 import click
 
 import pyg_csc as csc
-from pyg_csc._utils.tables import counted
+from pyg_csc._benchmark.metrics import METRICS
+from pyg_csc._utils.text import counted
 from pyg_csc.cli import graphs
 from pyg_csc.cli import options as shared
 
@@ -31,8 +32,8 @@ from pyg_csc.cli import options as shared
 )
 @click.option(
     '--metric',
-    type=click.Choice(['accuracy', 'roc_auc', 'ap', 'mae', 'rmse']),
-    help="The last two mean regression.  [default: the set's usual one]",
+    type=click.Choice(list(METRICS)),
+    help="mae and rmse mean regression.  [default: the set's usual one]",
 )
 @click.option(
     '--folds',

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 import pyg_csc as csc
+from pyg_csc._utils.graph_formats import FORMATS
 from pyg_csc.cli import extending, inputs
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.learners import DEFAULTS, LEARNERS
@@ -24,7 +25,7 @@ _TRAINING = ('epochs', 'lr', 'losses', 'checkpoint', 'checkpoint_every', 'sync_e
 )
 @click.option(
     '--format',
-    type=click.Choice(['text', *shared.FORMATS]),
+    type=click.Choice(['text', *FORMATS]),
     help='Of INPUT.  [default: by its extension and first lines]',
 )
 @count(

@@ -6,19 +6,8 @@ from typing import Any
 import click
 
 import pyg_csc as csc
+from pyg_csc._utils.graph_formats import FORMATS
 from pyg_csc.cli import options as shared
-
-_APPLIES = {
-    'edgelist': (*shared.EDGE_LIST, 'encoding'),
-    'parquet': ('directed', 'weighted', 'columns', 'bipartite'),
-    'adjlist': ('directed', 'comments', 'encoding'),
-    'sif': ('directed', 'encoding'),
-    'pajek': ('encoding',),
-    'graphml': ('node_attr', 'edge_attr', 'weighted'),
-    'gexf': ('node_attr', 'edge_attr', 'weighted'),
-    'gml': ('node_attr', 'edge_attr', 'weighted', 'encoding'),
-    'mat': ('variable',),
-}
 
 
 def graph_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -27,7 +16,7 @@ def graph_options(command: Callable[..., None]) -> Callable[..., None]:
         command,
         click.option(
             '--format',
-            type=click.Choice(shared.FORMATS),
+            type=click.Choice(list(FORMATS)),
             help='graph6 reads sparse6 too.  [default: by extension; a folder is tu]',
         ),
         click.option(
@@ -49,13 +38,13 @@ def graph_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_graphs(path: str, format: str, options: dict[str, Any]) -> list[Any]:
-    given = {key: options[key] for key in _APPLIES.get(format, ()) if options.get(key) is not None}
+    given = {key: options[key] for key in FORMATS[format].options if options.get(key) is not None}
     return csc.io.read_graphs(path, format, **given)
 
 
 def refuse_others(formats: list[str], options: dict[str, Any]) -> None:
-    known = {name for names in _APPLIES.values() for name in names}
-    used = {name for format in formats for name in _APPLIES.get(format, ())}
+    known = {name for format in FORMATS.values() for name in format.options}
+    used = {name for format in formats for name in FORMATS[format].options}
     shared.refuse(options, options.keys() & (known - used), f'the format {formats[0]}')
 
 

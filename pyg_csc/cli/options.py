@@ -13,8 +13,6 @@ Command = Callable[..., None]
 
 EDGE_LIST: tuple[str, ...] = ('directed', 'weighted', 'header', 'delimiter', 'decimal', 'columns')
 EDGE_LIST += ('bipartite', 'comments', 'keep_na')
-FORMATS: tuple[str, ...] = ('edgelist', 'graph6', 'graphml', 'mat', 'mtx', 'tu')
-FORMATS += ('adjlist', 'gml', 'pajek', 'parquet', 'sif', 'gexf')
 TESTS: tuple[str, ...] = ('1-wl', '2-fwl', '3-wl', '3-fwl', '4-wl')
 TESTS += ('spd-wl', 'subgraph-wl', 'sswl', 'local-2-fwl', 'isomorphism')
 

@@ -10,7 +10,8 @@ from torch_geometric.data import Data
 
 from pyg_csc._graph.from_networkx import to_data
 from pyg_csc._graph.names import named_data
-from pyg_csc._utils.checks import check_weights
+from pyg_csc._utils.checks import check_weights, need
+from pyg_csc._utils.files import PathLike, read_bytes
 from pyg_csc.data import Vocab
 from pyg_csc.io.edge_columns import Columns, find_columns, parse_columns
 from pyg_csc.io.edge_table import table_graph
@@ -91,6 +92,15 @@ def from_frame(
     data = table_graph(column, refuse, directed, bipartite)
     report(path, 'a table of edges', [data], directed, column)
     return data
+
+
+def read_parquet(path: PathLike, **options: Any) -> Data:
+    with read_bytes(path) as file:
+        try:
+            frame = need('pyarrow.parquet', 'pyarrow', 'Parquet').read_table(file).to_pandas()
+        except ValueError as error:
+            raise ValueError(f'{path} cannot be read as Parquet: {error}') from None
+    return from_frame(frame, path, **options)
 
 
 def from_matrix(matrix: Any, names: list[str] | None) -> Data:

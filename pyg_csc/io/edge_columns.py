@@ -22,7 +22,8 @@ _HEADINGS = {  # Of each role, the likeliest first.
     'target_type': ['(target|dst|to|tail)(node)?(type|kind)'],
 }
 _PAIR = (
-    r'u v|v w|i j|s t|head tail|tail head|(?:source|from)(?!type|date)(\w+) (target|dest.*|to)\1'
+    r'u v|v w|i j|s t|head tail|tail head|row col|caller callee|winner loser|'
+    r'(?:source|from)(?!type|date)(\w+) (target|dest.*|to)\1'
 )
 _PAIRS = (_PAIR, r'([a-z]+)[01a] \1[12b]', 'start end')  # The last is as likely two times.
 _PEOPLE = 'user|person|customer|author|actor|member|student|patient|player|employee|reviewer'
@@ -32,8 +33,13 @@ _PEERS = 'friend|follow(?:e[red]|ing)|neighbou?r|cited|citing|parent|child|manag
 _NOUN = rf'({_PEOPLE}|{_THINGS}|{_PEERS}|entity|head|tail|(id|name|v|x)(?=\d))(id|name)?[012ab]?'
 _WAY = '(?i)(un)?directed'  # What Gephi's column Type holds.
 _ROW_ID = '(edge|row)?(id|key|index|label)'
-_DATE = r'(\d{1,4}([-./])\d\d?\2\d{1,4}|\d{4}-\d\d|\w{3} \d\d?,? \d{4}|\d\d?:[\d:]+)([ T]\d.*)?'
-_UNIX = r'([3-9]\d{8}|[1-3]\d{9})(\d{3}){0,3}(\.\d+)?'  # From 1979, in seconds or thousandths.
+_MONTH = r'(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}'
+_DAY = (
+    rf'\d{{1,4}}([-./])\d\d?\2\d{{1,4}}|\d{{4}}-\d\d|(\d\d?[- ])?{_MONTH}[- ](\d\d?,? )?\d{{2,4}}'
+)
+_DATE = rf'({_DAY}|\d\d?:[\d:]+)([ T]\d.*)?'
+# From 1979, in seconds or thousandths.
+_UNIX = r'([3-9]\d{8}|[1-3]\d{9})(\d{3}){0,3}(\.\d+)?|[1-3]\.\d+e\+?0?9'
 # Without a header, what follows the ends. T is a column of times, t may be one, and . is none.
 _LAYOUTS = {'': '', '.': 'weight', 'T': 'time', '.T': 'weight time', '.t': 'weight time'}
 
@@ -57,7 +63,9 @@ def has_header(table: Table) -> bool | None:
             return False
         return None if any(is_values[:2]) or below & {'0', '1'} else True
     if below & {*first}:  # Those are nodes, unless a heading is one too, as among a text's words.
-        return any(is_values[2:]) and bool(_stated(names, 'weight', 'time'))
+        if any(is_values[2:]) and _stated(names, 'weight', 'time'):
+            return True
+        return None if _all(_NOUN, names[:2]) and ''.join(names[:2]).isalpha() else False
     if any(is_values[2:]) or all(is_values):
         return True
     shapes = [{re.sub(r'\d+|^\w$', '0', name) for name in each} for each in (first[:2], below)]
@@ -157,7 +165,8 @@ def _by_position(names: list[str], values: Any, found: Any, ends: list[str], wei
         return "may be Cytoscape's SIF (format='sif', --format sif)"
     if len(free) < len(ends) + bool(weighted):
         return 'that is too few'
-    if ends[1:] and kinds[2:] and kinds[:2].count('.') == 1:
+    is_open = kinds[2:] and (kinds[:2].count('.') == 1 or _is_log(*(values[i] for i in free[:3])))
+    if ends[1:] and is_open:
         return 'one of the first two may hold times or nodes'
     if (rest := kinds[len(ends) :] if weighted is None else '.' * weighted) not in _LAYOUTS:
         return 'may have weights (weighted=True, --weighted) or not (weighted=False, --unweighted)'
@@ -171,6 +180,15 @@ def _time_kind(texts: list[str]) -> str:
     if is_log or _all(_DATE, texts):
         return 'T'
     return 't' if _all(rf'{_UNIX}|(19|20)\d\d([01]\d[0-3]\d)?', texts) else '.'
+
+
+def _is_log(*columns: list[str]) -> bool:
+    """Whether they may be SocioPatterns' ``t i j``: large rising numbers, then two ids."""
+    if not all(_all(r'\d+', column) for column in columns):
+        return False
+    times, first, second = ([*map(int, column)] for column in columns)
+    is_rising = times == sorted(times) and times[0] < times[-1] > 2 * max(first + second)
+    return is_rising and 6 * len({*first} & {*second}) > len({*first, *second}) > 3
 
 
 def _free(names: list[str], found: Mapping[str, int]) -> list[int]:

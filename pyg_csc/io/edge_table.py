@@ -20,6 +20,9 @@ from pyg_csc.io.table import to_number
 
 Refuse = Callable[[int, str], ValueError]  # The error for a row, and what is wrong with it.
 
+_MIXED_IDS = re.compile(r'[.,]0|e\+')
+_WHOLE_IDS = re.compile(r'(-?\d++(\.\d++e\+\d\d|[.,]0++)?\n?)++')
+
 
 def table_graph(
     column: dict[str, pd.Series],
@@ -32,6 +35,9 @@ def table_graph(
 ) -> Data:
     """From the column of each role, named by its heading. ``konect`` is KONECT's kind of weight."""
     ends, names = _number(column['source'], column['target'])
+    marks = {'?', '-'}.intersection(names) if missing else set()
+    if marks and all(name in marks or name.isdecimal() for name in names):  # Else they are words.
+        missing = missing | marks
     for name in (name for name in names if not name or name in missing or '\n' in name):
         fault = 'its quotes do not pair up on one line' if name else 'expected two node names'
         gap = f'{name} is a missing value: drop the row, or keep the name (keep_na=True, --keep-na)'
@@ -115,12 +121,18 @@ def _number(*columns: pd.Series, sort: bool = False) -> tuple[ndarray, list[str]
     codes, order = pd.factorize(cells.ravel(), size_hint=len(found))
     values = np.r_[found.to_numpy(object), ['']][order].tolist()
     names = [str(int(v) if isinstance(v, float) and v.is_integer() else v).strip() for v in values]
-    if '.0' in (joined := ','.join(names)) and re.fullmatch(r'(-?\d++(\.0+)?,?)++', joined):
-        names = names if all('.' in n for n in names) else [n.partition('.')[0] for n in names]
+    if _MIXED_IDS.search(joined := '\n'.join(names)) and _WHOLE_IDS.fullmatch(joined):
+        has_plain = any(name.lstrip('-').isdecimal() for name in names)
+        names = [_as_integer(name) for name in names] if has_plain else names
     if not sort and names == values and len(order) == len(found) and joined.isascii():
         return codes, names
     ids, _ = pd.factorize(np.array([normalize('NFC', name) for name in names], object), sort=sort)
     return ids[codes], [names[i] for i in np.unique(ids, return_index=True)[1]]
+
+
+def _as_integer(name: str) -> str:
+    is_whole = 'e' in name and float(name).is_integer()
+    return str(int(float(name))) if is_whole else re.sub(r'[.,]0+$', '', name)
 
 
 def _weights(cells: pd.Series, decimal: str | None, is_signed: bool, refuse: Refuse) -> ndarray:

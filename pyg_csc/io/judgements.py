@@ -33,7 +33,7 @@ def read_labels(
     if titles and not (titles[1:] and is_header(rows[0])):
         raise ValueError(f'{path} has the columns {rows[0]}: name two or more, got {columns!r}')
     places = [*map(rows[0].index, titles)] or _label_columns(rows, is_header(rows[0]), path)
-    header, missing = rows[0] if places else [], table.missing() - {'None'}
+    header, missing = rows[0] if places else [], table.missing() - {'None'} | {'?'}
     labels: dict[str, list[str]] = {}
     for number, row in table:
         if row == header:

@@ -253,6 +253,13 @@ def test_a_negative_mark_is_no_class(labels, level, metric, expected):
     )
 
 
+def test_whole_floats_with_a_mark_need_a_metric():
+    y = torch.tensor([-1.0, 1, 2, 3])
+    with pytest.raises(ValueError, match="metric='accuracy' or metric='mae'"):
+        Target(y, 'node', None)
+    assert [Target(y, 'node', metric).width for metric in ('accuracy', 'mae')] == [3, 1]
+
+
 def test_several_negative_classes_of_nodes_are_refused():
     with pytest.raises(ValueError, match='number the classes from 0'):
         Target(torch.arange(-2, 3), 'node', None)

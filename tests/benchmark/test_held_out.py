@@ -85,6 +85,7 @@ def test_a_pair_is_held_out_in_both_directions(name):
         ('plain', {'is_undirected': True}),
         ('plain', {'is_undirected': True, 'disjoint_train_ratio': 0.3, 'split_labels': True}),
         ('plain', {'is_undirected': True, 'neg_sampling_ratio': 0.0}),
+        ('plain', {'is_undirected': True, 'num_val': 0}),
         ('directed', {}),
     ],
 )
@@ -97,7 +98,12 @@ def test_a_sound_split_of_links_is_taken(name, options):
 
 @pytest.mark.parametrize(
     ('name', 'is_undirected'),
-    [('plain', False), ('a direction missing', False), ('parallel edges', True)],
+    [
+        ('plain', False),
+        ('a direction missing', False),
+        ('parallel edges', True),
+        ('half of them mutual', False),
+    ],
 )
 def test_a_split_whose_test_links_were_seen_is_refused(name, is_undirected):
     data = GRAPHS[name]()
@@ -106,7 +112,7 @@ def test_a_split_whose_test_links_were_seen_is_refused(name, is_undirected):
     count = sum(frozenset(link) in edges for link in links)
     with pytest.raises(ValueError, match=f'^{count} of {len(links)} test links are seen'):
         benchmark(GCN, parts)
-    assert watched(T.RandomLinkSplit(is_undirected=True)(T.RemoveDuplicatedEdges()(data)))
+    assert watched(T.RandomLinkSplit(is_undirected=True)(T.ToUndirected()(data)))
 
 
 def test_other_faults_of_a_split_of_links():
@@ -116,8 +122,8 @@ def test_other_faults_of_a_split_of_links():
     for parts in ((train, test, test), (test, validation, train), (train, validation, whole)):
         with pytest.raises(ValueError, match='test links are seen'):
             benchmark(GCN, parts)
-    with pytest.raises(ValueError, match='validation part needs a positive'):
-        benchmark(GCN, T.RandomLinkSplit(0, is_undirected=True)(data))
+    with pytest.raises(ValueError, match='test part needs a positive'):
+        benchmark(GCN, T.RandomLinkSplit(0.1, 0, is_undirected=True)(data))
 
     folds = watched(data)[0].folds
     folds['train']['positive'].append(folds['test']['positive'][0][::-1])
@@ -128,15 +134,28 @@ def test_other_faults_of_a_split_of_links():
         watched(data, folds=folds)
 
 
-@pytest.mark.parametrize('key', ['adj', 'original_index'])
-def test_a_second_copy_of_the_edges_is_refused(key):
-    data = random_graph()
-    twice = data.edge_index.repeat(1, 2)
-    data[key] = to_dense_adj(data.edge_index)[0] if key == 'adj' else twice
-    with pytest.raises(ValueError, match=f'{key} holds the edges again'):
-        watched(data)
-    del data[key]
-    assert watched(data)
+def adjacency_as(key):
+    return lambda data: data.update({key: to_dense_adj(data.edge_index, max_num_nodes=300)[0]})
+
+
+@pytest.mark.parametrize(
+    ('transform', 'message'),
+    [
+        (adjacency_as('adj'), 'adj holds the edges'),
+        (adjacency_as('x'), 'x holds the edges'),
+        (lambda data: data.update({'old_index': data.edge_index.repeat(1, 2)}), 'holds the edges'),
+        (T.OneHotDegree(40), 'x holds the degrees'),
+        (T.LocalDegreeProfile(), 'x holds the degrees'),
+        (T.AddLaplacianEigenvectorPE(4, None, is_undirected=True), 'x holds Laplacian'),
+        (T.AddRandomWalkPE(4), 'random_walk_pe holds random-walk'),
+    ],
+)
+def test_features_of_the_whole_graph_are_refused(transform, message):
+    split, options = T.RandomLinkSplit(is_undirected=True), {'level': 'link', 'baselines': ['wl']}
+    for data in (transform(random_graph()), split(transform(random_graph()))):
+        with pytest.raises(ValueError, match=message):
+            benchmark([], data, **options)
+    assert scores(benchmark([], tuple(map(transform, split(random_graph()))), **options))
 
 
 @pytest.mark.parametrize('graph', [nx.complete_graph(5), nx.Graph({0: [1], 2: [], 3: []})])
@@ -201,6 +220,8 @@ MASKS = {part: np.isin(range(200), own) for part, own in NODES.items()}
         {f'{part}_mask': torch.tensor(own) for part, own in NODES.items()},
         {f'{part}_mask': torch.tensor(own, dtype=torch.uint8) for part, own in MASKS.items()},
         {f'{part}_masks': own[None] * 1.0 for part, own in MASKS.items()},
+        {f'idx_{part}': torch.tensor(own) for part, own in NODES.items()},
+        {'split_idx': NODES},
         {'train_mask': MASKS['train'], 'valid_mask': MASKS['val']},
         {'validation_idx': np.array(NODES['val']), 'test_mask': MASKS['test']},
     ],

@@ -19,7 +19,7 @@ PAIRS = [('old', 'new', 1.5), ('cup', 'mug', 9.0)]
         ',agent,job\n0,007,spy\n1,NA,none',
         ',agent,label\n4,007,spy\n9,NA,none',
         'Unnamed: 0,agent,job\n0,007,spy\n1,NA,none',
-        *(f'007,spy\nM,{gap}\nNA,none' for gap in ('NA', '', 'NaN', 'null', '#N/A')),
+        *(f'007,spy\nM,{gap}\nNA,none' for gap in ('NA', '', 'NaN', 'null', '#N/A', '?')),
     ],
 )
 def test_a_header_says_which_column_is_the_key(content, write):

@@ -74,6 +74,11 @@ def lines(text):
         ('employee,manager / ann,bob / bob,cy', 'ann-bob bob-cy'),
         ('source,source_type,target,target_type / 1,drug,1,gene', 'drug:1-gene:1'),
         ('1,2.0 / 2,3.0 / 3,1.0', '1-2 1-3 2-3'),
+        ('1;2,0 / 2;3,0 / 3;1,0', '1-2 1-3 2-3'),
+        ('1 2.000000e+00 / 2 1.200000e+01', '1-2 2-12'),
+        ('what,? / ?,why / why,what', '?-what ?-why what-why'),
+        ('row,col / 0,1 / 1,2', '0-1 1-2'),
+        ('1 2 3 / 1 3 2 / 2 4 3', '1-2=3 1-3=2 2-4=3'),
         ('1,1.0 / 1.0,1.5', '1-1.0 1.0-1.5'),
         ('"US","NA" / "NA","ZA"', 'NA-US NA-ZA'),
         ('% asym unweighted / 1 2 / 2 3', '1>2 2>3'),
@@ -99,6 +104,9 @@ def test_what_a_file_states(write, content, expected):
         ('1700000000 1 2 / 1700000020 2 3', 'columns=1,2,time=0', '1-2@1700000000 2-3@1700000020'),
         ('1970-01-02,1,2', 'columns=1,2,time=0', '1-2@86400'),
         *((f'{day},1,2', 'columns=1,2', '1-2') for day in ('1/2/24', '2024/01/31', 'Jan 1 2024')),
+        *((f'{day},1,2', 'columns=1,2', '1-2') for day in ('01-Jan-2024', 'March 2024', '1.7e9')),
+        ('900 1 2 / 900 3 4 / 920 2 5', 'columns=1,2,time=0', '1-2@900 2-5@920 3-4@900'),
+        ('user,tag / ann,ml / bob,user', 'header', 'ann-ml bob-user'),
         ('uid,iid / 1,1', 'bipartite', 'iid:1-uid:1'),
         ('1 1999 2 / 2 2004 3', 'columns=0,2,time=1', '1-2@1999 2-3@2004'),
         ('a b 1950 / b c 2010 / c d 1999', 'weighted', 'a-b=1950 b-c=2010 c-d=1999'),
@@ -123,7 +131,10 @@ def test_what_a_file_states(write, content, expected):
         ('doctor,ward / 1,1', 'bipartite', 'doctor:1-ward:1'),
         ('from,to,from_type,to_type / 1,2,a,', 'no bipartite', '1-2'),
         ('US,NA / NA,ZA', 'keep_na', 'NA-US NA-ZA'),
-        *((f'1,{gap} / 2,1', 'keep_na', f'1-2 1-{gap}') for gap in ('null', 'NaN', 'None', 'n/a')),
+        *(
+            (f'1,{gap} / 2,1', 'keep_na', f'1-2 1-{gap}')
+            for gap in ('null', 'NaN', 'None', 'n/a', '?')
+        ),
         ('bob,ann / #ml,ann / # a note', 'no comments', '#ml-ann ann-bob'),
         ('#ml,ann / #ai,ann', 'no comments', '#ai-ann #ml-ann'),
         ('1 2 / %2 3', 'comments', '1-2'),
