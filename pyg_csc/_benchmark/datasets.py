@@ -15,6 +15,7 @@ from torch_geometric.io import read_planetoid_data
 from torch_geometric.utils import to_undirected
 
 from pyg_csc._graph.edges import to_edges
+from pyg_csc._graph.one_hot import one_hot
 from pyg_csc._utils.files import PathLike
 from pyg_csc.io.graphs import read_graphs
 from pyg_csc.io.numbers import read_numbers
@@ -71,8 +72,7 @@ def _featured(graphs: list[Data]) -> list[Data]:
             continue
         parts = [torch.cat([graph.pop(name) for graph in graphs])] if name in graphs[0] else []
         if key in graphs[0]:
-            labels = torch.cat([graph[key] for graph in graphs]).unsqueeze(-1).flatten(1)
-            parts += [column[:, None] == column.unique() for column in labels.T]
+            parts.append(one_hot(torch.cat([graph[key] for graph in graphs])))
         sizes = [graph.num_nodes if key == 'x' else graph.num_edges for graph in graphs]
         for graph, rows in zip(graphs, torch.cat(parts, 1).float().split(sizes), strict=True):
             graph[key] = rows

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from pyg_csc._graph.one_hot import as_rows, categories_of, id_width, one_hot
+
 _MAX_CATEGORIES = 512  # A column of more integers than that is taken for a number.
 
 
@@ -23,19 +25,11 @@ class Features:
         self.width = self.table_size = parts[0].shape[1:].numel()
         self.is_categorical = not parts[0].is_floating_point() and parts[0].dtype != torch.bool
         if self.is_categorical:
-            columns = torch.cat(parts).unsqueeze(-1).flatten(1).T
-            found = [column.unique() for column in columns]
-            self._values = [own if len(own) <= _MAX_CATEGORIES else None for own in found]
-            self.width = sum(1 if own is None else len(own) for own in self._values)
-            if len(found) == 1 and len(found[0]):
-                self.table_size = int(found[0].max()) + 1
+            self._categories = categories_of(torch.cat(parts), _MAX_CATEGORIES)
+            self.width = sum(1 if own is None else len(own) for own in self._categories)
+            self.table_size = id_width(parts)
 
-    def __call__(self, rows: Tensor) -> Tensor:
-        rows = rows.to_dense().unsqueeze(-1).flatten(1)
+    def __call__(self, values: Tensor) -> Tensor:
         if self.is_categorical:
-            columns = [
-                column if own is None else column == own.to(rows.device)
-                for column, own in zip(rows.split(1, dim=1), self._values, strict=True)
-            ]
-            rows = torch.cat(columns, dim=1)
-        return rows.to(torch.get_default_dtype())
+            return one_hot(values.to_dense(), self._categories)
+        return as_rows(values.to_dense()).to(torch.get_default_dtype())

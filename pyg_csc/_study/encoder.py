@@ -11,6 +11,7 @@ from torch_geometric.data import Batch, HeteroData
 from torch_geometric.nn import GAE
 from torch_geometric.utils import scatter
 
+from pyg_csc._graph.one_hot import as_rows, one_hot
 from pyg_csc._utils.devices import in_double
 
 _NEVER_OPTIONAL = ('y', 'edge_label', 'batch_size')  # Targets, and what means another thing here.
@@ -103,7 +104,7 @@ class Encoder:
             raise TypeError(f'x must be a tensor, for a model to take it, got {type(x).__name__}')
         if not x.is_floating_point() and (width is None or self.has_table):
             return x  # For an embedding table.
-        x = _as_rows(x, width)
+        x = _for_width(x, width)
         if not isinstance(width, int) or width in (-1, x.size(1)):
             return x.to(dtype)
         if x.size(1) == 1 and x.is_floating_point() and (x == 1).all():
@@ -127,14 +128,14 @@ class Encoder:
             return {}
         if not widths or self.has_table:
             return {name: _get(batch, key)}
-        return {name: _each(_get(batch, key), lambda rows: _as_rows(rows, widths[0]).to(dtype))}
+        return {name: _each(_get(batch, key), lambda rows: _for_width(rows, widths[0]).to(dtype))}
 
 
 def as_matrix(out: Any, level: str, dtype: torch.dtype | None = None) -> Tensor:
     if not isinstance(out, Tensor) or out.dim() == 0 or out.is_complex():
         found = f'shape {list(out.shape)}' if isinstance(out, Tensor) else type(out).__name__
         raise TypeError(f'the encoder must return a real tensor with a row a {level}, got {found}')
-    rows = out.to_dense().unsqueeze(-1).flatten(1)
+    rows = as_rows(out.to_dense())
     return in_double(rows) if dtype == torch.float64 else rows.to(dtype or out.dtype)
 
 
@@ -194,10 +195,10 @@ def _parameters(function: Any) -> dict[str, bool]:
     }
 
 
-def _as_rows(labels: Tensor, width: Any) -> Tensor:
+def _for_width(labels: Tensor, width: Any) -> Tensor:
     """A matrix. One column of integers is made one-hot, if they fit the width that is wanted."""
-    rows = labels.unsqueeze(-1).flatten(1)
+    rows = as_rows(labels)
     is_column = rows.size(1) == 1 and not rows.is_floating_point()
     if is_column and isinstance(width, int) and width > 1 and ((rows >= 0) & (rows < width)).all():
-        return torch.nn.functional.one_hot(rows[:, 0].long(), width)
+        return one_hot(rows, [torch.arange(width)])
     return rows

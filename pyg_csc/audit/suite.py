@@ -6,12 +6,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import torch
 from numpy import ndarray
 from torch import Tensor
 from torch_geometric.nn import to_hetero
 from torch_geometric.nn.models.basic_gnn import BasicGNN
 
+from pyg_csc._graph.one_hot import id_width
 from pyg_csc._study.batches import Transform, collate, transformed
 from pyg_csc._study.items import Items
 from pyg_csc._study.stock import make_model
@@ -98,6 +98,4 @@ def _sizes(depth: int, width: int) -> dict[str, Any]:
 def _width(graphs: list[Any], key: str) -> int | None:
     """The columns of an attribute, or those of one column of integers once it is one-hot."""
     parts = [part for graph in graphs if isinstance(part := graph.get(key), Tensor) and len(part)]
-    if not parts or parts[0].is_floating_point() or parts[0].shape[1:].numel() > 1:
-        return parts[0].shape[1:].numel() if parts else None
-    return int(torch.cat(parts).max()) + 1
+    return id_width(parts) if parts else None

@@ -127,19 +127,18 @@ def _load(path: str, options: dict[str, Any]) -> list[Any]:
 
 def _featured(graphs: list[Any], atol: float | None) -> list[Any]:
     """The graphs with only their edges and labels, one-hot, as a model takes them."""
-    import torch
     from torch_geometric.data import Data
 
+    from pyg_csc._graph.one_hot import categories_of, one_hot
     from pyg_csc.wl.collection import collect
 
     collection = collect(graphs, 'x', 'edge_attr' if 'edges' in labels_in(graphs) else None)
     joined, sizes = collection.graph(atol), collection.num_nodes.tolist()
-    xs = torch.nn.functional.one_hot(joined.color).float().split(sizes)
+    xs = one_hot(joined.color).split(sizes)
     labels: Any = [None] * len(xs)
     if (label := joined.label) is not None:
-        is_few = label.numel() and label.max() < _MAX_ONE_HOT
-        rows = torch.nn.functional.one_hot(label.long()) if is_few else label[:, None]
-        labels = rows.float().split(collection.num_edges.tolist())
+        rows = one_hot(label, categories_of(label, _MAX_ONE_HOT))
+        labels = rows.split(collection.num_edges.tolist())
     return [
         Data(x, graph.edge_index, label) for x, graph, label in zip(xs, graphs, labels, strict=True)
     ]
