@@ -144,7 +144,7 @@ def taken_pairs(parts: Sequence[Data]) -> Tensor:
 
 
 def non_edges(data: Data, taken: Tensor, count: int) -> Tensor:
-    """Up to so many random pairs of two nodes, none of them among the taken ones.
+    """Up to ``count`` random pairs of two nodes, none of them among the taken ones.
 
     With a ``node_type``, each has the types of a random edge, since others are too easy to tell.
     """

@@ -77,7 +77,7 @@ def check_tables(count: int, num_nodes: int, dim: int) -> None:
 def check_network(
     num_layers: int, width: int, matrices: int, name: str = 'hidden_channels'
 ) -> None:
-    """Before building layers, for each of which so many square matrices will be held."""
+    """Checks the memory for layers that each hold this many square ``matrices``."""
     depth = check_int('num_layers', num_layers, 1, MAX_DEPTH)
     width = check_int(name, width, 1, MAX_WIDTH)
     check_memory(

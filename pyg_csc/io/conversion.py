@@ -131,7 +131,7 @@ def _from_sides(matrix: Any) -> Data:
     return data.update({'node_type': node_type, 'node_type_names': sides})
 
 
-def edge_weights(values: Sequence[Any]) -> torch.Tensor | None:
+def weights_or_ones(values: Sequence[Any]) -> torch.Tensor | None:
     """An edge without a weight has 1, if any has one."""
     if all(value is None for value in values):
         return None
@@ -144,7 +144,7 @@ def edge_weights(values: Sequence[Any]) -> torch.Tensor | None:
 def _from_networkx(graph: Any, weighted: bool | None) -> Data:
     data = to_data(graph, edge_attr='weight').update({'node_names': list(map(str, graph))})
     weights, data.edge_attr = data.edge_attr, None
-    if weighted is not False and (found := edge_weights(weights)) is not None:
+    if weighted is not False and (found := weights_or_ones(weights)) is not None:
         check_weights('weight', found.numpy())
         data.edge_weight = found
     return data

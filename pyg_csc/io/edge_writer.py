@@ -5,7 +5,7 @@ import re
 from torch_geometric.data import Data
 
 from pyg_csc._utils.files import PathLike, format_suffix, write_atomically
-from pyg_csc._utils.tables import as_text
+from pyg_csc._utils.text import as_text
 from pyg_csc.io.table import MISSING
 
 _ROWS_AT_ONCE = 1 << 18

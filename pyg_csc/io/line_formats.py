@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 from pyg_csc._graph.names import distinct, named_data
 from pyg_csc._utils.files import PathLike, read_string
 from pyg_csc._utils.resources import check_nodes
-from pyg_csc.io.conversion import edge_weights
+from pyg_csc.io.conversion import weights_or_ones
 from pyg_csc.io.edge_table import table_graph
 
 # In a project, the values of partitions and vectors follow a *Vertices line of their own.
@@ -100,7 +100,7 @@ class _Pajek:
         size, ends = len(self.names), [edge[:2] for edge in self.edges]
         return named_data(
             edge_index=torch.tensor(ends, dtype=torch.long).view(-1, 2).T.contiguous(),
-            edge_weight=edge_weights([edge[2] for edge in self.edges]),
+            edge_weight=weights_or_ones([edge[2] for edge in self.edges]),
             node_names=distinct(self.names, range(1, size + 1)),
             node_type=(torch.arange(size) >= self.first_mode).long() if self.first_mode else None,
             num_nodes=size,

@@ -18,7 +18,7 @@ from pyg_csc._graph.from_networkx import attribute_rows, to_data
 from pyg_csc._graph.names import distinct
 from pyg_csc._utils.files import PathLike, read_bytes, read_string
 from pyg_csc._utils.resources import check_nodes
-from pyg_csc.io.conversion import edge_weights
+from pyg_csc.io.conversion import weights_or_ones
 
 _GRAPH6 = re.compile(rb'(?:>>(?:graph|sparse)6<<)?(:?)([?-~]*)')
 
@@ -178,7 +178,7 @@ def _labelled(
         raise ValueError(f'{path} has no weights: leave out weighted=True, or --weighted')
     for data, graph in zip(found, graphs, strict=True) if weighted is not False else ():
         try:
-            data.edge_weight = edge_weights(to_data(graph, None, weight).edge_attr)
+            data.edge_weight = weights_or_ones(to_data(graph, None, weight).edge_attr)
         except ValueError as error:
             if weight != edge_attr:  # Or they are labels.
                 remedy = 'correct it, or ignore the weights (weighted=False, --unweighted)'

@@ -7,7 +7,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import is_undirected
 
 from pyg_csc._utils.files import PathLike, log
-from pyg_csc._utils.tables import counted
+from pyg_csc._utils.text import counted
 
 
 def report(
