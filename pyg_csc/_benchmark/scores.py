@@ -5,11 +5,14 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import torch
+from pandas import DataFrame
 
 from pyg_csc import __version__
+from pyg_csc._benchmark.metrics import METRICS
 from pyg_csc._study.result import Parts
 from pyg_csc._study.runs import Runs
-from pyg_csc._utils.tables import Spread, Table, counted
+from pyg_csc._study.tables import make_table, mean, mean_and_std
+from pyg_csc._utils.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,13 +47,12 @@ class Benchmark(Runs):
         """Each model's scores with their spread, and the ceiling as a line."""
         from pyg_csc.plot.tables import draw_bars
 
-        metric, table = self.settings['metric'], self._summary()
-        ceiling = Spread.of(run.get('ceiling') for run in self.runs).mean
-        title = self.settings['data'] + (
-            '' if math.isnan(ceiling) else ', with the 1-WL ceiling dashed'
-        )
-        shown = [name for name in (metric, f'{metric}_no_twin') if name in table.filled()]
-        return draw_bars(table, 'model', shown, title, ceiling)
+        metric, table = self.settings['metric'], self._summary().set_index('model')
+        ceiling = mean(run['ceiling'] for run in self.runs)
+        remark = '' if math.isnan(ceiling) else ', with the 1-WL ceiling dashed'
+        scores = table[[metric, f'{metric}_no_twin']].dropna(axis='columns', how='all')
+        errors = table[[f'{name}_std' for name in scores]]
+        return draw_bars(scores, self.settings['data'] + remark, errors, ceiling)
 
     def to_dict(self) -> dict[str, Any]:
         """The runs, their summary, the folds, the settings, the versions and the machine."""
@@ -62,23 +64,25 @@ class Benchmark(Runs):
             'machine': machine | {'threads': torch.get_num_threads()},
         }
 
-    def _summary(self) -> Table:
+    def _summary(self) -> DataFrame:
         metric, rows = self.settings['metric'], []
-        for (model,), runs in self._grouped('model').items():
-            sizes = [run['num_parameters'] for run in runs if run['num_parameters']]
-            scored = [] if model in self.errors else runs  # Some splits alone may be the easy ones.
+        values = ['test', 'test_no_twin', 'ceiling', 'seconds', 'num_parameters']
+        for (model,), runs in self._finished_by(['model'], values):
+            sizes = [size for size in runs['num_parameters'] if size]
+            # The splits that a failing model did finish may be the easy ones.
+            scored = runs.head(0) if model in self.errors else runs
             rows.append(
                 {
                     'model': model,
-                    metric: Spread.of(run['test'] for run in scored),
-                    f'{metric}_no_twin': Spread.of(run['test_no_twin'] for run in scored),
-                    'ceiling': Spread.of(run['ceiling'] for run in runs).mean,
-                    'seconds': Spread.of(run['seconds'] for run in runs).mean,
-                    'parameters': round(sum(sizes) / len(sizes)) if sizes else None,
+                    **mean_and_std(metric, scored['test']),
+                    **mean_and_std(f'{metric}_no_twin', scored['test_no_twin']),
+                    'ceiling': mean(runs['ceiling']),
+                    'seconds': mean(runs['seconds']),
+                    'parameters': round(mean(sizes)) if sizes else None,
                     'runs': len(runs),
                 }
             )
-        return Table.of(rows)
+        return make_table(rows)
 
     def _parts(self) -> Parts:
         own, items = self.settings, f'{self.settings["level"]}s'
@@ -88,8 +92,8 @@ class Benchmark(Runs):
             f'{counted(own["num_splits"], "split")} ({own["splits"]}), '
             f'{counted(len(own["seeds"]), "seed")}, {counted(own["epochs"], "epoch")}'
         ]
-        better = 'lower' if own['metric'] in ('mae', 'rmse') else 'higher'
-        is_one = len(self.runs) == len(self._grouped('model'))
+        better = 'lower' if METRICS[own['metric']].takes == 'values' else 'higher'
+        is_one = len(self.runs) == len({run['model'] for run in self.runs})
         notes = [
             f'Test scores {"of one run" if is_one else "as mean ± standard deviation"}; {better} '
             'is better. Seconds are for a run.',
@@ -101,4 +105,4 @@ class Benchmark(Runs):
             notes += [
                 'The nodes have no features; degree=True (--degree) gives them their degrees.'
             ]
-        return [head, self._for_print(), notes, *self._failures()]
+        return [head, self._summary(), notes, *self._failures()]

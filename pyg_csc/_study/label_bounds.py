@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 from numpy import ndarray
+from pandas import DataFrame
 from torch import Tensor
 
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._study.items import Items
 from pyg_csc._study.result import Parts, Result
-from pyg_csc._utils.tables import Table
+from pyg_csc._study.tables import make_table
 from pyg_csc.wl.equivalence import WLTest
 from pyg_csc.wl.labels import flatten, label_ids
 
@@ -72,28 +74,26 @@ class Bounds(Result):
         """The best scores, as a bar for each task."""
         from pyg_csc.plot.tables import draw_bars
 
-        table = self._for_print()
-        shown = [name for name in _SCORES if name in table.header]
-        return draw_bars(table, 'task', shown, 'The best that the test allows')
+        scores = self._printed_table().set_index('task').filter(_SCORES)
+        return draw_bars(scores, 'The best that the test allows')
 
     def to_dict(self) -> dict[str, Any]:
         """Every attribute, in the types that JSON has."""
         own = {each.name: getattr(self, each.name) for each in fields(self) if each.name[0] != '_'}
         return own | {'accuracy': self.accuracy, 'tasks': [task.to_dict() for task in self.tasks]}
 
-    def _table(self) -> Table:
+    def _table(self) -> DataFrame:
         counts = ('num_items', 'num_classes', 'num_correct')
         names = (*counts, *_SCORES, 'num_confused_positives', 'num_confused_negatives')
         rows = [
             (i, *(getattr(task, name) for name in names), len(task.conflicts), len(task.seen))
             for i, task in enumerate(self.tasks or [self])
         ]
-        return Table(('task', *names, 'num_conflicts', 'num_seen'), rows)
+        return make_table(rows, ('task', *names, 'num_conflicts', 'num_seen'))
 
-    def _for_print(self) -> Table:
-        table = self._table()
-        hidden = () if self._is_measured else ('mae', 'mse')
-        return table.only([name for name in table.filled() if name not in hidden])
+    def _printed_table(self) -> DataFrame:
+        hidden = [] if self._is_measured else ['mae', 'mse']
+        return self._table().drop(columns=hidden).dropna(axis='columns', how='all')
 
     def _parts(self) -> Parts:
         best = []
@@ -114,7 +114,7 @@ class Bounds(Result):
                 f'Positives that look like a negative: {self.num_confused_positives:,}; negatives '
                 f'that look like a positive: {self.num_confused_negatives:,}'
             ]
-        return [lines, self._for_print()] if self.tasks else [lines]
+        return [lines, self._printed_table()] if self.tasks else [lines]
 
 
 def bounds(
@@ -300,7 +300,7 @@ def _as_matrix(parts: list[Any]) -> ndarray:
     if any(isinstance(part, str) or not hasattr(part, '__len__') for part in parts):
         raise TypeError(f'y must be a tensor, an array or a list, got {type(parts[0]).__name__}')
     if all(isinstance(part, Tensor) for part in parts):
-        rows = [part.detach().cpu().unsqueeze(-1).flatten(1) for part in parts]
+        rows = [as_rows(part.detach().cpu()) for part in parts]
         if len({each.size(1) for each in rows}) == 1:
             joined = torch.cat(rows)
             return (joined.double() if joined.is_floating_point() else joined).numpy()

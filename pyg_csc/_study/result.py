@@ -7,16 +7,19 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pandas import DataFrame
+
+from pyg_csc._study import tables
 from pyg_csc._utils.checks import check_choice, need
 from pyg_csc._utils.files import PathLike, write_atomically
-from pyg_csc._utils.tables import Table, printable
+from pyg_csc._utils.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _TEXTS, _PICTURES = ('.json', '.csv', '.tex', '.html'), ('.png', '.svg', '.pdf')
 
-Parts = list[Table | list[str]]  # Tables, and paragraphs as their lines.
+Parts = list[DataFrame | list[str]]  # Tables, and paragraphs as their lines.
 
 
 def check_format(path: PathLike) -> str:
@@ -27,6 +30,8 @@ def check_format(path: PathLike) -> str:
 
 
 class Result(ABC):
+    _digits = 3  # Decimals of a printed mean and its standard deviation.
+
     @abstractmethod
     def draw(self) -> 'Figure': ...
 
@@ -39,18 +44,15 @@ class Result(ABC):
 
     def to_pandas(self) -> Any:
         """The table as a ``DataFrame``."""
-        import pandas as pd
-
-        header, rows = self._table().flat()
-        return pd.DataFrame(rows, columns=header)
+        return DataFrame(self._table().to_dict('records'))  # So pandas chooses the dtypes.
 
     def to_csv(self) -> str:
         """The table as text."""
-        return self._table().csv()
+        return tables.to_csv(self._table())
 
     def to_latex(self) -> str:
         """A ``tabular``, which needs no package."""
-        return self._for_print().latex()
+        return tables.to_latex(self._printed_table(), self._digits)
 
     def save(self, path: PathLike) -> None:
         """Writes .json, .csv, .tex or .html, or draws .png, .svg or .pdf, by the extension."""
@@ -67,14 +69,16 @@ class Result(ABC):
 
     def __repr__(self) -> str:
         return '\n\n'.join(
-            part.text() if isinstance(part, Table) else '\n'.join(map(printable, part))
+            tables.to_text(part, self._digits)
+            if isinstance(part, DataFrame)
+            else '\n'.join(map(printable, part))
             for part in self._parts()
         )
 
     def _repr_html_(self) -> str:
         return ''.join(
-            part.html()
-            if isinstance(part, Table)
+            tables.to_html(part, self._digits)
+            if isinstance(part, DataFrame)
             else f'<p>{"<br>".join(map(html.escape, part))}</p>'
             for part in self._parts()
         )
@@ -83,13 +87,13 @@ class Result(ABC):
         return f'<!doctype html>\n<meta charset="utf-8">\n{self._repr_html_()}\n'
 
     @abstractmethod
-    def _table(self) -> Table: ...
+    def _table(self) -> DataFrame: ...
 
-    def _for_print(self) -> Table:
+    def _printed_table(self) -> DataFrame:
         return self._table()
 
     def _parts(self) -> Parts:
-        return [self._for_print()]
+        return [self._printed_table()]
 
 
 def _finite(value: Any) -> Any:

@@ -2,13 +2,15 @@
 
 import traceback
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pandas import DataFrame
+
 from pyg_csc._study.result import Parts, Result
+from pyg_csc._study.tables import make_table
 from pyg_csc._utils.checks import check_int
-from pyg_csc._utils.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,25 +29,24 @@ class Runs(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The runs, their summary and the settings."""
-        tables = {'runs': self._table().records(), 'summary': self._summary().records()}
+        tables = {'runs': self._table().to_dict('records')} | self.summary().to_dict()
         return tables | {'errors': self.errors, 'settings': self.settings}
 
     @abstractmethod
-    def _summary(self) -> Table: ...
+    def _summary(self) -> DataFrame: ...
 
-    def _table(self) -> Table:
-        return Table.of(self.runs)
+    def _table(self) -> DataFrame:
+        blank = dict.fromkeys(key for run in self.runs for key in run)
+        return make_table([blank | run for run in self.runs])
 
-    def _for_print(self) -> Table:
+    def _printed_table(self) -> DataFrame:
         return self._summary()
 
-    def _grouped(self, *keys: str) -> dict[tuple[Any, ...], list[dict[str, Any]]]:
-        """The runs that finished. A group may have none."""
-        groups: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
-        for run in self.runs:
-            own = groups.setdefault(tuple(run.get(key) for key in keys), [])
-            own += [] if run.get('error') else [run]
-        return groups
+    def _finished_by(self, keys: list[str], values: list[str]) -> Iterator[tuple[Any, DataFrame]]:
+        """For each combination of ``keys``, the ``values`` of its finished runs, if any."""
+        runs = make_table(self.runs, [*keys, *values, 'error'])
+        for key, group in runs.groupby(keys, sort=False):
+            yield key, group[group['error'].isna()]
 
     def _failures(self) -> Parts:
         lines = [f'{model} FAILED: {error}' for model, error in self.errors.items()]
@@ -54,20 +55,20 @@ class Runs(Result):
 
 class _Summary(Result):
     def __init__(self, runs: Runs) -> None:
-        self._runs = runs
+        self._runs, self._digits = runs, runs._digits
 
     def draw(self) -> 'Figure':
         return self._runs.draw()
 
     def to_dict(self) -> dict[str, Any]:
-        return {'summary': self._table().records()}
+        return {'summary': self._table().to_dict('records')}
 
-    def _table(self) -> Table:
+    def _table(self) -> DataFrame:
         return self._runs._summary()
 
 
 def as_seeds(seeds: int | Iterable[int]) -> list[int]:
-    """So many seeds from 0, or these."""
+    """Takes the seeds, or their number, which counts from 0."""
     if not isinstance(seeds, Iterable):
         return list(range(check_int('seeds', seeds, 1, 10_000)))
     return [check_int('seeds', seed, 0) for seed in as_choices('seeds', seeds)]

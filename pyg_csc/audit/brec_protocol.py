@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import torch
+from pandas import DataFrame
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
@@ -16,9 +17,10 @@ from pyg_csc._study import batches
 from pyg_csc._study.encoder import Encoder
 from pyg_csc._study.result import Parts, Result
 from pyg_csc._study.runs import as_seeds
+from pyg_csc._study.tables import make_table
 from pyg_csc._utils.checks import check_int, check_positive, check_type
 from pyg_csc._utils.seeds import derive_seed, seeded_torch
-from pyg_csc._utils.tables import Table, counted
+from pyg_csc._utils.text import counted
 from pyg_csc.audit.attributes import names_in
 from pyg_csc.audit.failures import naming
 from pyg_csc.audit.watch import eager_full_precision
@@ -85,7 +87,7 @@ class BRECResult(Result):
 
         title = f"BREC's protocol on {counted(len(self.t2), 'pair')}"
         title += '' if self.is_comparable else ': NOT comparable'
-        return draw_bars(self._table(), 'category', ('separated', 'unreliable'), title)
+        return draw_bars(self._table().set_index('category')[['separated', 'unreliable']], title)
 
     def to_dict(self) -> dict[str, Any]:
         """The score, the table, and each pair's entries."""
@@ -95,7 +97,7 @@ class BRECResult(Result):
             'score': self.score,
             'is_comparable': self.is_comparable,
             'scores': {str(seed): run.score for seed, run in self.runs.items()},
-            'summary': self._table().records(),
+            'summary': self._table().to_dict('records'),
             'categories': self.categories,
         } | pairs
 
@@ -116,13 +118,13 @@ class BRECResult(Result):
             lines += [f'NOT comparable with published counts: {"; ".join(objections)}.']
         return [lines, self._table()]
 
-    def _table(self) -> Table:
+    def _table(self) -> DataFrame:
         rows, verdict = [], 'yes' if self.is_comparable else 'NO'
         for name in dict.fromkeys([*self.categories, 'all']):
             mask = torch.tensor([name in (each, 'all') for each in self.categories])
             counts = (mask, mask & self.is_separated, mask & ~self.is_reliable)
             rows.append((name, *(int(each.sum()) for each in counts), verdict))
-        return Table(('category', 'pairs', 'separated', 'unreliable', 'comparable'), rows)
+        return make_table(rows, ('category', 'pairs', 'separated', 'unreliable', 'comparable'))
 
 
 def brec(

@@ -2,11 +2,12 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy import ndarray
+from pandas import DataFrame
 from torch_geometric.data import Data
 
 from pyg_csc._study.result import Parts, Result
-from pyg_csc._utils.tables import Table, counted, printable
+from pyg_csc._study.tables import make_table
+from pyg_csc._utils.text import counted, printable
 from pyg_csc.audit.ladder import LADDER, SUBGRAPHS, first_that_differs, ladder
 from pyg_csc.audit.report import Report
 from pyg_csc.wl.equivalence import WLTest
@@ -108,21 +109,21 @@ class Placement(Result):
             ]
             for key, graphs in self.witnesses.items()
         }
-        rest = {'tests': self._table().records(), 'witnesses': witnesses, 'note': _CAVEAT}
+        rest = {'tests': self._table().to_dict('records'), 'witnesses': witnesses, 'note': _CAVEAT}
         return {key: getattr(self, key) for key in keys} | rest
 
-    def _table(self) -> Table:
-        rows, suite = [], ladder()
-        for test, own in suite.separated.items():
-            masks: list[ndarray] = [
-                own,
-                own & self._merged,
-                own & self._undecided,
-                ~own & self._apart,
-                ~own & self._undecided,
-            ]
-            rows.append((test, *(int(mask.sum()) for mask in masks)))
-        return Table(('test', 'separates', 'merged', 'undecided', 'beyond', 'maybe_beyond'), rows)
+    def _table(self) -> DataFrame:
+        rows = []
+        for test, own in ladder().separated.items():
+            masks = {
+                'separates': own,
+                'merged': own & self._merged,
+                'undecided': own & self._undecided,
+                'beyond': ~own & self._apart,
+                'maybe_beyond': ~own & self._undecided,
+            }
+            rows.append({'test': test} | {key: int(mask.sum()) for key, mask in masks.items()})
+        return make_table(rows)
 
     def _parts(self) -> Parts:
         legend = [

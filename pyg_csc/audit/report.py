@@ -2,12 +2,14 @@ import itertools
 import textwrap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pandas import DataFrame
 from torch_geometric.data import Data
 
 from pyg_csc._study.items import Items
 from pyg_csc._study.result import Parts, Result
+from pyg_csc._study.tables import make_table
 from pyg_csc._utils.checks import check_choice, check_int
-from pyg_csc._utils.tables import Table, counted, printable
+from pyg_csc._utils.text import counted, printable
 from pyg_csc.audit.distributions import RATE
 from pyg_csc.audit.verdicts import KINDS, Verdicts
 from pyg_csc.wl.collection import collect
@@ -183,7 +185,7 @@ class Report(Result):
             (kind, self._verdicts.count(kind), self._meaning(kind), self._smallest(kind))
             for kind in KINDS
         ]
-        parts: Parts = [summary, Table(('', 'pairs', 'meaning', 'smallest'), rows)]
+        parts: Parts = [summary, make_table(rows, ('', 'pairs', 'meaning', 'smallest'))]
         if self.layers:
             behind = self.first_layer_behind
             finding = f'it falls behind at layer {behind}' if behind else 'no layer merges a pair'
@@ -194,17 +196,17 @@ class Report(Result):
             header = ('layer', '', 'colours', *KINDS)
             lines = [(i, each.name, *each[2:]) for i, each in enumerate(self.layers, 1)]
             parts += [[f'Layer by round, on {self.layers[0].num_nodes:,} nodes: {finding}.']]
-            parts += [Table(header, lines)]
+            parts += [make_table(lines, header)]
         return parts
 
-    def _table(self) -> Table:
+    def _table(self) -> DataFrame:
         counts = (self.num_pairs, self.num_merged, self.num_split, self.num_undecided)
         shared = (self.name, self.test.upper())
         rows = [(*shared, 'output', self.level, *counts, 'yes' if self.is_invariant else 'NO')]
         for i, layer in enumerate(self.layers, 1):
             pairs = layer.num_nodes * (layer.num_nodes - 1) // 2
             rows.append((*shared, f'layer {i}', 'node', pairs, *layer[3:], ''))
-        return Table(('model', 'test', 'at', 'level', 'pairs', *KINDS, 'invariant'), rows)
+        return make_table(rows, ('model', 'test', 'at', 'level', 'pairs', *KINDS, 'invariant'))
 
     def _verdict(self) -> str:
         return (

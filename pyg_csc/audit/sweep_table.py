@@ -1,13 +1,19 @@
+"""The result of a sweep: its summary over the seeds, and its picture."""
+
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
+
+from pandas import DataFrame
 
 from pyg_csc._study.result import Parts
 from pyg_csc._study.runs import Runs
-from pyg_csc._utils.tables import Spread, Table
+from pyg_csc._study.tables import make_table, mean_and_std
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KEYS = ('model', 'dataset', 'category', 'num_layers')
+_SIZES = ('num_pairs', 'num_separated_by_test')  # The same for every seed.
 COUNTS = ('num_separated', 'num_merged', 'num_split', 'num_undecided')
 
 
@@ -29,6 +35,8 @@ class Sweep(Runs):
         [('gin', 0), ('2-fwl', 45)]
     """
 
+    _digits = 1
+
     def draw(self) -> 'Figure':
         """The pairs that each model does not tell apart, by depth, in a panel for each set.
 
@@ -36,63 +44,56 @@ class Sweep(Runs):
         """
         from pyg_csc.plot.tables import draw_bars, draw_lines
 
-        panels: dict[str, list[dict[str, Any]]] = {}
-        in_doubt = {run['dataset'] for run in self.runs if run.get('num_undecided')}
-        for (model, dataset, category, depth), runs in self._cells().items():
+        rows, in_doubt = [], {run['dataset'] for run in self.runs if run.get('num_undecided')}
+        for (model, dataset, category, depth), runs in self._summary_groups():
             name = dataset if category == 'all' else f'{dataset}, {category}'
-            undecided = [run['num_undecided'] for run in runs]
-            alike = [run['num_pairs'] - run['num_separated'] - run['num_undecided'] for run in runs]
-            for panel, counts in ((name, alike), (f'{name}: undecided', undecided)):
-                if counts is alike or dataset in in_doubt:
-                    row = {'model': model, 'num_layers': depth, 'pairs': Spread.of(counts)}
-                    panels.setdefault(panel, []).append(row)
-        title = f'Pairs of {self.settings["level"]}s that are not told apart'
+            panels = {name: runs['num_pairs'] - runs['num_separated'] - runs['num_undecided']}
+            if dataset in in_doubt:
+                panels[f'{name}: undecided'] = runs['num_undecided']
+            for panel, counts in panels.items():
+                place = {'panel': panel, 'model': model, 'num_layers': depth}
+                rows.append(place | mean_and_std('pairs', counts))
+        table, title = (
+            DataFrame(rows),
+            f'Pairs of {self.settings["level"]}s that are not told apart',
+        )
         if len(self.settings['num_layers']) > 1:
-            tables = {name: Table.of(rows) for name, rows in panels.items()}
-            return draw_lines(tables, 'num_layers', 'pairs', title)
-        models: dict[str, dict[str, Any]] = {}
-        for name, rows in panels.items():
-            for row in rows:
-                models.setdefault(row['model'], {'model': row['model']})[f'{name} '] = row['pairs']
-        table = Table.of(list(models.values()))
-        return draw_bars(table, 'model', table.header[1:], title)
+            return draw_lines(table, 'num_layers', 'pairs', title)
+        wide = table.pivot(index='model', columns='panel').loc[table['model'].unique()]
+        means, errors = (wide[key][table['panel'].unique()] for key in ('pairs', 'pairs_std'))
+        return draw_bars(means, title, errors)
 
-    def _cells(self) -> dict[tuple[Any, ...], list[dict[str, Any]]]:
-        """The runs of each line of the summary. The categories of a run add up to 'all'."""
-        cells: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
-        for (model, dataset, depth), runs in self._grouped(
-            'model', 'dataset', 'num_layers'
-        ).items():
-            totals: dict[int, dict[str, Any]] = {}
-            for run in runs:
-                if run['category'] != 'all':
-                    cells.setdefault((model, dataset, run['category'], depth), []).append(run)
-                total = totals.setdefault(run['seed'], {'is_invariant': run['is_invariant']})
-                for key in ('num_pairs', 'num_separated_by_test', *COUNTS):
-                    total[key] = total.get(key, 0) + run[key]
-            cells[model, dataset, 'all', depth] = list(totals.values())
-        return cells
+    def _summary_groups(self) -> Iterator[tuple[tuple[Any, ...], DataFrame]]:
+        """The ``KEYS`` and the runs of each summary row. A run's categories add up to 'all'."""
+        totals = {'is_invariant': 'first'} | dict.fromkeys([*_SIZES, *COUNTS], 'sum')
+        groups = self._finished_by(
+            ['model', 'dataset', 'num_layers'], ['category', 'seed', *totals]
+        )
+        for (model, dataset, depth), runs in groups:
+            for category, own in runs[runs['category'] != 'all'].groupby('category', sort=False):
+                yield (model, dataset, category, depth), own
+            yield (model, dataset, 'all', depth), runs.groupby('seed', sort=False).agg(totals)
 
-    def _summary(self) -> Table:
+    def _summary(self) -> DataFrame:
         rows = []
-        for place, runs in self._cells().items():
-            row: dict[str, Any] = dict(zip(KEYS, place, strict=True))
-            for key in ('num_pairs', 'num_separated_by_test'):
-                row[key] = runs[0][key] if runs else None
-            row |= {key: Spread.of((run[key] for run in runs), 1) for key in COUNTS}
-            is_invariant = all(run['is_invariant'] for run in runs) if runs else None
+        for place, runs in self._summary_groups():
+            row = dict(zip(KEYS, place, strict=True))
+            row |= {key: next(iter(runs[key]), None) for key in _SIZES}
+            for key in COUNTS:
+                row |= mean_and_std(key, runs[key])
+            is_invariant = all(runs['is_invariant']) if len(runs) else None
             rows.append(row | {'is_invariant': is_invariant, 'runs': len(runs)})
-        return Table.of(rows)
+        return make_table(rows)
 
-    def _for_print(self) -> Table:
+    def _printed_table(self) -> DataFrame:
         table = self._summary()
-        hidden = ('category',) if set(table.column('category')) == {'all'} else ()
-        table = table.only([name for name in table.header if name not in hidden])
+        if (table['category'] == 'all').all():
+            del table['category']
         names = {
             'num_separated_by_test': f'by {self.settings["test"].upper()}',
             'is_invariant': 'invariant',
         }
-        return table._replace(header=[names.get(h, h.removeprefix('num_')) for h in table.header])
+        return table.rename(columns=lambda name: names.get(name, name.removeprefix('num_')))
 
     def _parts(self) -> Parts:
         rounds = {None: 'stability', 'layers': 'the same depth'}.get(
@@ -108,4 +109,4 @@ class Sweep(Runs):
             for run in self.runs
             if run.get('split_by')
         )
-        return [[head], self._for_print(), *[[*splits]] * bool(splits), *self._failures()]
+        return [[head], self._printed_table(), *[[*splits]] * bool(splits), *self._failures()]

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import pyg_csc as csc
-from pyg_csc._utils.tables import counted
+from pyg_csc._utils.text import counted
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.graphs import graph_options, labels_in, load_graphs
 from pyg_csc.cli.text import echo_groups, grouped

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import pyg_csc as csc
-from pyg_csc._utils.tables import Table
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.options import given
 
@@ -74,7 +73,9 @@ def evaluate(path: str, as_json: bool, **options: Any) -> None:
         plain = [(*row[:3], None if math.isnan(row[3]) else row[3], *row[4:]) for row in rows]
         click.echo(json.dumps([dict(zip(header, row, strict=True)) for row in plain]))
     else:
-        click.echo(Table(header, rows).text())
+        from pyg_csc._study.tables import make_table, to_text
+
+        click.echo(to_text(make_table(rows, header)))
 
 
 def _word_rows(vectors: Any, options: dict[str, Any]) -> Iterator[Row]:

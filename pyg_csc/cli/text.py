@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import click
 
 from pyg_csc._utils.files import log
-from pyg_csc._utils.tables import printable
+from pyg_csc._utils.text import printable
 
 _MOST = 12  # Lines in a list, and names in a line.
 

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from pandas import DataFrame
 
-from pyg_csc._utils.tables import Table
 from pyg_csc.plot.graphs import Panel, draw_side_by_side
 
 _LOST, _UNSURE, _BEYOND, _OPEN = '#d55e00', '0.7', '#0072b2', '0.45'
@@ -20,7 +20,7 @@ Shapes = dict[str, list[tuple[int, int]]]  # Each pattern's edges.
 
 def draw_placement(
     title: str,
-    tests: Table,
+    tests: DataFrame,
     witnesses: Sequence[tuple[str, list[Panel]]],
     subgraphs: Shapes,
     patterns: Shapes,
@@ -42,11 +42,11 @@ def draw_placement(
     return figure
 
 
-def _ladder(tests: Table, ax: Axes) -> None:
+def _ladder(tests: DataFrame, ax: Axes) -> None:
     """The pairs on which the model and each test differ: none to the left means that it matches."""
-    names = [name.upper() for name in tests.column('test')]
+    names = [name.upper() for name in tests['test']]
     keys = ('merged', 'undecided', 'beyond', 'maybe_beyond')
-    merged, unsure, beyond, maybe = (np.array(tests.column(key)) for key in keys)
+    merged, unsure, beyond, maybe = (tests[key].to_numpy(int) for key in keys)
     ax.barh(names, -merged, color=_LOST, label='only the test tells apart')
     ax.barh(names, -unsure, left=-merged, color=_UNSURE, label='too close to call')
     ax.barh(names, beyond, color=_BEYOND, label='only the model tells apart')

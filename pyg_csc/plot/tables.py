@@ -1,64 +1,64 @@
 """The tables of a study, as bars and lines."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from pandas import DataFrame
 
-from pyg_csc._utils.tables import Spread, Table, printable
+from pyg_csc._utils.text import printable
 
 _COLUMNS = 4
 
 
 def draw_bars(
-    table: Table, label: str, values: Sequence[str], title: str, mark: float | None = None
+    values: DataFrame, title: str, errors: DataFrame | None = None, mark: float = math.nan
 ) -> Figure:
-    """A panel for each column in ``values``, with a bar for each row. The first has the mark."""
-    names = [_plain(name) for name in table.column(label)]
-    figure, axes = _panels(title, len(values), 0.9 + 0.3 * len(names))
+    """A panel for each column, with a bar for each row. The first panel has a line at ``mark``."""
+    names = list(map(_plain, values.index))
+    figure, axes = _panels(title, len(values.columns), 0.9 + 0.3 * len(names))
     for place, (ax, key) in enumerate(zip(axes, values, strict=True)):
-        means, errors = _spreads(table.column(key))
-        bars = ax.barh(range(len(names)), means, xerr=errors if any(errors) else None, color='C0')
+        means = values[key].astype(float)
+        spread = 0 * means if errors is None else errors.iloc[:, place].astype(float).fillna(0)
+        bars = ax.barh(range(len(names)), means, xerr=spread if spread.any() else None, color='C0')
         ax.bar_label(bars, [_number(mean) for mean in means], padding=3, fontsize=8)
-        if place == 0 and mark is not None and math.isfinite(mark):
+        if place == 0 and math.isfinite(mark):
             ax.axvline(mark, color='0.4', linestyle='--', linewidth=1)
         ax.margins(x=0.18)
         ax.set(xlabel=_plain(key), xlim=(0, None), ylim=(len(names) - 0.4, -0.6))
         ax.set_yticks(range(len(names)), names)
         ax.tick_params(labelleft=place % _COLUMNS == 0)
-        ax.set_ylabel('' if place % _COLUMNS else label)
+        ax.set_ylabel('' if place % _COLUMNS else values.index.name)
     return figure
 
 
-def draw_lines(panels: dict[str, Table], x: str, y: str, title: str) -> Figure:
-    """A panel for each table, with a line for each of its ``model``s: counts, on a log scale."""
+def draw_lines(table: DataFrame, x: str, y: str, title: str) -> Figure:
+    """Axes for each ``panel``, with a line for each ``model``: counts, on a log scale."""
+    table, models = table.fillna({f'{y}_std': 0}), table['model'].unique()
+    panels = table.groupby('panel', sort=False)
     figure, axes = _panels(title, len(panels), 2.7)
-    models = list(dict.fromkeys(m for table in panels.values() for m in table.column('model')))
     handles: dict[str, Any] = {}
-    for ax, (heading, table) in zip(axes, panels.items(), strict=True):
-        depths = sorted(set(table.column(x)))
+    for ax, (heading, panel) in zip(axes, panels, strict=True):
         for i, model in enumerate(models):
-            own = table.where('model', model)
-            means, errors = _spreads(own.column(y))
+            own = panel[panel['model'] == model]
+            means, errors = own[y].to_numpy(), own[f'{y}_std'].to_numpy()
             shift = 0.5 * ((i + 0.5) / len(models) - 0.5)  # Equal models hide none of the others.
             handles[model] = ax.errorbar(
-                [depth + shift for depth in own.column(x)],
+                own[x].to_numpy() + shift,
                 means,
-                [list(map(min, errors, means)), errors],
+                [np.fmin(errors, means), errors],
                 color=f'C{i}',
                 marker='osD^v<>PX*'[i % 10],
                 markersize=5,
                 clip_on=False,
+                in_layout=False,  # An unclipped line without points would squeeze the panels.
             )
         ax.set_yscale('symlog', linthresh=1, linscale=0.5)
-        top = max(
-            (m + e for m, e in zip(*_spreads(table.column(y)), strict=True) if m == m), default=0
-        )
-        ax.set_ylim(0, 2 * max(top, 1))
-        ax.set(xlabel=x, ylabel=y, xlim=(depths[0] - 0.5, depths[-1] + 0.5))
+        ax.set_ylim(0, 2 * np.fmax((panel[y] + panel[f'{y}_std']).max(), 1))
+        ax.set(xlabel=x, ylabel=y, xlim=(panel[x].min() - 0.5, panel[x].max() + 0.5))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         ax.set_title(_plain(heading), fontsize=10)
     beside: Any = 'outside right center'  # Matplotlib's annotations lack it.
@@ -75,14 +75,6 @@ def _panels(title: str, count: int, height: float) -> tuple[Figure, list[Axes]]:
     for ax in axes:
         ax.spines[['top', 'right']].set_visible(False)
     return figure, axes
-
-
-def _spreads(cells: Sequence[Any]) -> tuple[list[float], list[float]]:
-    pairs = [
-        cell if isinstance(cell, Spread) else Spread(math.nan if cell is None else cell, 0)
-        for cell in cells
-    ]
-    return [each.mean for each in pairs], [each.std if each.std > 0 else 0 for each in pairs]
 
 
 def _number(value: float) -> str:

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy import ndarray
 
 from pyg_csc._utils.checks import check_choice, check_int
-from pyg_csc._utils.tables import printable
+from pyg_csc._utils.text import printable
 from pyg_csc.data import Embeddings
 from pyg_csc.io.vectors import as_embeddings
 from pyg_csc.metrics.labelled import match_labels

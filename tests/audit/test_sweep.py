@@ -2,13 +2,13 @@ import csv
 import json
 import statistics
 
+import pandas as pd
 import pytest
 import torch
 from torch_geometric.nn import GIN, GraphSAGE
 from torch_geometric.transforms import AddRandomWalkPE
 
 import pyg_csc as csc
-from pyg_csc._utils.tables import Table
 from pyg_csc.audit import BRECResult, bounds, compare, sweep
 from pyg_csc.plot.tables import draw_lines
 from tests.helpers import cycles, path, typed_graph
@@ -110,8 +110,9 @@ def test_a_category_that_is_a_number_makes_no_groups():
 
 
 def test_each_line_of_a_picture_has_its_own_models_values():
-    table = Table(('model', 'depth', 'n'), [('a', 1, 3), ('a', 2, 4), ('b', 1, 8), ('b', 2, 9)])
-    (ax,) = draw_lines({'data': table}, 'depth', 'n', 'title').axes
+    rows = [('a', 1, 3), ('a', 2, 4), ('b', 1, 8), ('b', 2, 9)]
+    table = pd.DataFrame(rows, columns=['model', 'depth', 'n']).assign(panel='data', n_std=0)
+    (ax,) = draw_lines(table, 'depth', 'n', 'title').axes
     lines = [container.lines[0] for container in ax.containers]
     assert [list(line.get_ydata()) for line in lines] == [[3, 4], [8, 9]]
     assert [[round(x) for x in line.get_xdata()] for line in lines] == [[1, 2], [1, 2]]
