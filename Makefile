@@ -1,9 +1,10 @@
 # Each target installs what it needs into $(VENV), at the versions in constraints.txt.
 PYTHON ?= python3
 VENV ?= .venv
+WORKERS ?= 2
 BIN := $(VENV)/bin
 
-.PHONY: install demo test test-all lint docs bench
+.PHONY: install demo test test-slow test-all lint docs bench
 .PRECIOUS: $(VENV)/%.installed
 
 install: $(VENV)/plot.installed
@@ -12,10 +13,12 @@ demo: $(VENV)/plot.installed
 	$(BIN)/python examples/demo.py out
 
 test: $(VENV)/test.installed
-	$(BIN)/python -m pytest -n 2 -m 'not slow'
+	$(BIN)/python -m pytest -n $(WORKERS) -m 'not slow'
 
-test-all: $(VENV)/test.installed
-	$(BIN)/python -m pytest -n 2
+test-slow: $(VENV)/test.installed
+	$(BIN)/python -m pytest -n $(WORKERS) -m slow
+
+test-all: test test-slow
 
 lint: $(VENV)/lint.installed
 	$(BIN)/ruff check .
