@@ -18,7 +18,7 @@ from torch_geometric.utils import from_networkx
 import pyg_csc as csc
 from benchmarks.expressiveness import load_suites
 from benchmarks.harness import THREADS, data_folder, print_row, print_setting, timed, verdict
-from pyg_csc._study.stock import make_model
+from pyg_csc._study.models import make_model
 
 PLAIN = ('gcn', 'sage', 'gat', 'gin', 'csc')
 

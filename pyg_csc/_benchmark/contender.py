@@ -19,7 +19,7 @@ from pyg_csc._benchmark.kernel import Kernel
 from pyg_csc._benchmark.network import Network, Plan
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._benchmark.task import Task
-from pyg_csc._study.runs import as_choices, explained
+from pyg_csc._study.runs import as_choices, describe_error
 from pyg_csc._utils.checks import check_int, check_positive
 from pyg_csc._utils.resources import check_network
 from pyg_csc._utils.seeds import seeded_torch
@@ -176,10 +176,10 @@ class Contender:
     def _reported(self, error: BaseException) -> str:
         if not self._has_warned:
             warnings.warn(
-                f'{self.name} failed, and the others go on: {explained(error)}', stacklevel=2
+                f'{self.name} failed, and the others go on: {describe_error(error)}', stacklevel=2
             )
         self._has_warned = True
-        return explained(error)
+        return describe_error(error)
 
 
 def _takes_depth(model: Any) -> bool:

@@ -15,7 +15,7 @@ from pyg_csc._benchmark.references import is_reference, make_reference
 from pyg_csc._benchmark.task import Task
 from pyg_csc._study.batches import collate
 from pyg_csc._study.encoder import Encoder, as_matrix
-from pyg_csc._study.stock import make_model
+from pyg_csc._study.models import make_model
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from torch.nn import GELU, Dropout, LayerNorm, Linear, Module, ModuleList, Seque
 from torch_geometric.nn import MLP, GINEConv
 from torch_geometric.nn.models.basic_gnn import BasicGNN
 
-from pyg_csc._study.stock import STOCK, takes_edge_features
+from pyg_csc._study.models import STOCK, takes_edge_features
 
 BASELINES = {
     'gcn': 'GCN',

@@ -14,8 +14,8 @@ from pyg_csc._benchmark.journal import Journal
 from pyg_csc._benchmark.references import BASELINES
 from pyg_csc._benchmark.scores import Benchmark
 from pyg_csc._benchmark.task import Task
+from pyg_csc._study.models import named_models
 from pyg_csc._study.runs import as_seeds
-from pyg_csc._study.stock import named_models
 from pyg_csc._utils.checks import check_choice, check_int
 from pyg_csc._utils.files import PathLike
 

@@ -51,7 +51,7 @@ class Items:
         return int(self.start[-1])
 
     def of(self, index: Sequence[int] | ndarray) -> 'Items':
-        """Those of some of the graphs."""
+        """The items of some of the graphs."""
         few = copy.copy(self)
         few.graphs, few.names = [self.graphs[i] for i in index], [self.names[i] for i in index]
         few.start = np.r_[0, np.diff(self.start)[index].cumsum()]

@@ -71,14 +71,5 @@ def both_ways(data: Data) -> Data:
     return data
 
 
-def unordered(first: Tensor, second: Tensor) -> Tensor:
-    """Rows that stand for sets of two rows. A projection keeps which entries belong together."""
-    weight = torch.rand(first.size(1), 1, generator=torch.Generator().manual_seed(0)) + 0.5
-    first, second = (
-        torch.cat([rows, rows @ (weight / weight.sum()).to(rows)], 1) for rows in (first, second)
-    )
-    return torch.cat([first.minimum(second), first.maximum(second)], dim=1)
-
-
 def _ends(store: Any) -> tuple[Any, Any]:
     return (None, None) if store._key is None else (store._key[0], store._key[2])

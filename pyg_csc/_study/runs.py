@@ -81,7 +81,7 @@ def as_choices(name: str, values: Any) -> list[Any]:
     return choices
 
 
-def explained(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """One line, with the place in the user's own code where there is one."""
     libraries = ('site-packages', 'dist-packages', '<frozen', str(Path(__file__).parents[1]))
     frames = traceback.extract_tb(error.__traceback__)

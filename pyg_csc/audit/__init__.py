@@ -5,10 +5,9 @@ from pyg_csc._benchmark.scores import Benchmark
 from pyg_csc._study.label_bounds import Bounds, bounds
 from pyg_csc.audit.brec_protocol import BRECResult, brec
 from pyg_csc.audit.comparison import assert_expressive, compare
-from pyg_csc.audit.placement import Placement
-from pyg_csc.audit.placing import place
+from pyg_csc.audit.placement import Placement, place
 from pyg_csc.audit.report import Report
-from pyg_csc.audit.sweep_table import Sweep
+from pyg_csc.audit.sweep_result import Sweep
 from pyg_csc.audit.sweeps import sweep
 
 __all__ = [

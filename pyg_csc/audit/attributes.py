@@ -20,7 +20,7 @@ _STRUCTURE = {'edge_index', 'num_nodes', 'edge_label_index'}
 
 
 def names_in(graphs: Sequence[Data]) -> list[str]:
-    """Those of all attributes but the graphs' own structure."""
+    """The names of all attributes but those of the graphs' structure."""
     return sorted({key for graph in graphs for key in graph.keys()} - _STRUCTURE)  # noqa: SIM118
 
 
@@ -75,7 +75,7 @@ def contents(graphs: Sequence[Data], keys: set[str]) -> ndarray:
 
 
 def not_relabelled(graphs: Sequence[Data]) -> list[str]:
-    """Those that seem to go by the numbers of nodes, and are no tensor with a row for each."""
+    """The attributes that seem to follow the nodes' order, and that ``relabel`` cannot move."""
 
     def is_left(graph: Data, value: Any) -> bool:
         n, rows = graph.num_nodes, count_rows(value)

@@ -1,5 +1,6 @@
 """The protocol of BREC (Wang and Zhang, 2024), with the constants of its ``base/test_BREC.py``."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable
@@ -13,7 +14,7 @@ from torch.nn import Module
 from torch_geometric.data import Batch, Data
 from tqdm.auto import tqdm
 
-from pyg_csc._study import batches
+from pyg_csc._study.batches import as_list, collate
 from pyg_csc._study.encoder import Encoder
 from pyg_csc._study.result import Parts, Result
 from pyg_csc._study.runs import as_seeds
@@ -22,8 +23,9 @@ from pyg_csc._utils.checks import check_int, check_positive, check_type
 from pyg_csc._utils.seeds import derive_seed, seeded_torch
 from pyg_csc._utils.text import counted
 from pyg_csc.audit.attributes import names_in
-from pyg_csc.audit.failures import naming
-from pyg_csc.audit.watch import eager_full_precision
+from pyg_csc.audit.copies import Transform, batch_of_one, relabel, transformed
+from pyg_csc.audit.failures import report_failing_graph
+from pyg_csc.audit.hooks import eager_full_precision
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -131,7 +133,7 @@ def brec(
     make_model: Callable[[], Module],
     graphs: Any,
     *,
-    transform: batches.Transform | None = None,
+    transform: Transform | None = None,
     epochs: int = 20,
     lr: float = 1e-4,
     weight_decay: float = 1e-4,
@@ -167,7 +169,7 @@ def brec(
         >>> csc.audit.brec(lambda: GIN(1, 16, 2), pair, epochs=1, seed=0).score
         0
     """
-    graphs = batches.as_list(graphs)
+    graphs = as_list(graphs)
     if len(graphs) % 2 or check_int('batch_size', batch_size, 2) % 2:
         raise ValueError(
             f'the number of graphs and batch_size must be even, got {len(graphs)} and {batch_size}'
@@ -183,23 +185,20 @@ def brec(
 
     def copies(pair: list[Data]) -> list[Batch]:
         order = pair * _COPIES
-        parts = [
-            batches.collate(order[i : i + batch_size]) for i in range(0, len(order), batch_size)
-        ]
+        parts = [collate(order[i : i + batch_size]) for i in range(0, len(order), batch_size)]
         for part in parts:  # BREC stores its copies as graph6, which sorts their edges.
-            batches.relabel(part, torch.default_generator, sort_edges=True)
-        return [batches.transformed(part, transform) for part in parts]
+            relabel(part, torch.default_generator, sort_edges=True)
+        return [transformed(part, transform) for part in parts]
 
-    def statistics(pair: list[Data], names: list[str]) -> list[float]:
+    def statistics(index: int) -> list[float]:
+        pair = graphs[2 * index : 2 * index + 2]
+        named = [(f'graph {2 * index + i}', graph) for i, graph in enumerate(pair)]
         model = check_type('make_model()', make_model(), Module, 'a torch.nn.Module')
-
-        def prepared(graph: Data) -> Batch:
-            return batches.transformed(batches.collate([graph]), transform)
-
-        with naming('the transform', prepared, zip(names, pair, strict=True)):
+        prepared = functools.partial(batch_of_one, transform=transform)
+        with report_failing_graph('the transform', prepared, named):
             both, one = copies(pair), copies([pair[int(torch.randint(2, ()))]] * 2)
-        with naming(
-            'the model', lambda g: _encode(model.eval(), prepared(g)), zip(names, pair, strict=True)
+        with report_failing_graph(
+            'the model', lambda graph: _encode(model.eval(), prepared(graph)), named
         ):
             _train(model, both, epochs, settings)
             with torch.no_grad():
@@ -212,8 +211,7 @@ def brec(
     jobs = list(itertools.product(seeds, range(len(graphs) // 2)))
     for own, index in tqdm(jobs, unit='pair', leave=False, disable=hidden):
         with eager_full_precision(), seeded_torch(derive_seed(own, index)):
-            names = [f'graph {2 * index + i}' for i in range(2)]
-            found.append(statistics(graphs[2 * index : 2 * index + 2], names))
+            found.append(statistics(index))
     categories = [str(graph.get('category', 'all')) for graph in graphs[::2]]
     given = tuple(key for key in names_in(graphs) if key != 'y' and _varies(graphs, key))
     runs = {

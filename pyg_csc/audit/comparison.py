@@ -1,3 +1,5 @@
+"""A model against one test: ``compare``, and ``assert_expressive`` for test suites."""
+
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -6,22 +8,22 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from pyg_csc._study.batches import Transform
 from pyg_csc._study.encoder import Encoder
 from pyg_csc._study.items import Items
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.audit import causes
 from pyg_csc.audit.attributes import without_rounding
-from pyg_csc.audit.flow import named_layers
-from pyg_csc.audit.outputs import Balls
+from pyg_csc.audit.balls import Balls
+from pyg_csc.audit.copies import Transform
+from pyg_csc.audit.evaluator import Evaluator
+from pyg_csc.audit.hooks import watching
+from pyg_csc.audit.layer_states import named_layers
 from pyg_csc.audit.report import Causes, Layer, Report
-from pyg_csc.audit.study import Study
 from pyg_csc.audit.verdicts import KINDS, Verdicts
-from pyg_csc.audit.watch import watching
 from pyg_csc.wl.equivalence import WLTest
 
-_LAYER_NODES = 2048  # Layers are compared node by node, on about so many.
+_LAYER_NODES = 2048  # The approximate number of nodes on which layers are compared.
 _EDGE_LABELS = {'edge_attr', 'edge_weight', 'edge_type'}
 
 
@@ -115,15 +117,17 @@ def examine(
         raise ValueError('the layers of a model of HeteroData are not read: leave out layers=')
     generator = torch.Generator().manual_seed(check_int('seed', seed, 0))
     with watching(model) as watch, seeded_torch(seed):
-        study = Study(
+        evaluator = Evaluator(
             model, items, watch, transform, check_int('batch_size', batch_size), generator
         )
-        study = study.with_graphs(without_rounding(items.graphs, test))
-        verdicts = study.verdicts(ids, group, num_copies)
-        varies = [] if verdicts.balls.is_invariant else causes.varies_with(study, verdicts.balls)
-        found = Causes(varies, *causes.isomorphic_splits(study, verdicts, test, num_copies))
+        evaluator = evaluator.with_graphs(without_rounding(items.graphs, test))
+        verdicts = evaluator.verdicts(ids, group, num_copies)
+        varies = (
+            [] if verdicts.balls.is_invariant else causes.varies_with(evaluator, verdicts.balls)
+        )
+        found = Causes(varies, *causes.isomorphic_splits(evaluator, verdicts, test, num_copies))
         report = Report(model.name, items, verdicts, test, num_rounds, found)
-        few = study.on(_sample(report))
+        few = evaluator.on(_sample(report))
         if test.has_rounds and (named or (named is None and watch.modes and not items.is_typed)):
             report.layers = _layers(few.layers(named), few.items.graphs, test)
         if report.num_merged and few.ignores(replace(test, node_attr=None).labels):

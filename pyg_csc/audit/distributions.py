@@ -13,7 +13,7 @@ from torch import Generator, Tensor
 RATE = 1e-3  # The chance that an audit tells apart any pair of equal distributions.
 NUM_WITNESSES = 3
 _MAX_WIDTH = 64
-_CHUNK = 1 << 21  # Numbers.
+_CHUNK = 1 << 21  # The number of values that are held at once.
 
 
 def projection(centre: Tensor, noise: Tensor) -> Tensor:

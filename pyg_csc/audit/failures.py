@@ -12,7 +12,7 @@ from torch_geometric.data import Data
 
 
 @contextmanager
-def naming(
+def report_failing_graph(
     what: str, run: Callable[[Data], Any], graphs: Iterable[tuple[str, Data]]
 ) -> Iterator[None]:
     """If the block fails on a batch of these named graphs, ``run`` tries each of them alone."""

@@ -16,7 +16,7 @@ from pyg_csc.wl import classes
 # Each is at least as strong as those before it, but for one pair: spd-wl and subgraph-wl.
 LADDER = ('1-wl', 'spd-wl', 'subgraph-wl', 'sswl', 'local-2-fwl', '2-fwl', '3-fwl', 'isomorphism')
 SUBGRAPHS = (*(f'cycle{k}' for k in range(3, 9)), 'clique4', 'clique5')
-_SMALL = 40  # Subgraphs are counted in the graphs of up to so many nodes.
+_SMALL = 40  # Subgraphs are counted only in graphs of up to this many nodes.
 # A triangle with two paths in place of each edge: 2-FWL counts it, and its local form does not.
 _WIDE_TRIANGLE = [(u, (i, k)) for i in range(3) for k in range(2) for u in (i, (i + 1) % 3)]
 

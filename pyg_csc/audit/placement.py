@@ -1,13 +1,21 @@
+"""A model's place among the tests from 1-WL to isomorphism."""
+
+import copy
 import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import torch
 from pandas import DataFrame
 from torch_geometric.data import Data
 
+from pyg_csc._study.items import Items
 from pyg_csc._study.result import Parts, Result
 from pyg_csc._study.tables import make_table
+from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.text import counted, printable
+from pyg_csc.audit.comparison import examine
+from pyg_csc.audit.copies import Transform
 from pyg_csc.audit.ladder import LADDER, SUBGRAPHS, first_that_differs, ladder
 from pyg_csc.audit.report import Report
 from pyg_csc.wl.equivalence import WLTest
@@ -46,7 +54,7 @@ class Placement(Result):
 
     def __init__(self, report: Report) -> None:
         suite, self.name, self.is_invariant = ladder(), report.name, report.is_invariant
-        size, self._causes = len(suite.graphs), report._causes()
+        size, self._invariance_notes = len(suite.graphs), report._invariance_notes()
         self._merged, self._undecided = (
             np.isin(suite.pairs @ [size, 1], [min(p) * size + max(p) for p in report.pairs(kind)])
             for kind in ('merged', 'undecided')
@@ -147,17 +155,16 @@ class Placement(Result):
             claims += [f'falls short of {self.falls_short_of.upper()}']
         if self.within != LADDER[-1] or not self._may_be_within:
             claims += [f'stays within {self.within.upper()}']
-        doubts = [f'matches {self.undecided[0].upper()}'] if self.undecided else []
+        open_claims = [f'matches {self.undecided[0].upper()}'] if self.undecided else []
         if self._may_be_within:
-            doubts += [f'stays within {self._may_be_within.upper()}']
+            open_claims += [f'stays within {self._may_be_within.upper()}']
         lines = [f'{self.name} {", and ".join(claims)}.'] if claims else []
-        if doubts:
+        if open_claims:
             lines += [
-                f'It is undecided whether {self.name} {", and whether it ".join(doubts)}: '
+                f'It is undecided whether {self.name} {", and whether it ".join(open_claims)}: '
                 f'{counted(int(self._undecided.sum()), "pair")} too close to call.'
             ]
-        noise = ['The model is NOT invariant.', *self._causes] * (not self.is_invariant)
-        return [*lines, _CAVEAT, *noise]
+        return [*lines, _CAVEAT, *self._invariance_notes]
 
     def _reasons(self) -> dict[str, str]:
         reasons = {}
@@ -169,3 +176,41 @@ class Placement(Result):
 
     def _names(self, key: str) -> list[str]:
         return [ladder().names[i] for i in ladder().pairs[self._pairs[key]]]
+
+
+def place(
+    encoder: Any,
+    *,
+    transform: Transform | None = None,
+    num_copies: int = 8,
+    batch_size: int = 64,
+    seed: int = 0,
+) -> Placement:
+    """Places a model among the tests from 1-WL to isomorphism, and finds what it cannot count.
+
+    The graphs are built in and have no labels: all of up to six nodes, and 120 pairs of Fürer
+    graphs of up to 96. A test tells a pattern's Fürer graph from the twisted one exactly when it
+    counts the pattern's homomorphisms (`Zhang et al., 2024 <https://arxiv.org/abs/2401.08514>`_).
+    The result speaks of these weights on these graphs: a deeper model may get further, and so may
+    one in float64. The arguments are those of :func:`compare`.
+
+    Example:
+        >>> import pyg_csc as csc
+        >>> found = csc.audit.place(csc.models.CSCNet(1, 16, num_layers=5).double())
+        >>> found.matches, found.within, 'cycle3' in found.cannot_count
+        ('1-wl', '1-wl', True)
+    """
+    suite = ladder()
+    graphs = [copy.copy(graph) for graph in suite.graphs]
+    widths = (getattr(each, 'edge_dim', None) for each in getattr(encoder, 'modules', tuple)())
+    if (width := next(filter(None, widths), None)) and transform is None:
+        for graph in graphs:
+            graph.edge_attr = torch.ones(graph.num_edges, max(width, 1))
+    options = (transform, check_int('num_copies', num_copies, 8), batch_size, seed)
+    items, ids = Items(graphs, 'graph'), np.arange(len(graphs))
+    items.names = [
+        f'the {name}' if 'Fürer' in name else f'graph {name} of the atlas' for name in suite.names
+    ]
+    return Placement(
+        examine(encoder, items, WLTest('isomorphism'), None, ids, suite.group, *options)
+    )

@@ -1,3 +1,5 @@
+"""The result of comparing a model with a test."""
+
 import itertools
 import textwrap
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -145,7 +147,7 @@ class Report(Result):
                 titles = map(self._items.describe, pair)
                 panels = map(Panel, map(_untyped, graphs), colors, titles, marked)
                 rows.append((f'{kind}: {self._meaning(kind)}', list(panels)))
-        notes = textwrap.wrap(printable(self._verdict()), 70)
+        notes = textwrap.wrap(printable(' '.join(self._invariance_notes())), 70)
         notes += ["Numbers are the test's colours." if rows else 'No pair is merged or split.']
         return draw_pairs(rows, '\n'.join([printable(self._heading()), *notes]))
 
@@ -163,9 +165,8 @@ class Report(Result):
             + (f', with {self.num_undecided:,} undecided.' if self.num_undecided else '.'),
             f'Relabelling and rebatching move an output by up to {self.noise:.1e} of its length'
             + (': mere rounding.' if self.is_invariant else '.'),
+            *self._invariance_notes(),
         ]
-        if not self.is_invariant:
-            summary += ['The model is NOT invariant.', *self._causes()]
         if self.false_split_rate:
             summary += [
                 f'So distributions are compared, with a chance of at most {RATE:.1%} of any false '
@@ -208,10 +209,8 @@ class Report(Result):
             rows.append((*shared, f'layer {i}', 'node', pairs, *layer[3:], ''))
         return make_table(rows, ('model', 'test', 'at', 'level', 'pairs', *KINDS, 'invariant'))
 
-    def _verdict(self) -> str:
-        return (
-            '' if self.is_invariant else ' '.join(['The model is NOT invariant.', *self._causes()])
-        )
+    def _invariance_notes(self) -> list[str]:
+        return [] if self.is_invariant else ['The model is NOT invariant.', *self._causes()]
 
     def _causes(self) -> list[str]:
         lines = [_CAUSES[cause] for cause in self.varies_with]

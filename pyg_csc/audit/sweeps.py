@@ -10,15 +10,15 @@ import torch
 from torch_geometric.data import Dataset
 from tqdm.auto import tqdm
 
-from pyg_csc._study.batches import Transform
-from pyg_csc._study.runs import as_choices, as_seeds, explained
-from pyg_csc._study.stock import named_models
+from pyg_csc._study.models import named_models
+from pyg_csc._study.runs import as_choices, as_seeds, describe_error
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.resources import check_network
 from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.audit.comparison import examine
-from pyg_csc.audit.suite import Suite
-from pyg_csc.audit.sweep_table import KEYS, Sweep
+from pyg_csc.audit.copies import Transform
+from pyg_csc.audit.sweep_dataset import SweepDataset
+from pyg_csc.audit.sweep_result import KEYS, Sweep
 from pyg_csc.wl.equivalence import TESTS, WLTest
 
 
@@ -86,9 +86,11 @@ def sweep(
         datasets = {name if isinstance(datasets, Dataset) else 'graphs': datasets}
     if not models or not datasets:
         raise ValueError('a sweep needs at least one model and one data set')
-    suites = {str(name): Suite(graphs, level, ordered, paired) for name, graphs in datasets.items()}
+    suites = {
+        str(name): SweepDataset(graphs, level, ordered, paired) for name, graphs in datasets.items()
+    }
 
-    def run(name: str, suite: Suite, depth: int, seed: int, rounds: Any) -> dict[str, Any]:
+    def run(name: str, suite: SweepDataset, depth: int, seed: int, rounds: Any) -> dict[str, Any]:
         model, start = models[name], time.perf_counter()
         if name in tests:
             return suite.counts(suite.of_test(model, spec, rounds), start, is_invariant=True)
@@ -116,10 +118,10 @@ def sweep(
         try:
             found = run(name, suites[dataset], depth, seed, rounds)
         except Exception as error:
-            found = {'all': {'error': explained(error)}}
+            found = {'all': {'error': describe_error(error)}}
             if name not in failed:
                 failed.add(name)
-                warnings.warn(f'{name} failed on {dataset}: {explained(error)}', stacklevel=2)
+                warnings.warn(f'{name} failed on {dataset}: {describe_error(error)}', stacklevel=2)
         for category, row in found.items():
             place = dict(zip(KEYS, (name, dataset, category, depth), strict=True))
             runs.append(place | {'seed': seed} | row)

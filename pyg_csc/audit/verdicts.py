@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc.audit.outputs import FAR, Balls
+from pyg_csc.audit.balls import FAR, Balls
 
 KINDS = ('merged', 'split', 'undecided')
 

@@ -80,7 +80,7 @@ def audit(
 
     import torch
 
-    from pyg_csc._study.stock import make_model
+    from pyg_csc._study.models import make_model
     from pyg_csc._utils.resources import check_network
 
     seed, width = options['seed'], options['dim'] or 64

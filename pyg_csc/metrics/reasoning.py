@@ -82,7 +82,7 @@ def analogies(
         questions: A file for :func:`pyg_csc.io.read_questions`; or a sequence of ``Question``, or
             of tuples of words with the answer last.
         distance: ``'cosine'`` or ``'euclidean'``.
-        restrict_vocab: Use only so many first keys, in questions and as answers.
+        restrict_vocab: Use only this many leading keys, in questions and as answers.
         ignore_case: Whether ``Paris`` is ``paris``.
         center: Whether to move the mean vector to the origin, on which the cosine depends.
 

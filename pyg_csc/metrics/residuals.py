@@ -96,7 +96,7 @@ def stability(
         aggr: ``'mean'``, ``'sum'``, an ``Aggregation`` or its name, or a ``MessagePassing`` layer.
             Given weights, ``'mean'`` is ``'weighted_mean'`` here, and ``'sum'`` ``'weighted_sum'``.
         distance: ``'euclidean'``, ``'l1'`` or ``'angle'``.
-        max_pairs: With more pairs than this, so many are drawn, the same in every call.
+        max_pairs: With more pairs than this, this many are drawn, the same in every call.
 
     Example:
         >>> import torch

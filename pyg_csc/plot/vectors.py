@@ -41,7 +41,7 @@ def draw_embedding(
         vectors: ``Embeddings``, a file of vectors, gensim's ``KeyedVectors``, or a matrix.
         labels: As in :func:`pyg_csc.metrics.purity`. The 15 commonest get a hue.
         keys: Those to draw; by default all.
-        max_points: Of more, so many are drawn: the first, or evenly spread ones if labelled.
+        max_points: The most points to draw: the first, or evenly spread ones if labelled.
         max_names: The most names to write, the first keys first. By default 150; or none if
             there are labels and more points than that, or the keys are only row numbers.
         method: How more than two dimensions become two: ``'tsne'``, by cosine, or ``'pca'``.

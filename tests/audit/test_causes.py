@@ -12,7 +12,7 @@ from torch_geometric.utils import degree, scatter, to_dense_adj
 
 import pyg_csc as csc
 from pyg_csc._study.items import Items
-from pyg_csc.audit import assert_expressive, compare, isomorphic
+from pyg_csc.audit import assert_expressive, compare, isomorphism
 from pyg_csc.wl.equivalence import WLTest
 from tests.helpers import cycles, path, relabelled, to_data
 
@@ -129,7 +129,7 @@ def test_the_search_agrees_with_igraph(level, ordered, monkeypatch):
     items = Items(graphs, level, ordered)
     expected, ids = items.classes(WLTest('isomorphism'), None), items.classes(WLTest(), None)
     monkeypatch.setattr(importlib.util, 'find_spec', lambda name: None)
-    found = isomorphic.isomorphism_classes(items, WLTest(), ids)
+    found = isomorphism.isomorphism_classes(items, WLTest(), ids)
     assert np.array_equal(found[:, None] == found, expected[:, None] == expected)
 
 
@@ -234,7 +234,7 @@ def test_an_undecided_pair_fails_the_assertion_as_such():
 def test_a_search_that_is_too_long_asks_for_igraph(monkeypatch):
     pytest.importorskip('igraph')
     graphs = [WALKS(cycles(6)), WALKS(cycles(3, 3))]
-    monkeypatch.setattr(isomorphic, '_BUDGET', 0)
+    monkeypatch.setattr(isomorphism, '_BUDGET', 0)
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, 'igraph', None)
         with pytest.raises(ModuleNotFoundError, match='pip install igraph'):

@@ -26,9 +26,9 @@ from torch_geometric.transforms import AddRandomWalkPE, ToSparseTensor
 from torch_geometric.utils import degree, scatter, to_dense_adj, to_networkx
 
 import pyg_csc as csc
-from pyg_csc._study.batches import split
 from pyg_csc.audit import assert_expressive, compare
-from pyg_csc.audit.outputs import FAR, Balls, Moments
+from pyg_csc.audit.balls import FAR, Balls, Moments
+from pyg_csc.audit.copies import split
 from tests.helpers import cycles, edge_index_of, naive_rounds, path, relabelled, to_data
 
 ATLAS = list(csc.datasets.Atlas(6))

@@ -82,7 +82,7 @@ def test_the_command():
 
 
 def test_undecided_pairs_support_no_claim(monkeypatch):
-    monkeypatch.setattr('pyg_csc.audit.study._MAX_PAIRS', 10)  # For speed.
+    monkeypatch.setattr('pyg_csc.audit.evaluator._MAX_PAIRS', 10)  # For speed.
     model = GIN(8, 8, 2)
 
     def encoder(batch):

@@ -14,7 +14,7 @@ from torch_geometric.transforms import RandomLinkSplit
 from pyg_csc._benchmark.features import Features
 from pyg_csc._benchmark.kernel import Kernel
 from pyg_csc._benchmark.targets import Target
-from pyg_csc._study.stock import STOCK
+from pyg_csc._study.models import STOCK
 from pyg_csc.audit import benchmark, bounds
 from tests.benchmark.cases import FOLD, QUICK, scores, shapes, stored, without_times
 from tests.helpers import communities, cycles, path, to_data

@@ -14,24 +14,25 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
 
-from pyg_csc._study import batches, links
+from pyg_csc._study import links
+from pyg_csc._study.batches import collate
 from pyg_csc._study.encoder import Encoder, as_matrix
 from pyg_csc._study.items import Items
-from pyg_csc.audit import distributions
-from pyg_csc.audit.failures import naming
-from pyg_csc.audit.flow import Flow
-from pyg_csc.audit.outputs import Balls, Moments
+from pyg_csc.audit import copies, distributions
+from pyg_csc.audit.balls import Balls, Moments
+from pyg_csc.audit.failures import report_failing_graph
+from pyg_csc.audit.hooks import Watch
+from pyg_csc.audit.layer_states import Flow
 from pyg_csc.audit.verdicts import RandomVerdicts, Verdicts
-from pyg_csc.audit.watch import Watch
 
-_FEW_NODES = 1 << 12  # So few get all their copies at once.
+_FEW_NODES = 1 << 12  # Up to this many nodes in all, every graph gets all its copies at once.
 _LAYER_COPIES = 8
-_LOOKS = (4, 16)  # At a random encoder's distributions, in units of num_copies.
-_MAX_PAIRS, _MAX_ITEMS, _MAX_NODES = 100_000, 2048, 1 << 16  # For those looks.
-_DITHER = 16  # Noise of so many rounding errors hides that rounding has a distribution too.
+_LOOKS = (4, 16)  # The sample sizes of the tests of a random encoder, in units of num_copies.
+_MAX_PAIRS, _MAX_ITEMS, _MAX_NODES = 100_000, 2048, 1 << 16  # The limits of those tests.
+_DITHER = 16  # Added noise, in rounding errors. It hides the distribution of the rounding itself.
 
 
-class Drawn(NamedTuple):
+class Copies(NamedTuple):
     """A batch of copies. ``order`` takes its nodes back to the order in which they were given."""
 
     batch: Batch
@@ -40,45 +41,45 @@ class Drawn(NamedTuple):
 
 
 @dataclass
-class Study:
+class Evaluator:
     encoder: Encoder
     items: Items
     watch: Watch
-    transform: batches.Transform | None
+    transform: copies.Transform | None
     batch_size: int
     generator: torch.Generator
 
-    def on(self, index: Sequence[int] | ndarray) -> 'Study':
-        """Of some of the graphs."""
+    def on(self, index: Sequence[int] | ndarray) -> 'Evaluator':
+        """The same evaluator on some of the graphs."""
         return replace(self, items=self.items.of(index))
 
-    def with_graphs(self, graphs: list[Data]) -> 'Study':
-        """Of the same items, with other attributes."""
+    def with_graphs(self, graphs: list[Data]) -> 'Evaluator':
+        """The same evaluator on the same items, whose graphs have other attributes."""
         items = copy.copy(self.items)
         items.graphs = graphs
         return replace(self, items=items)
 
     def verdicts(self, ids: ndarray, group: ndarray, num_copies: int) -> Verdicts:
-        """Two looks at every graph, and all ``num_copies`` at those that a finding rests on."""
+        """Evaluates every graph twice, and ``num_copies`` times if a finding rests on it."""
         graphs, owner = self.items.graphs, self.items.owners()
         sizes = np.array([graph.num_nodes for graph in graphs])
         everyone, moments = np.arange(len(graphs)), Moments(len(self.items))
         bulk = (sizes * 2**32 + [graph.num_edges for graph in graphs])[owner]
 
-        def look(index: ndarray, relabel: bool = True) -> None:
+        def evaluate(index: ndarray, relabel: bool = True) -> None:
             for item, _, rows, epsilon in self.outputs(index, relabel, shuffle=relabel):
                 moments.add(item, rows, epsilon)
 
-        look(everyone, relabel=False)
-        copies = np.ones(len(graphs), np.int64)
+        evaluate(everyone, relabel=False)
+        done = np.ones(len(graphs), np.int64)
         wanted = np.full(len(graphs), num_copies if sizes.sum() <= _FEW_NODES else 2)
-        while (wanted != copies).any():
-            look(np.repeat(everyone, wanted - copies))
-            copies, balls = wanted.copy(), moments.balls()
+        while (wanted != done).any():
+            evaluate(np.repeat(everyone, wanted - done))
+            done, balls = wanted.copy(), moments.balls()
             if balls.is_invariant:
                 verdicts = Verdicts(balls, ids, group, bulk)
-                in_doubt = verdicts.partners['split'] + verdicts.partners['undecided'] > 0
-            wanted[owner[in_doubt] if balls.is_invariant else everyone] = num_copies
+                needs_more = verdicts.partners['split'] + verdicts.partners['undecided'] > 0
+            wanted[owner[needs_more] if balls.is_invariant else everyone] = num_copies
         if balls.is_invariant:
             return verdicts
         random = RandomVerdicts(balls, ids, group, bulk)
@@ -93,7 +94,7 @@ class Study:
         index = np.repeat(np.arange(len(graphs)), _LAYER_COPIES if start[-1] else 0)
         found: dict[tuple[int, str, int], Moments] = {}
         unused = dict(named or {})
-        for batch, places, order in self._drawn(graphs, index):
+        for batch, places, order in self._copies(graphs, index):
             if batch.num_nodes != len(order):  # A transform gave it other nodes.
                 return []
             with Flow(len(order), named) as self.watch.flow:
@@ -124,14 +125,14 @@ class Study:
     def ignores(self, keys: set[str]) -> bool:
         """Whether the edge labels under ``keys`` differ, and yet shuffling them does nothing."""
         graphs = self.items.graphs[: self.batch_size]
-        plain, mixed, has_changed = batches.collate(graphs), batches.collate(graphs), False
+        plain, mixed, has_changed = collate(graphs), collate(graphs), False
         for store, key in itertools.product(mixed.edge_stores, sorted(keys)):
             if isinstance(labels := store.get(key), Tensor) and len(labels) == store.num_edges:
                 store[key] = labels[torch.randperm(len(labels), generator=self.generator)]
                 has_changed |= not torch.equal(labels, store[key])
         if not has_changed:
             return False
-        both = (batches.transformed(batch, self.transform) for batch in (plain, mixed))
+        both = (copies.transformed(batch, self.transform) for batch in (plain, mixed))
         return torch.equal(*(self._rows(self.encoder(batch), batch) for batch in both))
 
     def _differ(self, pairs: ndarray, moments: Moments, balls: Balls, num_copies: int) -> ndarray:
@@ -175,17 +176,17 @@ class Study:
         items = self.items
         is_doubled = items.level == 'link' and not items.ordered and self._gives_links
         graphs = list(map(links.both_ways, items.graphs)) if is_doubled else items.graphs
-        for batch, places, order in self._drawn(graphs, index, relabel, shuffle):
+        for batch, places, order in self._copies(graphs, index, relabel, shuffle):
             if items.level == 'node' and batch.num_nodes != len(order):
                 raise ValueError("with level='node', the transform must keep the nodes")
-            with naming('the encoder', self._alone, self._named(index[places])):
+            with report_failing_graph('the encoder', self._alone, self._named(index[places])):
                 out = self.encoder(batch)
             rows, (item, which) = self._rows(out, batch), _spans(items.start, index[places])
             if items.level == 'link':
                 sources = links.links_of(batch)[0][0]
-                order = batches.owners(batch).cpu()[sources].argsort(stable=True)
+                order = copies.owners(batch).cpu()[sources].argsort(stable=True)
             rows = rows if items.level == 'graph' else rows[order]
-            rows = links.unordered(rows[::2], rows[1::2]) if is_doubled else rows
+            rows = _unordered(rows[::2], rows[1::2]) if is_doubled else rows
             if len(rows) != len(item):
                 raise ValueError("with level='link', the transform must keep the links")
             if not (is_finite := rows.isfinite().all(dim=1).numpy()).all():
@@ -217,44 +218,44 @@ class Study:
                 )
         else:
             pair = self.encoder.rows(out, batch, 'node', torch.float64).cpu()[ends]
-            rows = torch.cat([*pair], dim=1) if self.items.ordered else links.unordered(*pair)
+            rows = torch.cat([*pair], dim=1) if self.items.ordered else _unordered(*pair)
         return torch.cat([rows, relation[:, None]], dim=1) if self.items.is_typed else rows
 
     @cached_property
     def _gives_links(self) -> bool:
         """Found on a graph whose links are repeated until they outnumber its nodes."""
         first = [self.items.locate(0)[0]]
-        (drawn,) = self._drawn(self.items.graphs, np.array(first), False, False)
-        batch = drawn.batch
+        (found,) = self._copies(self.items.graphs, np.array(first), False, False)
+        batch = found.batch
         for store in links.link_stores(batch):
             times = batch.num_nodes // max(store.edge_label_index.size(1), 1) + 1
             store.edge_label_index = store.edge_label_index.repeat(1, times)
-        with naming('the encoder', self._alone, self._named(first)):
+        with report_failing_graph('the encoder', self._alone, self._named(first)):
             out = self.encoder(batch)
         if isinstance(out, Mapping):
             return any(isinstance(key, tuple) for key in out)
         return len(as_matrix(out, 'link')) != batch.num_nodes
 
-    def _drawn(
+    def _copies(
         self, graphs: list[Data], index: ndarray, relabel: bool = True, shuffle: bool = True
-    ) -> Iterator[Drawn]:
+    ) -> Iterator[Copies]:
         places, size = np.arange(len(index)), self.batch_size
         if shuffle:  # A graph's place in a batch moves its rounding too.
             places = torch.randperm(len(index), generator=self.generator).numpy()
             # One batch of all copies would have the statistics of one of all graphs.
             size = min(size, 2 * len(index) // 3 + 1)
         sizes = np.array([graph.num_nodes for graph in graphs])[index].tolist()
-        for part in batches.split(places.tolist(), sizes, size):
-            batch = batches.collate([graphs[i] for i in index[part]])
-            order = batches.owners(batch).argsort(stable=True)
+        for part in copies.split(places.tolist(), sizes, size):
+            batch = collate([graphs[i] for i in index[part]])
+            order = copies.owners(batch).argsort(stable=True)
             if relabel:
-                order = batches.relabel(batch, self.generator).argsort()[order]
-            with naming('the transform', self._transformed, self._named(index[part])):
-                batch = batches.transformed(batch, self.transform)
-            yield Drawn(batch, np.array(part), order)
+                order = copies.relabel(batch, self.generator).argsort()[order]
+            with report_failing_graph('the transform', self._transformed, self._named(index[part])):
+                batch = copies.transformed(batch, self.transform)
+            yield Copies(batch, np.array(part), order)
 
     def _transformed(self, graph: Data) -> Batch:
-        return batches.transformed(batches.collate([graph]), self.transform)
+        return copies.batch_of_one(graph, self.transform)
 
     def _alone(self, graph: Data) -> Any:
         return self.encoder(self._transformed(graph))
@@ -262,6 +263,15 @@ class Study:
     def _named(self, index: Sequence[int] | ndarray) -> Iterator[tuple[str, Data]]:
         for i in sorted(index):
             yield self.items.names[i], self.items.graphs[i]
+
+
+def _unordered(first: Tensor, second: Tensor) -> Tensor:
+    """Rows that stand for sets of two rows. A projection keeps which entries belong together."""
+    weight = torch.rand(first.size(1), 1, generator=torch.Generator().manual_seed(0)) + 0.5
+    first, second = (
+        torch.cat([rows, rows @ (weight / weight.sum()).to(rows)], 1) for rows in (first, second)
+    )
+    return torch.cat([first.minimum(second), first.maximum(second)], dim=1)
 
 
 def _spans(start: ndarray, graphs: ndarray) -> tuple[ndarray, ndarray]:

@@ -11,6 +11,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 from torch_geometric.nn import MessagePassing
 
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._study.encoder import is_float
 
 
@@ -85,7 +86,7 @@ class Flow(TorchFunctionMode):
 
     def _keep(self, depth: int, rows: Tensor, *name: str) -> None:
         self._names[depth] += name
-        self._parts[depth].append(rows.unsqueeze(-1).flatten(1).clone())
+        self._parts[depth].append(as_rows(rows).clone())
 
 
 def named_layers(model: Module | None, layers: Any) -> dict[Module, str] | None:

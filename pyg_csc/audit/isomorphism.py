@@ -15,7 +15,7 @@ from pyg_csc.wl.equivalence import WLTest
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.refinement import run_rounds
 
-_BUDGET, _STEP = 10**8, 2000  # In edges that are refined; and what a step costs beside its edges.
+_BUDGET, _STEP = 10**8, 2000  # The search's limit and a step's fixed cost, in refined edges.
 
 
 def isomorphism_classes(items: Items, test: WLTest, ids: ndarray) -> ndarray:

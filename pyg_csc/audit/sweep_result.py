@@ -44,11 +44,11 @@ class Sweep(Runs):
         """
         from pyg_csc.plot.tables import draw_bars, draw_lines
 
-        rows, in_doubt = [], {run['dataset'] for run in self.runs if run.get('num_undecided')}
+        rows, has_undecided = [], {run['dataset'] for run in self.runs if run.get('num_undecided')}
         for (model, dataset, category, depth), runs in self._summary_groups():
             name = dataset if category == 'all' else f'{dataset}, {category}'
             panels = {name: runs['num_pairs'] - runs['num_separated'] - runs['num_undecided']}
-            if dataset in in_doubt:
+            if dataset in has_undecided:
                 panels[f'{name}: undecided'] = runs['num_undecided']
             for panel, counts in panels.items():
                 place = {'panel': panel, 'model': model, 'num_layers': depth}

@@ -1,4 +1,4 @@
-"""A data set through all the runs of a sweep."""
+"""One data set of a sweep: its pairs, the models that fit it, and the rows of its runs."""
 
 import time
 from dataclasses import replace
@@ -12,16 +12,16 @@ from torch_geometric.nn import to_hetero
 from torch_geometric.nn.models.basic_gnn import BasicGNN
 
 from pyg_csc._graph.one_hot import id_width
-from pyg_csc._study.batches import Transform, collate, transformed
 from pyg_csc._study.items import Items
-from pyg_csc._study.stock import make_model
-from pyg_csc.audit.failures import naming
-from pyg_csc.audit.sweep_table import COUNTS
+from pyg_csc._study.models import make_model
+from pyg_csc.audit.copies import Transform, batch_of_one
+from pyg_csc.audit.failures import report_failing_graph
+from pyg_csc.audit.sweep_result import COUNTS
 from pyg_csc.datasets import BREC, CFI, EXP
 from pyg_csc.wl.equivalence import DIRECTIONAL, WLTest
 
 
-class Suite:
+class SweepDataset:
     """Graphs with a ``category`` are compared within it.
 
     Attributes:
@@ -52,8 +52,10 @@ class Suite:
         graphs = self.items.graphs
         seen, index = graphs, int(np.argmax([graph.num_edges for graph in graphs[:256]]))
         if transform is not None:
-            with naming('the transform', transform, [(self.items.names[index], graphs[index])]):
-                seen = [transformed(collate([graphs[index]]), transform)]
+            with report_failing_graph(
+                'the transform', transform, [(self.items.names[index], graphs[index])]
+            ):
+                seen = [batch_of_one(graphs[index], transform)]
         edge_dim = _width(seen, test.edge_attr) if test.edge_attr else None
         return make_model(
             model, edge_dim, in_channels=_width(seen, 'x') or 1, **_sizes(depth, width)
