@@ -10,8 +10,9 @@ from benchmarks.harness import median_time, print_row, print_setting
 from benchmarks.wikipedia import corpus_file
 from pyg_csc._numba.jit import jit
 from pyg_csc._numba.simd import load, prefetch, store
-from pyg_csc.train import fused, fused_counts
-from pyg_csc.train.tables import padded
+from pyg_csc.train.compiled import padded
+from pyg_csc.train.fused import FusedSGD
+from pyg_csc.train.fused_counts import FusedAdaGrad
 
 DIM, KEY_DIM, CANDIDATES = 100, 50, 6
 
@@ -51,7 +52,7 @@ def main() -> None:
         block = model.samples.draw_block(0, 0, shuffle=True)
         for number in range(1, 20):
             block = block.join(model.samples.draw_block(number, 0, shuffle=True))
-        negative = fused.draw_negatives(model, block.target, 0)
+        negative = FusedSGD(model).draw_negatives(block.target, 0)
         pairs = len(block.context) * CANDIDATES  # Each has a dot product and two updates.
         flops = {
             'CBOW': (6 * CANDIDATES * block.size + 4 * len(block.context)) * DIM,
@@ -59,8 +60,8 @@ def main() -> None:
             'AWE': 6 * pairs * (DIM + KEY_DIM),
         }
         with padded(model.tables()) as tables:
-            ready = fused.as_block(model, block, negative)
-            seconds, _ = median_time(partial(fused.step, model, tables, ready, lr), 3)
+            ready = FusedSGD(model).as_block(block, negative)
+            seconds, _ = median_time(partial(FusedSGD(model).step, tables, ready, lr), 3)
             ids = [block.context, np.c_[block.target, negative]] * (len(tables) // 2)
             report(name, seconds, flops[name], list(zip(tables, ids, strict=True)), peak)
     graph = csc.transforms.TextToGraph(2)(corpus)
@@ -72,7 +73,7 @@ def main() -> None:
         squares = np.ones((2, graph.num_nodes, 2), np.float32)
         with padded(model.tables()[:2]) as tables:
             seconds, _ = median_time(
-                partial(fused_counts.step, model, tables, squares, block, lr), 3
+                partial(FusedAdaGrad(model).step, tables, squares, block, lr), 3
             )
             report(
                 kind.__name__,

@@ -6,7 +6,8 @@ The first field of that text is the SHA-256 of the whole file, taken with zeros 
 import errno
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,15 @@ def restore(
 
 def damaged(path: PathLike, kind: str) -> ValueError:
     return ValueError(f'{path} is not a {kind} of pyg_csc, or is cut short or damaged')
+
+
+@contextmanager
+def or_damaged(path: PathLike, kind: str) -> Iterator[None]:
+    """Reports a field or a tensor that is missing, or of the wrong kind, as damage to the file."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise damaged(path, kind) from None
 
 
 def has_nan(tensor: Tensor) -> bool:

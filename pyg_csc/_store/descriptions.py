@@ -20,6 +20,9 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
+from pyg_csc._store.container import damaged
+from pyg_csc._utils.files import PathLike
+
 Description = dict[str, Any]
 
 
@@ -49,22 +52,22 @@ class Configurable:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
+        """Builds it again from what :meth:`stored` gave."""
         return construct(cls, stored)
 
-    @classmethod
-    def argument_names(cls, owner: type) -> list[str]:
-        """The arguments of one of the classes in the MRO that belong in ``config()``."""
-        return argument_names(owner)
+    def adopt(self, description: Description, path: object) -> None:
+        """Before the weights of a file are loaded, takes over the settings that they depend on."""
 
 
 def argument_names(owner: type) -> list[str]:
+    """The arguments of a class that belong in its config. Positional-only ones do not."""
     parameters = list(inspect.signature(owner.__init__).parameters.values())[1:]  # type: ignore[misc]
     return [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
 
 
 def kept_arguments(part: Any) -> dict[str, Any]:
     """The attributes named after an argument of a constructor, unless training changes them."""
-    names = getattr(part, 'argument_names', argument_names)
+    names = getattr(part, '_argument_names', argument_names)
     state = part.state_dict(keep_vars=True) if isinstance(part, Module) else {}
     return {
         name: getattr(part, name)
@@ -80,7 +83,7 @@ def config_of(part: Any) -> dict[str, Any]:
 
 def lost_arguments(part: Any, config: Mapping[str, Any]) -> list[str]:
     """Those arguments of a part's constructor that its config lacks."""
-    names = getattr(part, 'argument_names', argument_names)
+    names = getattr(part, '_argument_names', argument_names)
     return [name for name in names(type(part)) if name not in config]
 
 
@@ -92,7 +95,7 @@ def construct(cls: Any, config: Mapping[str, Any], *first: Any) -> Any:
 
 
 def describe(part: Any, is_whole: bool = True) -> Description:
-    """All that a file holds of a part; or else only what bears on the steps of a run."""
+    """All that a file holds of a part or, if not whole, only what bears on the steps of a run."""
     return {key[1:]: value for key, value in _entries(part, '', is_whole, ())}
 
 
@@ -135,8 +138,25 @@ def name_of(value: Any) -> str:
     return getattr(value, '__name__', type(value).__name__)
 
 
-def build(description: Description, known: Mapping[str, Any], path: str = '') -> Any:
-    """The part that has this description. ``known`` has a class, or a ready part, for each name."""
+def split_tensors(description: Description) -> tuple[Description, dict[str, Tensor]]:
+    """The entries that JSON holds, and copies of the tensors."""
+    tensors = {k: v.to_dense().clone() for k, v in description.items() if isinstance(v, Tensor)}
+    return {k: v for k, v in description.items() if k not in tensors}, tensors
+
+
+def build(description: Description, known: Mapping[str, Any], path: PathLike, kind: str) -> Any:
+    """The part that a file describes. ``known`` has a class, or a ready part, for each name."""
+    try:
+        with torch.random.fork_rng([]):  # New layers draw weights that the file's then replace.
+            return _build(description, known, '')
+    except (AttributeError, IndexError, KeyError, TypeError):
+        raise damaged(path, kind) from None
+    except ValueError as error:
+        raise ValueError(f'{path}: {error}') from None
+
+
+def _build(description: Description, known: Mapping[str, Any], path: str) -> Any:
+    """``path`` is the part's name in the one that holds it, and empty for the outermost."""
     name = description['class']
     if name == 'ndarray':
         return description['values'].numpy()
@@ -153,7 +173,7 @@ def build(description: Description, known: Mapping[str, Any], path: str = '') ->
             if last == 'class':
                 if path and (own := description[f'{inner}.class']) not in (*known, 'ndarray'):
                     raise ValueError(f'its {path} holds a {own}: give parts=[{own}], or {remedy}')
-                config[inner] = build(within(description, f'{inner}.'), known, inner)
+                config[inner] = _build(within(description, f'{inner}.'), known, inner)
         try:
             part = (
                 part.restored(config) if issubclass(part, Configurable) else construct(part, config)
@@ -192,11 +212,10 @@ def checksum(*arrays: Any) -> int:
 
 
 def difference(old: Description, new: Description) -> tuple[str, Any, Any] | None:
-    """The first key that both digests have, with another value; and the two values."""
+    """The first key on which two digests disagree, and its values. Floats agree to five digits."""
     for key in old:
         a, b = old[key], (new if key in new else old)[key]
         is_float = isinstance(a, float) and isinstance(b, float)
-        # Format 1 has six digits of some.
         if not (math.isclose(a, b, rel_tol=1e-5) or a != a if is_float else a == b):
             return key, a, b
     return None

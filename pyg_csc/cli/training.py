@@ -15,9 +15,8 @@ from pyg_csc.cli.options import given
 class Training:
     def __init__(self, options: dict[str, Any], output: str, progress: bool) -> None:
         self.options, self.output = options, output
-        self.is_first = (
-            not is_under_torchrun() or os.environ['RANK'] == '0'
-        )  # Others write nothing.
+        # Only the first process writes.
+        self.is_first = not is_under_torchrun() or os.environ['RANK'] == '0'
         self.progress, self.device = progress and self.is_first, _device(options['device'])
         self.spare = None if is_stream(output) or options['checkpoint'] else f'{output}.checkpoint'
 
@@ -26,7 +25,7 @@ class Training:
             click.echo(text, err=True)
 
     def fit(self, model: Any) -> Any:
-        from pyg_csc.train.resuming import AutoCheckpoint
+        from pyg_csc.train.plan import AutoCheckpoint
 
         path = AutoCheckpoint(self.spare) if self.spare else self.options['checkpoint']
         if path and Path(path).exists():

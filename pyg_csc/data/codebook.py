@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pyg_csc._store.container import damaged, restore, store
+from pyg_csc._store.container import or_damaged, restore, store
 from pyg_csc._store.descriptions import Configurable
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.files import PathLike
@@ -62,10 +62,8 @@ class Codebook(Configurable):
     def load(cls, path: PathLike) -> Self:
         """Reads what :meth:`save` wrote."""
         tensors, _ = restore(path, 'codebook')
-        try:
+        with or_damaged(path, 'codebook'):
             return cls(tensors['patches'])
-        except (KeyError, ValueError, TypeError):
-            raise damaged(path, 'codebook') from None
 
     def save(self, path: PathLike) -> None:
         """Writes a safetensors file."""

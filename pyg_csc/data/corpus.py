@@ -9,7 +9,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._store.container import damaged, restore, store
+from pyg_csc._store.container import or_damaged, restore, store
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.files import PathLike
 from pyg_csc._utils.spill import Spool
@@ -71,10 +71,8 @@ class Corpus:
     def load(cls, path: PathLike) -> Self:
         """Maps a file of :meth:`save` into memory. It is checked, but never held whole."""
         tensors, fields = restore(path, 'corpus')
-        try:
+        with or_damaged(path, 'corpus'):
             corpus = cls(tensors['ids'], tensors['offsets'], unpack(tensors['vocab']))
-        except (KeyError, ValueError, TypeError):
-            raise damaged(path, 'corpus') from None
         corpus._empty_lines = tensors.get('empty_lines', corpus._empty_lines)
         corpus.tokenizer = fields.get('tokenizer')
         corpus.tokenizer_json = fields.get('tokenizer_json')

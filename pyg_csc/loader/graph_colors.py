@@ -95,7 +95,7 @@ class GraphColors(Samples):
 
         count = np.add.reduceat(table.data, table.indptr[:-1], dtype=np.int64)
         self._ptr, self._graph = np.r_[0, count.cumsum()], table.indices.repeat(table.data)
-        keep = keep_probability(count, self.subsample * count.sum())
+        keep = keep_probability(count, self.subsample)
         self._drawn = np.ceil(count * keep.astype(np.float64)).astype(np.int64)
         self._first_unit, self._num_graphs = np.r_[0, (-(-self._drawn // _SHARED)).cumsum()], size
         keys = [*range(first, first + size), *(f'{_PREFIX}{each:x}' for each in hashes.tolist())]

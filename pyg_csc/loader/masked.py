@@ -44,13 +44,9 @@ class Masked(Samples):
     grid: tuple[int, ...] = read_only()
     mask_rate: float = checked(_check_rate)
 
-    def __init__(self, keys: Vocab, size: int, grid: tuple[int, ...], mask_rate: float) -> None:
+    def __init__(self, keys: Vocab, size: int, grid: tuple[int, ...], mask_rate: float, /) -> None:
         self.grid, self.mask_rate = grid, mask_rate
         super().__init__(keys, size, _UNIT_SIZE)
-
-    @classmethod
-    def argument_names(cls, owner: type) -> list[str]:
-        return [] if owner is Masked else super().argument_names(owner)
 
     def draw(self, units: ndarray, seed: int, epoch_seed: int) -> Sequences:
         """Masks the share ``mask_rate`` of each sequence, rounded at random, and at least one."""
@@ -160,7 +156,7 @@ class Patches(Masked):
     codebook: Codebook = read_only()
     max_side: int = read_only()
     _images: Any = None
-    _has_given_codebook = blockwise = False
+    has_given_codebook = blockwise = False
 
     def __init__(
         self,
@@ -184,7 +180,7 @@ class Patches(Masked):
                 f'patch_size={patch_size} and num_codes={num_codes} do not fit {codebook}: leave '
                 'them out, or the codebook'
             )
-        self._has_given_codebook = codebook is not None
+        self.has_given_codebook = codebook is not None
         self.codebook = codebook or Codebook.fit(images, num_codes, patch_size)
         self.max_side = check_int('max_side', max_side, 2, 256)
         self._all = self.to_sequences(images)[0]
@@ -202,12 +198,6 @@ class Patches(Masked):
     def adopt(self, description: dict[str, Any], path: object) -> None:
         """The weights belong to the codes of the file's codebook, so the images are coded anew."""
         patches = description.get('codebook.patches')
-        if patches is None and not (description.get('is_same_data') or self._has_given_codebook):
-            raise ValueError(
-                f'{path} holds no codebook, and is not known to be of these images: pass that of '
-                'its training as codebook=, which Codebook.fit makes again from those images'
-            )
-        self.blockwise &= 'blockwise' in description  # Format 1 had none.
         if patches is None or torch.equal(patches, self.codebook.patches):
             return
         if self._images is None:

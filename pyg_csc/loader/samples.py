@@ -67,6 +67,7 @@ class Samples(Configurable, ABC):
     sgd_lr: float | None = None  # The compiled backend's rate, if its usual one does not suit.
     is_one_hop = False  # Whether a context holds only its target's neighbours.
     has_sequences = False  # Whether a batch has sequences, in place of stars.
+    has_graph_order = True  # Whether key i is the name of a graph's node i.
     tokenizer: Any = None  # Of text, as resolve_tokenizer takes it.
     _loaded_config: dict[str, Any] | None = None  # If these came from a file, and have no data.
     _renumbering: 'Renumbering | None' = None  # If these extend a model.
@@ -217,23 +218,20 @@ class Samples(Configurable, ABC):
         own = {'keys': unpack(config.pop('keys')), 'count': config.pop('count')}
         samples.key_types = config.pop('node_types', ())
         vars(samples).update(config, **own, _loaded_config=config)
-        if 'tokenizer' not in cls.argument_names(cls):
+        if 'tokenizer' not in cls._argument_names(cls):
             del config['tokenizer']
         return samples
-
-    def adopt(self, description: dict[str, Any], path: object) -> None:
-        """Takes over what the weights in a file depend on."""
 
     def default_epochs(self, context: str) -> int:
         """Enough for each row to leave its random start, in an ``LGAL`` with this ``context``."""
         return 5
 
     def _epochs_for_each_node(self, examples_per_node: float) -> int:
-        """The default for samples of a graph, where an epoch gives a node so many examples."""
+        """The default for samples of a graph, from the examples that a node has in an epoch."""
         return max(5, math.ceil(_ENOUGH / max(examples_per_node, 1)))
 
     def tokens_per_word(self) -> float:
-        """On average. Walks and drawn neighbours never run out."""
+        """The mean count of a word. Walks and drawn neighbours never run out, so it is infinite."""
         return math.inf
 
     def too_few_examples_message(self, epochs: int) -> str | None:
@@ -245,7 +243,8 @@ class Samples(Configurable, ABC):
         return [self.count.numpy()]
 
     @classmethod
-    def argument_names(cls, owner: type) -> list[str]:
+    def _argument_names(cls, owner: type) -> list[str]:
+        """The first argument of a subclass is its data, which is no setting."""
         return [] if owner.__init__ is Samples.__init__ else argument_names(owner)[1:]  # type: ignore[misc]
 
     def __repr__(self) -> str:

@@ -13,6 +13,7 @@ class OfCorpus(Samples):
     """What the samples of a text have in common."""
 
     corpus: Corpus = read_only()
+    has_graph_order = False
 
     def _read(self, corpus: Corpus) -> None:
         remedy = 'a Corpus, as io.read_text or Corpus.from_sentences gives'

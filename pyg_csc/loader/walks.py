@@ -108,13 +108,13 @@ class Walks(Samples):
             if count.sum() < 3 * self._num_counted < self.walk.walk_length * self._num_counted:
                 usual = 0.0  # Dead ends cut the walks so short that thinning would leave no pair.
             share = usual if self.subsample is None else self.subsample
-            keep = keep_probability(count, share * count.sum())
+            keep = keep_probability(count, share)
             self._chances[self.subsample] = keep if keep.min() < 1 else None
         return self._chances[self.subsample]
 
     def adopt(self, description: dict[str, Any], path: object) -> None:
         if self.subsample is None:
-            self.subsample = description.get('subsample', 0.0)  # Format 1 had none.
+            self.subsample = description.get('subsample')
 
     def config(self) -> dict[str, Any]:
         walk: Any = self.walk if self.has_data else self

@@ -63,7 +63,7 @@ class Windows(OfCorpus):
 
     @cached_property
     def _keep(self) -> ndarray:
-        return keep_probability(self.count.numpy(), self.subsample * int(self.count.sum()))
+        return keep_probability(self.count.numpy(), self.subsample)
 
     def _kept(self) -> tuple[float, float]:
         """About how many tokens an epoch keeps, and how many of those have a context."""
@@ -101,9 +101,9 @@ class Windows(OfCorpus):
         return Contexts(*slide(kept, segments, self.window, self.shrink, self.exclude_self, seed))
 
 
-def keep_probability(count: ndarray, threshold: float) -> ndarray:
-    """word2vec's, for a threshold that is a count too."""
-    if threshold == 0:
+def keep_probability(count: ndarray, share: float) -> ndarray:
+    """word2vec's chance to keep a token. It thins the words above a share of all tokens."""
+    if share == 0:
         return np.ones(len(count), np.float32)
-    ratio = threshold / np.maximum(count, 1)
+    ratio = share * count.sum() / np.maximum(count, 1)
     return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)

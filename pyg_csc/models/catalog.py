@@ -9,7 +9,6 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import Aggregation
 
 from pyg_csc import loader, models, nn, sampler
-from pyg_csc._store.container import damaged
 from pyg_csc._store.descriptions import Configurable, Description, build, name_of
 from pyg_csc._utils.checks import check_type
 from pyg_csc._utils.files import PathLike
@@ -24,13 +23,7 @@ def build_model(description: Description, parts: Iterable[Any], path: PathLike) 
     named = [name for key, name in description.items() if key.split('.')[-1] == 'class']
     if unused := [name for name in given if name not in named]:
         raise ValueError(f'parts has a {unused[0]}, but {path} has none: its parts are {named}')
-    try:
-        with torch.random.fork_rng([]):  # New layers draw weights that the file's then replace.
-            return build(description, _known() | given)
-    except (AttributeError, IndexError, KeyError, TypeError):
-        raise damaged(path, 'model') from None
-    except ValueError as error:
-        raise ValueError(f'{path}: {error}') from None
+    return build(description, _known() | given, path, 'model')
 
 
 def _known() -> dict[str, type]:

@@ -31,10 +31,9 @@ class CountModel(TableModel):
     """
 
     samples: Cells
-    overshoot = 100.0  # The spectral start fits closely, and the first steps are the longest.
 
     def __init__(
-        self, data: Data, embedding_dim: int, tied: bool, num_zeros: int, objective: Objective
+        self, data: Data, embedding_dim: int, tied: bool, num_zeros: int, objective: Objective, /
     ) -> None:
         super().__init__()
         self.embedding_dim, self.objective = check_int('embedding_dim', embedding_dim), objective
@@ -49,14 +48,12 @@ class CountModel(TableModel):
     def config(self) -> dict[str, Any]:
         return super().config() | {'data': self.samples}
 
-    @classmethod
-    def argument_names(cls, owner: type) -> list[str]:
-        return [] if owner is CountModel else super().argument_names(owner)
-
     def schedule(self) -> Schedule:
         """A small matrix needs more passes, for enough steps."""
         epochs = min(max(10**7 // self.samples.matrix.nnz, 15), 500)
-        return self._schedule(epochs, lr=0.3 / self.embedding_dim**0.5, batch_size=4096)
+        usual = self._schedule(epochs, lr=0.3 / self.embedding_dim**0.5, batch_size=4096)
+        # The spectral start fits closely, and the first steps are the longest.
+        return usual._replace(overshoot=100.0)
 
     def tables(self) -> list[Embedding]:
         return [*super().tables(), self.row_bias, self.column_bias]

@@ -7,7 +7,6 @@ from torch_geometric.data import Data
 
 from pyg_csc._graph.edges import edges_of
 from pyg_csc._graph.weights import edge_weights
-from pyg_csc._store.descriptions import checksum
 from pyg_csc._utils.checks import check_int, check_type
 from pyg_csc.data import Embeddings
 from pyg_csc.data.embeddings import of_nodes
@@ -76,20 +75,17 @@ class GGAL(Model):
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
-        keys, graph = (
-            unpack(stored['data']),
-            {k: stored.pop(k) for k in ('edge_index', 'edge_weight')},
-        )
-        return super().restored(
-            stored | {'data': Data(**graph, node_names=keys, num_nodes=len(keys))}
-        )
+        keys = unpack(stored['data'])
+        graph = {key: stored.pop(key) for key in ('edge_index', 'edge_weight')}
+        data = Data(**graph, node_names=keys, num_nodes=len(keys))
+        return super().restored(stored | {'data': data})
 
     def schedule(self) -> Schedule:
         return Schedule(400, 0.1)
 
-    def data_checksum(self) -> int:
-        arrays = (self.edge_index, self.edge_weight)
-        return checksum(*(each.cpu().double() for each in arrays if each is not None))
+    def arrays(self) -> list[Tensor]:
+        graph = (self.edge_index, self.edge_weight)
+        return [each.cpu().double() for each in graph if each is not None]
 
     def _draw_start(self, seed: int, names: Collection[str]) -> None:
         generator = torch.Generator().manual_seed(seed)

@@ -10,7 +10,6 @@ from torch_geometric.data import Data
 
 from pyg_csc._store.descriptions import (
     Description,
-    checksum,
     config_of,
     construct,
     describe,
@@ -199,9 +198,9 @@ class LGAL(TableModel):
         if self.negatives.num_nodes != len(self.keys):
             raise ValueError(f'the negatives must have {len(self.keys)} nodes: build a new model')
 
-    def data_checksum(self) -> int:
+    def arrays(self) -> list[Any]:
         pairs = [] if self.cannot_link is None else [self.cannot_link.cpu().double()]
-        return checksum(*pairs, *self.samples.arrays())
+        return [*pairs, *super().arrays()]
 
     def _replaceable(self) -> tuple[str, ...]:
         return () if self._is_pretrained else super()._replaceable()
@@ -216,7 +215,7 @@ class LGAL(TableModel):
                 'one with that, or use csc.load_model'
             )
         super().adopt(description, path)
-        self.target_share = description.get('target_share', 0.0)  # Format 1 had none.
+        self.target_share = description.get('target_share', self.target_share)
 
     def reset_parameters(self) -> None:
         """Draws the tables and the aggregator's parameters anew, from torch's generator."""

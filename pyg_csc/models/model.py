@@ -1,14 +1,13 @@
 """What every model that ``fit`` takes has in common."""
 
-from collections.abc import Collection
-from typing import Any, NamedTuple, Self
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.parameter import is_lazy
 
-from pyg_csc._store.descriptions import Configurable, Description, checksum, describe, digest
+from pyg_csc._store.descriptions import Configurable, checksum
 from pyg_csc._utils.seeds import peek_seed
 from pyg_csc.data import Embeddings, Vocab
 
@@ -23,6 +22,7 @@ class Schedule(NamedTuple):
     batch_size: int = 1
     warm_up: float = 0.0  # The part of a run in which the rate rises.
     sparse: bool = True  # Whether a step reads only a few rows of the tables.
+    overshoot: float = 1.0  # A factor on how far the loss may rise early in a sound run.
     num_blocks: int = 1  # In an epoch.
     block_share: float = 1.0  # The part of an epoch that a full block is.
 
@@ -38,8 +38,7 @@ class Model(Configurable, torch.nn.Module):
     last_run: Any = None
     notes: dict[str, Any] | None = None  # For the file: how the command read the model's input.
     origin = 0  # A checksum of the parameters of the model that this one extends.
-    num_frozen = 0  # So many first rows stay as they are.
-    overshoot = 1.0  # A factor on how far the loss may rise in the first epochs of a sound run.
+    num_frozen = 0  # The number of frozen leading rows.
     _untouched: dict[str, int] | None = None
 
     @property
@@ -56,24 +55,9 @@ class Model(Configurable, torch.nn.Module):
     def check(self) -> None:
         """Raises unless it can be trained. Parts may have been swapped since it was built."""
 
-    def sample_loss(self, batch_size: int, seed: int) -> Tensor | None:
-        """The loss of a batch that the seed picks, or None if there is no example."""
-        return self()
-
-    def identity(self) -> Description:
-        """What must be the same, to go on with a run."""
-        facts = {'extends': self.origin, 'num_frozen': self.num_frozen}
-        return (
-            digest(describe(self, is_whole=False)) | facts | {'data_checksum': self.data_checksum()}
-        )
-
-    def data_checksum(self) -> int:
-        """Of the data that ``config()`` leaves out."""
-        return checksum()
-
-    def parameter_groups(self) -> list[tuple[dict[str, Parameter], float]]:
-        """The parameters by name, in groups with their share of the learning rate."""
-        return [(dict(self.named_parameters()), 1.0)]
+    def arrays(self) -> Sequence[Any]:
+        """The data that ``config()`` leaves out. A run can only be resumed on the same."""
+        return []
 
     @torch.no_grad()
     def start(self, names: Collection[str]) -> None:
@@ -111,19 +95,6 @@ class Model(Configurable, torch.nn.Module):
     def too_few_examples_message(self, epochs: int) -> str | None:
         """Why the model has too few examples to learn from, if it has, with the remedy."""
         return None
-
-    def stored(self) -> dict[str, Any]:
-        return super().stored() | {'notes': self.notes}
-
-    @classmethod
-    def restored(cls, stored: dict[str, Any]) -> Self:
-        notes = stored.pop('notes')
-        model = super().restored(stored)
-        model.notes = notes
-        return model
-
-    def adopt(self, description: Description, path: object) -> None:
-        """Takes over what the weights in a file depend on. Format 1 describes next to nothing."""
 
 
 def _fingerprint(parameter: Parameter) -> int:

@@ -12,14 +12,11 @@ from pyg_csc._store.descriptions import Description, checksum, within
 from pyg_csc.data import Embeddings, Vocab
 from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.loader import Samples
-from pyg_csc.loader.batches import BatchLoader
 from pyg_csc.loader.extension import extend_samples
-from pyg_csc.loader.text import OfCorpus
 from pyg_csc.models.model import Model, Schedule
 from pyg_csc.nn.tables import freeze_rows, grow_rows, is_plain
 
 _TABLES = ('embedding', 'target_embedding')
-_MAX_BLOCKS = 64  # That are drawn to find an example: thinning may leave some empty.
 
 
 class TableModel(Model):
@@ -34,7 +31,7 @@ class TableModel(Model):
     embedding_dim: int
     embedding: Embedding
     target_embedding: Embedding
-    _first_centre: Tensor | None = None  # That of the model which this one extends.
+    _first_centre: Tensor | None = None  # The mean vector of the model that this one extends.
     _gradient_hooks: Sequence[Any] = ()
 
     @property
@@ -52,23 +49,12 @@ class TableModel(Model):
         """Batches for :meth:`forward`: see :meth:`pyg_csc.loader.Samples.loader`."""
         return self.samples.loader(batch_size, shuffle, **kwargs)
 
-    def run_loader(self, batch_size: int, seed: int) -> BatchLoader:
-        """The batches of a run, whose blocks can be asked for by number."""
-        options: Any = {
-            'seed': seed,
-            'attributes': False,
-            'pin_memory': self.embedding.weight.is_cuda,
-        }
-        loader: Any = self.loader(batch_size, True, **options)
-        is_wrapped = not hasattr(loader, 'blocks')  # By an override.
-        return self.samples.loader(batch_size, True, **options) if is_wrapped else loader
-
     def embeddings(self) -> Embeddings:
         """A copy of the vectors as they stand, with their keys."""
         rows = self.samples.result_rows()
         vectors, centre = self._vectors_and_centre(rows)
         keys = self.keys if rows is None else [self.keys[i] for i in rows.tolist()]
-        make = Embeddings if isinstance(self.samples, OfCorpus) else of_nodes
+        make = of_nodes if self.samples.has_graph_order else Embeddings
         return make(keys, vectors if centre is None else vectors.sub_(centre))
 
     def _vectors(self) -> tuple[Tensor, float]:
@@ -77,7 +63,7 @@ class TableModel(Model):
 
     def _vectors_and_centre(self, rows: Any) -> tuple[Tensor, Tensor | None]:
         vectors, share = self._vectors()
-        if rows is not None:  # What all have in common would rule.
+        if rows is not None:  # Uncentred, these vectors would all point one way.
             vectors, share = vectors[rows], 1.0
         if not share:
             return vectors, None
@@ -121,11 +107,11 @@ class TableModel(Model):
         return model
 
     def _node_parameters(self) -> dict[Any, bool]:
-        """Those with a row for each node, and whether they rise with the log of its count."""
+        """The parameters with a row for each node, and whether each is a bias for its count."""
         return dict.fromkeys((table.weight for table in self.tables()), False)
 
     def _loose_parameters(self) -> list[Parameter]:
-        """Those that a new node makes void. They start anew, and are never frozen."""
+        """The parameters that a new node invalidates. They start anew, and are never frozen."""
         return []
 
     def _grow(self, neighbors: csr_array) -> None:
@@ -165,21 +151,16 @@ class TableModel(Model):
         return Schedule(epochs, lr, batch_size, num_blocks=size, block_share=share)
 
     def tables(self) -> list[Embedding]:
-        """Those of contexts and of targets; then any other two, of one width."""
+        """The tables of contexts and of targets, and then any other two, which have one width."""
         return [self.embedding, self.target_embedding]
 
     def num_examples(self, batch: Data) -> int:
         """How many terms :meth:`forward` takes the mean of."""
         return batch.batch_size
 
-    def sample_loss(self, batch_size: int, seed: int) -> Tensor | None:
-        loader = self.run_loader(batch_size, seed)
-        for number in range(_MAX_BLOCKS):
-            block = loader.blocks[divmod(number, self.samples.num_blocks)]
-            if block.size:
-                batch = loader.batch(block, 0, min(batch_size, block.size))
-                return self(batch.to(self.embedding.weight.device).update({'is_stars': True}))
-        return None
+    def parameter_groups(self) -> list[tuple[dict[str, Parameter], float]]:
+        """The parameters by name, in groups with their share of the learning rate."""
+        return [(dict(self.named_parameters()), 1.0)]
 
     def check(self) -> None:
         self.samples.check()
@@ -191,8 +172,8 @@ class TableModel(Model):
     def too_few_examples_message(self, epochs: int) -> str | None:
         return None if self.origin else self.samples.too_few_examples_message(epochs)
 
-    def data_checksum(self) -> int:
-        return checksum(*self.samples.arrays())
+    def arrays(self) -> Sequence[Any]:
+        return self.samples.arrays()
 
     def stored(self) -> dict[str, Any]:
         """With any table that the user has put in the place of a plain one."""
@@ -220,4 +201,4 @@ class TableModel(Model):
         self.samples.adopt(within(description, 'samples.'), path)
         self._first_centre = description.get('centre')
         if not self.samples.has_data:
-            self._freeze(description['num_frozen'])
+            self._freeze(description.get('num_frozen', 0))

@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 _BETA1, _BETA2, _EPS = 0.9, 0.999, 1e-8
+_OPTIONS: dict[str, Any] = {'beta1': _BETA1, 'beta2': _BETA2, 'eps': _EPS, 'weight_decay': 0}
+_OPTIONS |= {'fused': True, 'amsgrad': False, 'maximize': False}
 
 
 @torch.no_grad()
@@ -36,25 +38,7 @@ def adam_step(
             dense.append((parameter, grad.contiguous(), *own))
     if dense:
         weights, grads, means, squares, steps = map(list, zip(*dense, strict=True))
-        settings: dict[str, Any] = {
-            'beta1': _BETA1,
-            'beta2': _BETA2,
-            'eps': _EPS,
-            'lr': lr,
-            'weight_decay': 0,
-        }
-        adam(
-            weights,
-            grads,
-            means,
-            squares,
-            [],
-            steps,
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-            **settings,
-        )
+        adam(weights, grads, means, squares, [], steps, lr=lr, **_OPTIONS)
 
 
 def _move_rows(

@@ -1,15 +1,18 @@
 """Where a training run stands: all that is needed, with the model, to go on with it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from torch import Tensor
-from torch.nn import Module
 
+from pyg_csc._store.container import FORMATS, or_damaged
+from pyg_csc._store.model_file import ModelFile
 from pyg_csc._utils.checks import check_int
 
 _FINAL_LR = 1e-4  # As a share of the first.
+_NOT_IN_JSON = ('state', 'is_stopped', 'shares_negatives', 'kept_defaults')
 
 
 @dataclass
@@ -28,27 +31,31 @@ class Run:
     num_examples: int = 0
     losses: list[float] = field(default_factory=list)
     first_loss: float | None = None  # Of a few examples, before the first step.
-    format: int = 3  # Of the release that began it.
+    format: int = FORMATS['model']  # That it began in. It is kept for _store, which alone reads it.
     bytes_exchanged: int = 0  # By the compiled backend, between processes.
     state: dict[str, Tensor] = field(default_factory=dict)  # The optimiser's.
     is_stopped: bool = False  # By a signal.
+    shares_negatives: bool = True  # Whether the compiled backend may give targets the same ones.
+    kept_defaults: tuple[str, ...] = ('seed',)  # Settings that resuming keeps if they are left out.
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any], state: dict[str, Tensor]) -> Self:
-        """Raises ``TypeError`` or ``ValueError`` if it is no run."""
-        run = cls(**stored, state={key: value.clone() for key, value in state.items()})
-        run.config, run.lr, run.loss_sum = dict(run.config), float(run.lr), float(run.loss_sum)
-        run.losses = [math.nan if loss is None else float(loss) for loss in run.losses]
-        for each in fields(run):
-            if each.type is int:
-                check_int(each.name, getattr(run, each.name), 0)
-        run.first_loss = None if run.first_loss is None else float(run.first_loss)
-        check_int('block', run.block, 0, run.num_blocks)
+    def from_file(cls, file: ModelFile) -> Self | None:
+        if not file.run:
+            return None
+        with or_damaged(file.path, 'model'):
+            run = cls(**file.run, state=file.optimizer)
+            run.config, run.lr, run.loss_sum = dict(run.config), float(run.lr), float(run.loss_sum)
+            run.losses = [math.nan if loss is None else float(loss) for loss in run.losses]
+            run.first_loss = None if run.first_loss is None else float(run.first_loss)
+            for each in fields(run):
+                if each.type is int:
+                    check_int(each.name, getattr(run, each.name), 0)
+            check_int('block', run.block, 0, run.num_blocks)
         return run
 
     def to_json(self) -> dict[str, Any]:
-        """All but the optimiser's state. JSON has no NaN, the loss of an epoch without examples."""
-        stored = {k: v for k, v in vars(self).items() if k not in ('state', 'is_stopped')}
+        """JSON has no NaN, which is the loss of an epoch without examples."""
+        stored = {k: v for k, v in vars(self).items() if k not in _NOT_IN_JSON}
         return stored | {'losses': [None if math.isnan(loss) else loss for loss in self.losses]}
 
     @property
@@ -61,8 +68,8 @@ class Run:
         own = {name: getattr(self, name) for name in names}
         return self.config | own | {'num_blocks': self.num_blocks}
 
-    def check_parameters(self, model: Module) -> None:
-        for parameter in model.parameters():
+    def check_parameters(self, parameters: Iterable[Tensor]) -> None:
+        for parameter in parameters:
             if parameter.numel():
                 self.check_finite(*map(float, parameter.detach().aminmax()))
 

@@ -18,33 +18,15 @@ _MIN_MERGES = 8  # In an epoch, if it has enough blocks.
 
 
 class Trained(NamedTuple):
-    """What came of a block."""
+    """The result of a block."""
 
     loss: float
     num_examples: int
     ids: Sequence[ndarray]  # Of the rows that it changed.
 
 
-def train_blocks(
-    run: Run,
-    cluster: Cluster,
-    train: Callable[[int, tuple[float, float]], Trained],
-    replica: Callable[[], Replica],
-) -> Iterator[None]:
-    """Runs the rest of an epoch, and pauses often. Once closed, no block is under way.
-
-    ``train`` takes a block's number, and the learning rates at its start and end.
-    """
-
-    def at_rate(block: int) -> Trained:
-        return train(block, run.lr_between(block))
-
-    return (
-        _alone(run, at_rate) if cluster.size == 1 else _together(run, cluster, at_rate, replica())
-    )
-
-
-def _alone(run: Run, train: Callable[[int], Trained]) -> Iterator[None]:
+def train_alone(run: Run, train: Callable[[int], Trained]) -> Iterator[None]:
+    """Runs the rest of an epoch, and pauses after each block. Once closed, none is under way."""
     threads = torch.get_num_threads()
     queued: deque[Future[tuple]] = deque()
     with ThreadPoolExecutor(threads) as pool:
@@ -64,10 +46,10 @@ def _alone(run: Run, train: Callable[[int], Trained]) -> Iterator[None]:
                     run.finish_block(*future.result())
 
 
-def _together(
+def train_together(
     run: Run, cluster: Cluster, train: Callable[[int], Trained], replica: Replica
 ) -> Iterator[None]:
-    """Rank r takes every block whose number leaves r. One with none left still joins each merge.
+    """Rank r takes the blocks that are r modulo the ranks. One with none still joins each merge.
 
     What one round has changed travels during the next. When this ends or is closed, which all ranks
     do at the same round, they have the same tables.

@@ -12,8 +12,15 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
 from pyg_csc._counts.grams import tokens_of
-from pyg_csc._store.container import damaged, restore, store
-from pyg_csc._store.descriptions import Configurable, build, checksum, describe, name_of
+from pyg_csc._store.container import or_damaged, restore, store
+from pyg_csc._store.descriptions import (
+    Configurable,
+    build,
+    checksum,
+    describe,
+    name_of,
+    split_tensors,
+)
 from pyg_csc._utils.files import PathLike
 from pyg_csc.data import Codebook, Embeddings
 from pyg_csc.data.vocab import pack, unpack
@@ -30,24 +37,19 @@ class Fitted(Configurable, BaseTransform):
 
     def save(self, path: PathLike) -> None:
         """Writes the settings, and what was fitted, to a safetensors file."""
-        description = describe(self)
-        tensors = {k: each.clone() for k, each in description.items() if isinstance(each, Tensor)}
-        rest = {key: each for key, each in description.items() if key not in tensors}
-        store(path, 'transform', tensors, description=rest)
+        description, tensors = split_tensors(describe(self))
+        store(path, 'transform', tensors, description=description)
 
     @classmethod
     def load(cls, path: PathLike, parts: Iterable[Any] = ()) -> Self:
         """Reads what :meth:`save` wrote. A tokenizer that is a function goes in ``parts``."""
         tensors, fields = restore(path, 'transform')
         known = {name_of(part): part for part in (cls, Codebook, *parts)}
-        try:
-            if (name := fields['description']['class']) != cls.__name__:
-                raise ValueError(f'it holds a {name}: use {name}.load')
-            return build(fields['description'] | tensors, known)
-        except (AttributeError, IndexError, KeyError, TypeError):
-            raise damaged(path, 'transform') from None
-        except ValueError as error:
-            raise ValueError(f'{path}: {error}') from None
+        with or_damaged(path, 'transform'):
+            name, description = fields['description']['class'], fields['description'] | tensors
+        if name != cls.__name__:
+            raise ValueError(f'{path}: it holds a {name}: use {name}.load')
+        return build(description, known, path, 'transform')
 
     def stored(self) -> dict[str, Any]:
         found = self.config() | {f'fitted_{key}': each for key, each in self._state.items()}

@@ -11,6 +11,7 @@ import scipy.io
 import torch
 
 import pyg_csc as csc
+from pyg_csc.train.plan import identity
 from pyg_csc.train.progress import Progress
 from tests.helpers import topic_purity, topic_sentences
 
@@ -73,7 +74,7 @@ def word_counts(corpus):
 )
 def test_the_defaults_are_those_of_the_library(run, write, monkeypatch, line, make):
     def schedule(model, epochs=None, **options):
-        started.append((model.identity(), epochs, options.get('lr'), options.get('batch_size')))
+        started.append((identity(model), epochs, options.get('lr'), options.get('batch_size')))
         return model.embeddings()
 
     text = csc.io.read_text(write(TEXT))

@@ -5,8 +5,8 @@ import torch
 
 import pyg_csc as csc
 from pyg_csc.nn.cannot_link import cannot_link_loss
-from pyg_csc.train import fused
-from pyg_csc.train.tables import padded
+from pyg_csc.train.compiled import padded
+from pyg_csc.train.fused import FusedSGD
 from tests.helpers import topic_purity, topic_sentences
 
 CORPUS = csc.data.Corpus.from_sentences(topic_sentences())
@@ -33,7 +33,9 @@ def test_one_step_of_both_backends_agrees(dim):
     torch.nn.init.normal_(model.embedding.weight, std=dim**-0.25)
     twin = copy.deepcopy(model)
     with padded(model.tables()) as tables:
-        loss = fused.repel(model, tables[0], num_examples=3, lr=0.1, seed=0)
+        loss = FusedSGD(model).repel(
+            tables[0], model.cannot_link.numpy(), num_examples=3, lr=0.1, seed=0
+        )
     expected = (
         3 * 0.25 * cannot_link_loss(twin.embedding, twin.cannot_link, twin.similarity, twin.loss)
     )

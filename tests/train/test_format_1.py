@@ -47,6 +47,15 @@ def test_the_same_program_ends_where_the_release_did(name, tmp_path):
     torch.testing.assert_close(emb.vectors, expected, atol=2e-3, rtol=0)
 
 
+def test_patches_stay_scattered_when_the_run_is_saved_again(tmp_path):
+    make, file = RUNS['vit'][0], shutil.copy(STORED / 'vit.safetensors', tmp_path)
+    unbroken = csc.fit(csc.load(make(), file), resume=True)
+    csc.fit(make(), callback=lambda *_: True, checkpoint=file, resume=True)
+    model = make()
+    assert torch.equal(csc.fit(model, checkpoint=file, resume=True).vectors, unbroken.vectors)
+    assert not model.samples.blockwise
+
+
 def test_other_images_for_a_file_without_a_codebook_need_that_of_its_training():
     def load(**codebook):
         model = csc.presets.vit(IMAGES[1:], 4, num_layers=1, **codebook)

@@ -13,8 +13,8 @@ from pyg_csc._numba.attention import ATTENTION_RATE
 from pyg_csc.loader import Neighbors
 from pyg_csc.loader.contexts import Contexts
 from pyg_csc.models import LGAL
-from pyg_csc.train import fused
-from pyg_csc.train.tables import padded
+from pyg_csc.train.compiled import padded
+from pyg_csc.train.fused import FusedSGD
 from tests.helpers import path, to_data
 
 
@@ -26,8 +26,8 @@ def block(target, sizes, context, weight=None):
 
 def fused_steps(model, contexts, negative, lr):
     with padded(model.tables()) as tables:
-        ready = fused.as_block(model, contexts, None if negative is None else np.int32(negative))
-        return fused.step(model, tables, ready, (lr, lr))[0]
+        ready = FusedSGD(model).as_block(contexts, None if negative is None else np.int32(negative))
+        return FusedSGD(model).step(tables, ready, (lr, lr))[0]
 
 
 def torch_steps(model, contexts, negative, lr):
@@ -133,11 +133,11 @@ def test_shared_negatives_keep_their_distribution_and_lie_apart():
     samples = csc.loader.Neighbors(Data(edge_index=torch.arange(30_000).view(2, -1)))
     model = LGAL(samples, negatives=csc.sampler.UnigramNegatives(count, 5, 1), embedding_dim=2)
     target = np.zeros(10_001, np.int32)
-    rows = fused.draw_negatives(model, target, 0)
+    rows = FusedSGD(model).draw_negatives(target, 0)
     assert rows.shape == (10_001, 5)
     assert (rows == 0).mean() == pytest.approx(0.5, abs=0.03)
     assert np.array_equal(rows[:32], rows[32:64])
     assert (rows[1:] == rows[:-1]).all(axis=1).mean() < 0.01
-    assert fused.draw_negatives(model, target[:0], 0).shape == (0, 5)
-    unshared = fused.draw_negatives(model, target, 0, may_share=False)
+    assert FusedSGD(model).draw_negatives(target[:0], 0).shape == (0, 5)
+    unshared = FusedSGD(model).draw_negatives(target, 0, may_share=False)
     assert np.array_equal(unshared, model.negatives.draw_compiled(target, 0))

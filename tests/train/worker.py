@@ -34,7 +34,7 @@ def report(content):
 
 
 def shards():
-    found, original = {}, threads._together
+    found, original = {}, threads.train_together
     runs = {
         'numba': (word2vec(), {}),
         'torch': (word2vec(), {'backend': 'torch', 'batch_size': 100, 'lr': 0.05}),
@@ -50,7 +50,7 @@ def shards():
                 run, cluster, lambda b: blocks.append([run.epoch, b]) or train(b), replica
             )
 
-        threads._together = spy
+        threads.train_together = spy
         if name == 'torch':
             model.register_forward_pre_hook(
                 lambda own, given, sizes=sizes: sizes.append(given[0].batch_size * own.training)
@@ -64,7 +64,7 @@ def shards():
             'vectors': emb.vectors.tolist(),
             'losses': emb.losses,
         }
-    threads._together = original
+    threads.train_together = original
     try:
         csc.fit(word2vec(), 1 + RANK)
     except ValueError as error:
