@@ -10,7 +10,7 @@ from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.files import PathLike
 from pyg_csc.data.images import as_images, to_patches
 
-_MAX_SAMPLE = 50_000  # Patches that k-means sees.
+_MAX_SAMPLE = 50_000  # The most patches that k-means sees.
 
 
 class Codebook(Configurable):

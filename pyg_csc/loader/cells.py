@@ -69,7 +69,7 @@ class Cells(Samples):
     def arrays(self) -> list[ndarray]:
         return [self.matrix.indptr.astype(np.int64), self.matrix.indices, self.matrix.data]
 
-    def units_near(self, is_new: ndarray, edges: csr_array | None) -> ndarray:
+    def units_near(self, is_new: ndarray, adjacency: csr_array | None) -> ndarray:
         has_new = is_new.repeat(np.diff(self.matrix.indptr)) | is_new[self.matrix.indices]
         return np.flatnonzero(
             np.logical_or.reduceat(has_new, np.arange(0, len(has_new), cells.RUN))

@@ -88,8 +88,14 @@ def _end_to_end(rows: Any) -> tuple[ndarray, ndarray]:
     return np.cumsum([0, *map(len, rows)]), np.concatenate(filled)
 
 
+def rows_and_places(sizes: ndarray) -> tuple[ndarray, ndarray]:
+    """For rows of these sizes, laid end to end: each element's row, and its place in that row."""
+    row = np.arange(len(sizes)).repeat(sizes)
+    return row, np.arange(len(row)) - (sizes.cumsum() - sizes)[row]
+
+
 def elements_of(ptr: ndarray, index: ndarray) -> tuple[ndarray, ndarray]:
-    """For some rows of a compressed matrix: their offsets alone, and where their elements are."""
+    """For some rows of a CSR matrix: their own offsets, and the indices of their elements."""
     size = ptr[index + 1] - ptr[index]
     own = np.r_[0, size.cumsum()]
     return own, np.repeat(ptr[index] - own[:-1], size) + np.arange(own[-1])

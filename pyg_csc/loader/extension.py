@@ -14,7 +14,7 @@ from pyg_csc.data.typed import flattened
 from pyg_csc.data.vocab import union
 from pyg_csc.loader.samples import Renumbering, Samples
 
-_MAX_EPOCHS = 8  # That are drawn to find neighbours: subsampling may drop a word from some.
+_MAX_EPOCHS = 8  # The most that are drawn to find neighbours: subsampling may drop a word.
 
 
 def extend_samples(known: Samples, data: Any, only_new: bool) -> tuple[Samples, csr_array]:
@@ -33,14 +33,14 @@ def extend_samples(known: Samples, data: Any, only_new: bool) -> tuple[Samples, 
     vars(source)['count'] = count[rows]
 
     is_graph = isinstance(data, Data) and data.num_nodes == source.num_nodes
-    edges = weighted_adjacency(data) if is_graph else None
+    adjacency = weighted_adjacency(data) if is_graph else None
     whole = Renumbering(source, rows.astype(np.int32))
-    new = whole._replace(units=source.units_near(is_new, edges), num_known=known.num_nodes)
+    new = whole._replace(units=source.units_near(is_new, adjacency), num_known=known.num_nodes)
     near = source.renumbered(keys, count, new)
-    if edges is None:
+    if adjacency is None:
         neighbors = _drawn_neighbors(near, known.num_nodes)
     else:
-        neighbors = graph_neighbors(edges, rows, known.num_nodes, len(keys))
+        neighbors = graph_neighbors(adjacency, rows, known.num_nodes, len(keys))
     return (near if only_new else source.renumbered(keys, count, whole)), neighbors
 
 
@@ -56,9 +56,9 @@ def joined_keys(known: Vocab, others: Vocab) -> tuple[Vocab, ndarray]:
     return keys, rows
 
 
-def graph_neighbors(edges: csr_array, rows: ndarray, num_known: int, size: int) -> csr_array:
-    """In either direction."""
-    pairs = edges.tocoo()
+def graph_neighbors(adjacency: csr_array, rows: ndarray, num_known: int, size: int) -> csr_array:
+    """For each new key, the weights of its edges in either direction."""
+    pairs = adjacency.tocoo()
     return _of_new(rows[pairs.row], rows[pairs.col], pairs.data, num_known, size)
 
 

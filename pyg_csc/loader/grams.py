@@ -13,11 +13,11 @@ from pyg_csc._numba import alias
 from pyg_csc._utils.checks import check_int, checked
 from pyg_csc.data import Corpus
 from pyg_csc.data.vocab import node_keys
-from pyg_csc.loader.contexts import Contexts, elements_of
+from pyg_csc.loader.contexts import Contexts, elements_of, rows_and_places
 from pyg_csc.loader.samples import Samples
 from pyg_csc.loader.windows import Windows
 
-_MOST = 100  # Examples in an epoch, for each edge.
+_MAX_PER_EDGE = 100  # The most examples that an epoch has for each edge.
 
 
 class GramWindows(Windows):
@@ -52,8 +52,7 @@ class GramWindows(Windows):
         depth = self.gram_depth
         skipped = np.random.default_rng(seed).integers(depth, size=len(target))
         amount = -(-(np.diff(ptr) + skipped) // depth)
-        owner = np.arange(len(target)).repeat(amount)
-        number = np.arange(len(owner)) - (amount.cumsum() - amount)[owner]
+        owner, number = rows_and_places(amount)
         start = ptr[owner] + (number * depth - skipped[owner]).clip(0)
         return Contexts(target[owner], np.r_[start, ptr[-1]], context)
 
@@ -90,7 +89,7 @@ class GramEdges(Samples):
         weight = edges.data.astype(np.float64)
         self._gram, self._target = edges.row, edges.col.astype(np.int32)
         self._table = alias.build(weight / weight.sum())
-        super().__init__(row, int(np.clip(weight.sum(), edges.nnz, _MOST * edges.nnz)))
+        super().__init__(row, int(np.clip(weight.sum(), edges.nnz, _MAX_PER_EDGE * edges.nnz)))
         self.count = torch.from_numpy(np.bincount(self._target, weight, len(row)))
 
     def default_epochs(self, context: str) -> int:

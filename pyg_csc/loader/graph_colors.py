@@ -7,7 +7,7 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 
 from pyg_csc._utils.checks import check_choice, check_int, check_share, read_only
-from pyg_csc.loader.contexts import Contexts
+from pyg_csc.loader.contexts import Contexts, rows_and_places
 from pyg_csc.loader.samples import Samples
 from pyg_csc.loader.windows import keep_probability
 from pyg_csc.wl.collection import collect
@@ -15,7 +15,7 @@ from pyg_csc.wl.hashes import hashed_rounds
 from pyg_csc.wl.refinement import DIRECTIONS
 
 _PREFIX = 'wl:'  # Of a colour's key.
-_SHARED = 16  # Graphs in a context.
+_SHARED = 16  # The most graphs in one context.
 _UNIT_SIZE = 256  # Overstated, so that even a small epoch has blocks for all threads.
 _PRIME = 2_654_435_761
 
@@ -117,13 +117,15 @@ class GraphColors(Samples):
         start, count = self._ptr[color], self._ptr[color + 1] - self._ptr[color]
         done = (units - self._first_unit[color]) * _SHARED
         size = np.minimum(self._drawn[color] - done, _SHARED)
-        ptr = np.r_[0, size.cumsum()]
-        place = (done - ptr[:-1]).repeat(size) + np.arange(ptr[-1])
+        unit, place = rows_and_places(size)
+        place += done[unit]
         # Steps of a prime visit each of a colour's nodes once, and in no order of their graphs.
-        total = count.repeat(size).astype(np.uint64)
+        total = count[unit].astype(np.uint64)
         place = ((place.astype(np.uint64) * _PRIME + epoch_seed % _PRIME) % total).astype(np.int64)
-        context = self._graph[start.repeat(size) + place].astype(np.int32, copy=False)
-        return Contexts((self._num_graphs + color).astype(np.int32), ptr, context)
+        context = self._graph[start[unit] + place].astype(np.int32, copy=False)
+        return Contexts(
+            (self._num_graphs + color).astype(np.int32), np.r_[0, size.cumsum()], context
+        )
 
 
 def _check_shared(kept: csr_array, shared: csr_array, num_nodes: torch.Tensor) -> None:

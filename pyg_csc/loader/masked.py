@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy import ndarray
+from numpy.random import Generator
 from torch import Tensor
 
 from pyg_csc._utils.checks import check_int, check_positive, check_type, checked, read_only
@@ -16,7 +17,7 @@ from pyg_csc.data import Codebook, Corpus, Vocab
 from pyg_csc.data.corpus import as_tokens
 from pyg_csc.data.images import as_images
 from pyg_csc.io.tokenizers import resolve_tokenizer
-from pyg_csc.loader.contexts import elements_of
+from pyg_csc.loader.contexts import elements_of, rows_and_places
 from pyg_csc.loader.samples import Samples
 from pyg_csc.loader.sequences import Sequences
 from pyg_csc.loader.text import OfCorpus
@@ -54,9 +55,9 @@ class Masked(Samples):
         length = np.diff(block.ptr)
         amount = np.maximum((length * self.mask_rate + random.random(len(length))).astype(int), 1)
         owner = np.repeat(np.arange(len(length)), length)
-        return block._replace(is_masked=self._turns(block, owner, random) < amount[owner])
+        return block._replace(is_masked=self._masking_ranks(block, owner, random) < amount[owner])
 
-    def _turns(self, block: Sequences, owner: ndarray, random: np.random.Generator) -> ndarray:
+    def _masking_ranks(self, block: Sequences, owner: ndarray, random: Generator) -> ndarray:
         """For each token, from 0, its place in the order in which its sequence is masked."""
         return np.lexsort((random.random(len(owner)), owner)) - block.ptr[owner]
 
@@ -111,7 +112,7 @@ class Sentences(OfCorpus, Masked):
         samples._tokenize = resolve_tokenizer(samples.tokenizer)
         return samples
 
-    def units_near(self, is_new: ndarray, edges: Any) -> ndarray:
+    def units_near(self, is_new: ndarray, adjacency: Any) -> ndarray:
         return np.unique(np.searchsorted(self._ptr, self._places_of(is_new), side='right') - 1)
 
     def _sequences(self, units: ndarray) -> Sequences:
@@ -216,14 +217,13 @@ class Patches(Masked):
     def _sequences(self, units: ndarray) -> Sequences:
         return self._all.take(units)
 
-    def _turns(self, block: Sequences, owner: ndarray, random: np.random.Generator) -> ndarray:
+    def _masking_ranks(self, block: Sequences, owner: ndarray, random: Generator) -> ndarray:
         if not self.blockwise:
-            return super()._turns(block, owner, random)
+            return super()._masking_ranks(block, owner, random)
         centre = block.position[block.ptr[:-1] + random.integers(np.diff(block.ptr))]
         distance = np.linalg.norm(block.position - centre[owner], axis=1)
-        return (
-            np.lexsort((distance + random.random(len(owner)), owner)).argsort() - block.ptr[owner]
-        )
+        order = np.lexsort((distance + random.random(len(owner)), owner))
+        return order.argsort() - block.ptr[owner]
 
     def to_sequences(self, inputs: Any) -> Encoded:
         tiles, nodes, end = [], [], 0
@@ -244,11 +244,10 @@ def _cut(offsets: ndarray, longest: int) -> ndarray:
     """The offsets of each line's equal parts. An empty line has none."""
     length = np.diff(offsets)
     parts = -(-length // longest)
-    line = np.repeat(np.arange(len(length)), parts)
-    number = np.arange(len(line)) - (parts.cumsum() - parts)[line]
+    line, number = rows_and_places(parts)
     return np.r_[offsets[line] + length[line] * number // parts[line], offsets[-1]]
 
 
 def _lines(ptr: ndarray, token: ndarray) -> Sequences:
-    position = np.arange(len(token)) - np.repeat(ptr[:-1], np.diff(ptr))
+    _, position = rows_and_places(np.diff(ptr))
     return Sequences(ptr, token, position[:, None], np.zeros(len(token), bool))

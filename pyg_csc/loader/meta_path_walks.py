@@ -114,7 +114,7 @@ class MetaPathWalks(Walks):
     def config(self) -> dict[str, Any]:
         return {key: each for key, each in super().config().items() if key not in ('p', 'q')}
 
-    def units_near(self, is_new: ndarray, edges: Any) -> None:  # type: ignore[override]
+    def units_near(self, is_new: ndarray, adjacency: Any) -> None:  # type: ignore[override]
         return None
 
 

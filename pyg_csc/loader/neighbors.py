@@ -80,8 +80,8 @@ class Neighbors(Samples):
     def arrays(self) -> list[ndarray]:
         return list(self._graph)
 
-    def units_near(self, is_new: ndarray, edges: Any) -> ndarray:
-        is_near = is_new | (is_new @ edges > 0)
+    def units_near(self, is_new: ndarray, adjacency: Any) -> ndarray:
+        is_near = is_new | (is_new @ adjacency > 0)
         return np.tile(np.flatnonzero(is_near[self._targets]), self.contexts_per_node)
 
     def draw(self, units: ndarray, seed: int, epoch_seed: int) -> Contexts:

@@ -31,7 +31,7 @@ from pyg_csc.loader.contexts import Contexts
 
 # Context elements in a block: about 20 ms of compiled training, and 1 MB.
 _BLOCK = 1 << 18
-_ENOUGH = 250  # Examples of a node in a run.
+_ENOUGH = 250  # The number of examples of each node that a run has by default.
 
 
 class Samples(Configurable, ABC):
@@ -68,7 +68,7 @@ class Samples(Configurable, ABC):
     is_one_hop = False  # Whether a context holds only its target's neighbours.
     has_sequences = False  # Whether a batch has sequences, in place of stars.
     has_graph_order = True  # Whether key i is the name of a graph's node i.
-    tokenizer: Any = None  # Of text, as resolve_tokenizer takes it.
+    tokenizer: Any = None  # For samples of text, in a form that resolve_tokenizer takes.
     _loaded_config: dict[str, Any] | None = None  # If these came from a file, and have no data.
     _renumbering: 'Renumbering | None' = None  # If these extend a model.
 
@@ -167,7 +167,7 @@ class Samples(Configurable, ABC):
         return None
 
     def _on(self, data: Any) -> Self:
-        """Samples with these settings, of other data."""
+        """Samples with the same settings, on other data."""
         kind, settings = type(self), self.settings()
         if lost := lost_arguments(self, settings):
             raise ValueError(
@@ -184,8 +184,8 @@ class Samples(Configurable, ABC):
         other.carried = self.carried and self.carried.renumbered(how.rows, len(keys))
         return other
 
-    def units_near(self, is_new: ndarray, edges: csr_array | None) -> ndarray | None:
-        """The units with examples of some nodes, or None for all. A graph has ``edges``."""
+    def units_near(self, is_new: ndarray, adjacency: csr_array | None) -> ndarray | None:
+        """The units with examples of the new nodes, or None for all. Only a graph has a matrix."""
         return None
 
     def check(self) -> None:
@@ -257,8 +257,8 @@ class Renumbering(NamedTuple):
     """Draws from samples of new data, and gives the result the ids of a model's rows."""
 
     source: Samples
-    rows: ndarray  # Of each of the source's nodes.
-    units: ndarray | None = None  # The only ones to draw.
+    rows: ndarray  # The model's row for each of the source's nodes.
+    units: ndarray | None = None  # The only units to draw, or None for all.
     num_known: int = 0  # An example whose ids are all below it is left out.
 
     def examples(self, units: ndarray, seed: int, epoch_seed: int) -> Examples:

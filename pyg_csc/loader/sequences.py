@@ -5,7 +5,7 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc.loader.contexts import elements_of
+from pyg_csc.loader.contexts import elements_of, rows_and_places
 
 
 class Sequences(NamedTuple):
@@ -44,10 +44,10 @@ class Sequences(NamedTuple):
     def to_data(self) -> Data:
         """The masked nodes first. ``batch`` names each node's sequence, in place of any edges."""
         order = np.argsort(~self.is_masked, kind='stable')
-        owner = np.repeat(np.arange(self.size), np.diff(self.ptr))
+        owner, place = rows_and_places(np.diff(self.ptr))
         n_id, pos, batch, slot = (
             torch.from_numpy(each[order].astype(np.int64))
-            for each in (self.token, self.position, owner, np.arange(len(owner)) - self.ptr[owner])
+            for each in (self.token, self.position, owner, place)
         )
         size, shape = int(self.is_masked.sum()), (self.size, int(np.diff(self.ptr).max(initial=0)))
         return Data(

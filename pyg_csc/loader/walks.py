@@ -124,12 +124,12 @@ class Walks(Samples):
     def arrays(self) -> list[ndarray]:
         return list(self.walk._graph)
 
-    def units_near(self, is_new: ndarray, edges: Any) -> ndarray:
+    def units_near(self, is_new: ndarray, adjacency: Any) -> ndarray:
         """Walks from the new nodes, and from those that lead to one but cannot be reached back."""
         new = np.flatnonzero(is_new)
-        inward, outward = edges[:, new] > 0, edges[new].T > 0
+        inward, outward = adjacency[:, new] > 0, adjacency[new].T > 0
         is_start = (inward > outward).sum(axis=1) > 0
-        is_start[new] |= np.diff(edges.indptr)[new] > 0
+        is_start[new] |= np.diff(adjacency.indptr)[new] > 0
         return np.tile(np.flatnonzero(is_start), self.walks_per_node)
 
     def draw(self, units: ndarray, seed: int, epoch_seed: int) -> Contexts:

@@ -12,9 +12,9 @@ from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.text import OfCorpus
 
 SPAN = 256  # Consecutive tokens in a unit. Windows reach across spans, but not across lines.
-_FEW = 200  # Examples in each of five epochs.
-_ENOUGH = 20_000  # Examples in a run.
-_MAX_EPOCHS = 1000  # By default.
+_FEW = 200  # A subsampled text needs more examples than this in each of five epochs.
+_ENOUGH = 20_000  # The number of examples that a run on a small text has by default.
+_MAX_EPOCHS = 1000  # The most that a run has by default.
 
 
 class Windows(OfCorpus):
@@ -88,7 +88,7 @@ class Windows(OfCorpus):
             'the epochs to the default'
         )
 
-    def units_near(self, is_new: ndarray, edges: Any) -> ndarray:
+    def units_near(self, is_new: ndarray, adjacency: Any) -> ndarray:
         places, reach = self._places_of(is_new), min(self.window, SPAN)
         near = np.r_[places - reach, places, places + reach].clip(0, self.corpus.num_tokens - 1)
         return np.unique(near // SPAN)

@@ -96,6 +96,7 @@ def non_local_means(
 
     bandwidth = float(y.max() - y.min()) / 10 or 1.0 if bandwidth is None else bandwidth
     scale = (check_positive('bandwidth', bandwidth), check_positive('sigma', sigma, or_zero=True))
+    gaussian = scale if kernel == 'gaussian' else None
     radii = (0 if given.dim() == 1 else radius, radius)
     pixel = np.pad(np.arange(y[0].numel()).reshape(y.shape[1:]), [(r, r) for r in radii], **padding)
     source = torch.from_numpy(pixel).to(y.device)
@@ -103,22 +104,14 @@ def non_local_means(
     while steps < check_int('max_iter', max_iter) and not converged:
         padded, is_real = y.flatten(1)[:, source] * (source >= 0), source >= 0
         if kernel == 'delta' and search is None and not with_center:
-            change = _toward_equals(y, padded, is_real, radii)
+            change = _exact_match_step(y, padded, is_real, radii)
         else:
-            change = _toward_likes(
-                y,
-                padded,
-                is_real,
-                radii,
-                search,
-                scale if kernel == 'gaussian' else None,
-                with_center,
-            )
+            change = _kernel_step(y, padded, is_real, radii, search, gaussian, with_center)
         y, steps, converged = y + change, steps + 1, bool(change.abs().max() <= tol)
     return Denoised(y.movedim(0, -1) if is_last else y.reshape(given.shape), steps, converged)
 
 
-def _toward_equals(y: Tensor, padded: Tensor, is_real: Tensor, radii: tuple[int, int]) -> Tensor:
+def _exact_match_step(y: Tensor, padded: Tensor, is_real: Tensor, radii: tuple[int, int]) -> Tensor:
     """The step to the mean over each class of equal patches: exactly 0 where they agree."""
     patches = torch.cat([padded, is_real[None].to(y.dtype)])
     patches = (
@@ -131,7 +124,7 @@ def _toward_equals(y: Tensor, padded: Tensor, is_real: Tensor, radii: tuple[int,
     return (mean - rest).view_as(y)
 
 
-def _toward_likes(
+def _kernel_step(
     y: Tensor,
     padded: Tensor,
     is_real: Tensor,
@@ -142,7 +135,7 @@ def _toward_likes(
 ) -> Tensor:
     """The step to the weighted mean, a shift at a time. A shift serves its opposite too."""
     total, mass, has_edge = torch.zeros_like(y), torch.ones_like(y[0]), not is_real.all()
-    around = partial(_around, radii=radii, with_center=with_center)
+    around = partial(_patch_mean, radii=radii, with_center=with_center)
     reach = [n - 1 if search is None else min(search, n - 1) for n in y.shape[1:]]
     for shift in itertools.product(*(range(-n, n + 1) for n in reach)):
         if shift <= (0, 0):
@@ -165,7 +158,7 @@ def _toward_likes(
     return total / mass
 
 
-def _around(values: Tensor, radii: tuple[int, int], with_center: bool) -> Tensor:
+def _patch_mean(values: Tensor, radii: tuple[int, int], with_center: bool) -> Tensor:
     """The mean over each whole patch."""
     sides, total = [2 * r + 1 for r in radii], values
     for axis, side in enumerate(sides):

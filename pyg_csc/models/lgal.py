@@ -1,3 +1,4 @@
+import math
 from collections.abc import Collection
 from typing import Any, Self, cast
 
@@ -24,25 +25,15 @@ from pyg_csc.loader import Samples
 from pyg_csc.loader.masked import Masked
 from pyg_csc.models.model import Schedule
 from pyg_csc.models.table_model import TableModel
-from pyg_csc.nn import (
-    Aggregator,
-    AWEAggregator,
-    DotSimilarity,
-    HierarchicalSoftmaxLoss,
-    LogisticLoss,
-    Loss,
-    MetricLoss,
-    SequenceAggregator,
-    Similarity,
-    SoftmaxLoss,
-    matching,
-)
-from pyg_csc.nn.aggregator import aggregate
+from pyg_csc.nn import HierarchicalSoftmaxLoss, Loss, SequenceAggregator, Similarity, matching
 from pyg_csc.nn.cannot_link import cannot_link_loss, check_pairs
-from pyg_csc.nn.contexts import attend, to_stars
-from pyg_csc.nn.names import Aggr, resolve_similarity
+from pyg_csc.nn.contexts import attend_all
+from pyg_csc.nn.modes import in_mode
+from pyg_csc.nn.names import Aggr, resolve_loss, resolve_similarity
+from pyg_csc.nn.scores import Scorer
 from pyg_csc.nn.tables import new_table, read_rows
-from pyg_csc.sampler import AllNegatives, Negatives
+from pyg_csc.nn.traits import declares, traits_of
+from pyg_csc.sampler import Negatives
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -126,30 +117,31 @@ class LGAL(TableModel):
         self.embedding_dim = check_int('embedding_dim', embedding_dim)
         self.context = check_choice('context', context, ('whole', 'single'))
         self.similarity = resolve_similarity(similarity)
-        self.loss = matching.resolve_loss(loss, self.similarity, samples)
+        self.loss = resolve_loss(loss, self.similarity, samples)
+        if self.loss.is_hierarchical:
+            matching.check_size('loss', self.loss.num_nodes, samples)
         self.aggr = matching.resolve_aggr(aggr, samples, self.loss, context)
         self.negatives = matching.resolve_negatives(negatives, self.loss, samples)
-        if tied and self._is_hierarchical_softmax:
+        if tied and self.loss.is_hierarchical:
             raise ValueError('a hierarchical softmax has a table of its own: leave out tied=True')
         if target_share is None:
             target_share = 0.6 if self._is_one_hop and not tied and cannot_link is None else 0.0
         self.target_share = check_positive('target_share', target_share, or_zero=True)
-        if target_share and self._is_hierarchical_softmax:
+        if target_share and self.loss.is_hierarchical:
             raise ValueError(
                 'a hierarchical softmax has no table of targets: leave out target_share'
             )
-        if bias and isinstance(self.loss, MetricLoss):
+        if bias and self.loss.score_limit < math.inf:
             raise ValueError('with a bias, scores have no highest value, as the metric loss needs')
-        self.register_buffer(
-            'cannot_link', matching.resolve_pairs(cannot_link, samples), persistent=False
-        )
+        pairs = matching.resolve_pairs(cannot_link, samples)
+        self.register_buffer('cannot_link', pairs, persistent=False)
         self.cannot_link_weight = check_positive(
             'cannot_link_weight', cannot_link_weight, or_zero=True
         )
 
         check_tables(3 - tied, samples.num_nodes, self.embedding_dim)  # The result is a copy.
-        if self._is_pretrained:
-            self.embedding, self.target_embedding, self.bias = self.aggr.pretrained_tables()
+        if pretrained := traits_of(self.aggr).pretrained:
+            self.embedding, self.target_embedding, self.bias = pretrained()
             self.embedding_dim = self.embedding.embedding_dim
         else:
             self.embedding = new_table(len(self.keys), embedding_dim, sparse)
@@ -162,13 +154,13 @@ class LGAL(TableModel):
 
     @property
     def _is_pretrained(self) -> bool:
-        return hasattr(self.aggr, 'pretrained_tables')
+        return traits_of(self.aggr).pretrained is not None
 
     @property
     def _is_one_hop(self) -> bool:
-        """Whether it factorises the adjacency matrix, which a table can fit with any noise left."""
-        kinds = tuple(map(type, (self.similarity, self.aggr, self.loss)))
-        return self.samples.is_one_hop and kinds == (DotSimilarity, Aggregator, LogisticLoss)
+        """Whether it factorises the adjacency matrix. Its tables then never unlearn their noise."""
+        parts = (self.similarity, self.aggr, self.loss)
+        return self.samples.is_one_hop and all(declares(part, 'factorizes') for part in parts)
 
     def config(self) -> dict[str, Any]:
         return super().config() | {'bias': self.bias is not None, 'sparse': self.embedding.sparse}
@@ -181,12 +173,12 @@ class LGAL(TableModel):
         return usual._replace(lr=lr, batch_size=32, warm_up=0.05, sparse=False)
 
     def tables(self) -> list[Embedding]:
-        return super().tables() + getattr(self.aggr, 'tables', list)()
+        return [*super().tables(), *traits_of(self.aggr).tables]
 
     def parameter_groups(self) -> list[tuple[dict[str, Parameter], float]]:
         rest = dict(self.named_parameters())
         own = {name: rest.pop(name) for name in list(rest) if name.startswith('aggr.')}
-        return [(rest, 1.0), (own, getattr(self.aggr, 'lr_share', lambda: 1.0)())]
+        return [(rest, 1.0), (own, traits_of(self.aggr).lr_share)]
 
     def num_examples(self, batch: Data) -> int:
         return batch.num_edges if self.context == 'single' else batch.batch_size
@@ -253,43 +245,32 @@ class LGAL(TableModel):
         """A softmax starts as the unigram model."""
         if self.bias is not None and not self._is_pretrained:
             log_count = (self.samples.count + 1).log()
-            self.bias.data.copy_(
-                (log_count - log_count.mean()) * isinstance(self.loss, SoftmaxLoss)
-            )
-
-    @property
-    def _is_hierarchical_softmax(self) -> bool:
-        return isinstance(self.loss, HierarchicalSoftmaxLoss)
+            self.bias.data.copy_((log_count - log_count.mean()) * self.loss.is_softmax)
 
     def _node_parameters(self) -> dict[Parameter, bool]:
         found = super()._node_parameters()
         if self.bias is not None:
-            found[self.bias] = isinstance(self.loss, SoftmaxLoss)
+            found[self.bias] = self.loss.is_softmax
         return found
 
     def _loose_parameters(self) -> list[Parameter]:
         """A new node changes the whole Huffman tree."""
         forks = [self.target_embedding.weight, *([] if self.bias is None else [self.bias])]
-        return forks if self._is_hierarchical_softmax else []  # type: ignore[return-value]
+        return forks if self.loss.is_hierarchical else []  # type: ignore[return-value]
 
     def _grow(self, neighbors: csr_array) -> None:
-        size = len(self.keys)
-        if self._is_pretrained and neighbors.shape[0]:
+        has_new, device = neighbors.shape[0] > 0, self.embedding.weight.device
+        if self._is_pretrained and has_new:
             raise ValueError(
                 f'a pretrained model has no token {self.keys[-1]!r}: read the text with its '
                 'tokenizer, as read_text(path, min_count=1, tokenizer=tokenizer)'
             )
         super()._grow(neighbors)
-        for parameter in self._loose_parameters() if neighbors.shape[0] else ():
-            parameter.data.zero_()
-        for name in ('negatives', 'loss') if neighbors.shape[0] else ('negatives',):
-            part, sized = getattr(self, name), {'num_nodes': size, 'count': self.samples.count}
-            config = config_of(part)
-            if config.get('node_type') is not None:
-                sized['node_type'] = self.samples.type_numbers()
-            if config.keys() & sized.keys():
-                part = construct(type(part), {k: sized.get(k, each) for k, each in config.items()})
-                setattr(self, name, part.to(self.embedding.weight.device))
+        self.negatives = matching.resized(self.negatives, self.samples).to(device)
+        if has_new:
+            self.loss = matching.resized(self.loss, self.samples).to(device)
+            for parameter in self._loose_parameters():
+                parameter.data.zero_()
 
     def forward(self, batch: Data, negative: Tensor | None = None) -> Tensor:
         """The mean loss of a batch's examples. A target without a context is no example.
@@ -298,64 +279,14 @@ class LGAL(TableModel):
             batch: From :meth:`loader`, or any ``Data`` laid out like it.
             negative: A row of ids for each target, in place of drawn ones.
         """
-        target = batch.n_id[: batch.batch_size]
-        if isinstance(self.loss, HierarchicalSoftmaxLoss):
-            score, owner = self._scores(batch, self.loss.forks(target))
-            loss = self.loss(score, target[owner])
-        elif (
-            negative is None
-            and type(self.negatives) is AllNegatives
-            and type(self.loss) is SoftmaxLoss
-            and not isinstance(self.aggr, AWEAggregator)
-        ):
-            z, owner = self._aggregate(batch)  # The same loss, without copies of a large matrix.
-            score = self.similarity.pairwise(z, self.target_embedding(self.negatives(target)))
-            score = score if self.bias is None else score + self.bias
-            loss = torch.nn.functional.cross_entropy(score, target[owner], reduction='none')
-        else:
-            negative = self.negatives(target) if negative is None else negative
-            score, owner = self._scores(batch, target.unsqueeze(1), negative)
-            negative = negative[owner] if negative.dim() == 2 else negative
-            others = score[:, 1:].masked_fill(negative == target[owner].unsqueeze(1), -torch.inf)
-            loss = self.loss(score[:, 0], others, self.negatives.log_rate(negative))
+        parts = (self.embedding, self.aggr, self.similarity, self.target_embedding, self.bias)
+        scorer = Scorer(batch, self.context == 'single', *parts)
+        loss = self.loss.example_losses(scorer, self.negatives, negative)
         loss = loss.sum() / max(len(loss), 1)
         if self.cannot_link is None:
             return loss
         term = cannot_link_loss(self.embedding, self.cannot_link, self.similarity, self.loss)
         return loss + self.cannot_link_weight * term
-
-    def _scores(self, batch: Data, *candidates: Tensor) -> tuple[Tensor, Tensor]:
-        """Each example against its target's rows of candidates, or shared rows, side by side.
-
-        With the scores comes the position in the batch of each example's target.
-        """
-        if not isinstance(self.aggr, AWEAggregator):
-            z, owner = self._aggregate(batch)
-            return torch.cat(
-                [self._score(z.unsqueeze(1), ids, owner) for ids in candidates], 1
-            ), owner
-        n_id, edge_index, _, owner = to_stars(batch, self.context == 'single')
-        ids = torch.cat([each.expand(batch.batch_size, -1) for each in candidates], dim=1)
-        keys = ids[owner, :1] if self.aggr.literal else ids[owner]
-        return self._score(
-            self.aggr(self.embedding(n_id), edge_index, n_id, keys), ids, owner
-        ), owner
-
-    def _aggregate(self, batch: Data) -> tuple[Tensor, Tensor]:
-        """A vector for each example, and the position in the batch of its target."""
-        if isinstance(self.aggr, SequenceAggregator):
-            z = attend(self.aggr, self.embedding, batch)[: batch.batch_size]
-            return z, torch.arange(len(z), device=z.device)
-        n_id, edge_index, weight, owner = to_stars(batch, self.context == 'single')
-        return aggregate(self.aggr, self.embedding(n_id), edge_index, len(owner), weight), owner
-
-    def _score(self, z: Tensor, candidate: Tensor, owner: Tensor) -> Tensor:
-        y = self.target_embedding(candidate)
-        if candidate.dim() == 1:
-            score = self.similarity.pairwise(z.squeeze(1), y)
-        else:
-            score, candidate = self.similarity(z, y.index_select(0, owner)), candidate[owner]
-        return score if self.bias is None else score + self.bias[candidate]
 
     def encode(self, inputs: Any, batch_size: int = 64, *, grad: bool = False) -> list[Tensor]:
         """Contextual vectors for new input, from a model on ``Sentences`` or ``Patches``.
@@ -379,20 +310,13 @@ class LGAL(TableModel):
         if not self.samples.has_sequences:
             raise TypeError('only Sentences and Patches give contextual vectors: use embeddings()')
         block, nodes = cast(Masked, self.samples).to_sequences(inputs)
-        weight, was_training = self.embedding.weight, self.training
-        parts = [weight.new_empty(0, self.embedding_dim)]
-        try:
-            self.train(grad and was_training)
-            with torch.set_grad_enabled(grad and torch.is_grad_enabled()):
-                for start in range(0, block.size, check_int('batch_size', batch_size)):
-                    part = block.take(np.arange(start, min(start + batch_size, block.size)))
-                    batch = part.to_data().to(weight.device)
-                    order = (batch.batch * batch.dense_shape[1] + batch.slot).argsort()
-                    parts.append(attend(self.aggr, self.embedding, batch)[order])
-        finally:
-            self.train(was_training)
+        is_recording = grad and torch.is_grad_enabled()
+        with in_mode(self, grad and self.training), torch.set_grad_enabled(is_recording):
+            vectors = attend_all(
+                self.aggr, self.embedding, block, check_int('batch_size', batch_size)
+            )
         order = np.concatenate([np.empty(0, np.int64), *(each.ravel() for each in nodes)])
-        rows = torch.cat(parts)[order].split([each.size for each in nodes])
+        rows = vectors[order].split([each.size for each in nodes])
         return [own.view(*each.shape, own.size(1)) for own, each in zip(rows, nodes, strict=True)]
 
     def _vectors(self) -> tuple[Tensor, float]:

@@ -14,6 +14,7 @@ from pyg_csc.nn.arguments import sort_extras
 from pyg_csc.nn.layer import Layer
 from pyg_csc.nn.precision import widened
 from pyg_csc.nn.sines import with_count
+from pyg_csc.nn.traits import named
 
 WEIGHTED = ('weighted_sum', 'weighted_mean')
 
@@ -42,6 +43,7 @@ class Aggregator(Layer):
     """
 
     weighted = ''
+    factorizes = True
 
     def __init__(self, aggr: str | Aggregation = 'mean', **kwargs: Any) -> None:
         weighted = aggr if isinstance(aggr, str) and aggr in WEIGHTED else ''
@@ -77,6 +79,7 @@ class Aggregator(Layer):
         return f'{type(self).__name__}({self.weighted or self.aggr})'
 
 
+@named('weighted_sum')
 class WeightedSumAggregator(Layer):
     r"""The weighted sum :math:`z_i = \sum_{j \to i} w_{ji} x_j`; without weights, :math:`w = 1`.
 

@@ -11,6 +11,7 @@ from pyg_csc._store.descriptions import kept_arguments
 from pyg_csc._utils.checks import check_int
 from pyg_csc.nn.arguments import refuse_bias, to_edge_index
 from pyg_csc.nn.precision import widened
+from pyg_csc.nn.traits import Traits
 
 
 class AWEAggregator(MessagePassing):
@@ -62,11 +63,17 @@ class AWEAggregator(MessagePassing):
         num_nodes, key_dim = self.key.weight.shape
         return {'num_nodes': num_nodes, 'key_dim': key_dim} | kept_arguments(self)
 
-    def tables(self) -> list[Embedding]:
-        return [self.query, self.key]
+    def lgal_traits(self) -> Traits:
+        return Traits(
+            num_nodes=self.key.num_embeddings,
+            tables=(self.query, self.key),
+            lr_share=1.0 if self.literal else ATTENTION_RATE,
+            per_candidate=self._per_candidate,
+        )
 
-    def lr_share(self) -> float:
-        return 1.0 if self.literal else ATTENTION_RATE
+    def _per_candidate(self, x: Tensor, edge_index: Tensor, n_id: Tensor, ids: Tensor) -> Tensor:
+        """The first of each row of ``ids`` is the true target."""
+        return self(x, edge_index, n_id, ids[:, :1] if self.literal else ids)
 
     def forward(
         self, x: Tensor, edge_index: Adj, n_id: OptTensor = None, candidate: OptTensor = None

@@ -5,12 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
 
-from pyg_csc.nn.loss import MetricLoss
+from pyg_csc.nn.loss import BaseLoss
 from pyg_csc.nn.similarity import Similarity
 
-_MAX_PAIRS = 2048  # In one step. Of more, so many are drawn.
+_MAX_PAIRS = 2048  # The most pairs in one step. If there are more, this number is drawn.
 
 
 def check_pairs(pairs: Any, num_nodes: int) -> Tensor:
@@ -35,11 +34,10 @@ def cannot_link_loss(
     vectors: Callable[[Tensor], Tensor],
     pairs: Tensor,
     similarity: Similarity,
-    loss: torch.nn.Module,
+    loss: BaseLoss,
 ) -> Tensor:
     """The mean of -ln(1 - S) over the pairs. S is exp(-D) under the metric loss, else a sigmoid."""
     if pairs.size(1) > _MAX_PAIRS:
         pairs = pairs[:, torch.randint(pairs.size(1), (_MAX_PAIRS,), device=pairs.device)]
-    score = similarity(*vectors(pairs))
-    terms = loss.repulsion(score) if isinstance(loss, MetricLoss) else softplus(score)
+    terms = loss.cannot_link_losses(similarity(*vectors(pairs)))
     return terms.sum() / max(len(terms), 1)

@@ -1,7 +1,8 @@
 """From a batch to the aggregated contexts of its targets."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import Embedding
@@ -49,3 +50,14 @@ def attend(aggr: SequenceAggregator, embedding: Embedding, batch: Data) -> Tenso
     x = torch.cat([seen.new_zeros(size, seen.size(1)), seen])
     out = aggr(dense(x), dense(batch.pos), dense(torch.ones_like(is_masked)), dense(is_masked))
     return out[place]
+
+
+def attend_all(aggr: Any, embedding: Embedding, sequences: Any, batch_size: int) -> Tensor:
+    """A row for each node of a block of sequences, in the block's order."""
+    parts = [embedding.weight.new_empty(0, embedding.embedding_dim)]
+    for start in range(0, sequences.size, batch_size):
+        part = sequences.take(np.arange(start, min(start + batch_size, sequences.size)))
+        batch = part.to_data().to(embedding.weight.device)
+        order = (batch.batch * batch.dense_shape[1] + batch.slot).argsort()
+        parts.append(attend(aggr, embedding, batch)[order])
+    return torch.cat(parts)

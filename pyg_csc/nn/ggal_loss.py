@@ -26,7 +26,7 @@ class GGALLoss(torch.nn.Module):
     Args:
         aggr: ``'mean'``, ``'sum'``, an ``Aggregation`` or its name, or a ``MessagePassing`` layer.
             Given weights, ``'mean'`` is ``'weighted_mean'`` here, and ``'sum'`` ``'weighted_sum'``.
-        num_pairs: If given, the paper's own form on so many drawn pairs: the mean of
+        num_pairs: If given, the paper's own form on that number of drawn pairs: the mean of
             :math:`|\lVert x_u - x_v \rVert - \lVert z_u - z_v \rVert|`.
         whiten: Turn it off only if something else keeps the embedding from collapsing.
 

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Self
 
 import torch
 from numpy import ndarray
@@ -6,11 +6,16 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from pyg_csc._numba.huffman import huffman_paths
-from pyg_csc._store.descriptions import Configurable
 from pyg_csc._utils.checks import check_weights
+from pyg_csc.nn.loss import BaseLoss
+from pyg_csc.nn.scores import Scorer
+from pyg_csc.nn.similarity import Similarity
+from pyg_csc.nn.traits import named
+from pyg_csc.sampler import Negatives
 
 
-class HierarchicalSoftmaxLoss(Configurable, torch.nn.Module):
+@named('hierarchical_softmax')
+class HierarchicalSoftmaxLoss(BaseLoss):
     """A softmax over all nodes at the cost of a few: the nodes are the leaves of a Huffman tree.
 
     A target's probability is the product of a sigmoid at each fork on the way to it. The context
@@ -27,6 +32,7 @@ class HierarchicalSoftmaxLoss(Configurable, torch.nn.Module):
         >>> model(next(iter(model.loader()))).backward()
     """
 
+    covers_all = is_hierarchical = True
     _fork: Tensor
     _turn: Tensor
 
@@ -40,6 +46,14 @@ class HierarchicalSoftmaxLoss(Configurable, torch.nn.Module):
         fork, turn = map(torch.from_numpy, huffman_paths(count))
         self.register_buffer('_fork', fork, persistent=False)
         self.register_buffer('_turn', turn, persistent=False)
+
+    @classmethod
+    def from_name(cls, similarity: Similarity, samples: Any) -> Self:
+        return cls(samples.count)
+
+    def example_losses(self, scorer: Scorer, negatives: Negatives, drawn: Tensor | None) -> Tensor:
+        score, owner = scorer(self.forks(scorer.target))
+        return self(score, scorer.target[owner])
 
     def forks(self, target: Tensor) -> Tensor:
         """``[n, depth]``: the forks above each target, as ids below ``num_nodes - 1``, padded."""

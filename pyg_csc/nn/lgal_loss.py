@@ -7,12 +7,12 @@ from torch import Tensor
 
 from pyg_csc._utils.checks import check_amount, check_int, check_positive, check_type
 from pyg_csc.nn.cannot_link import cannot_link_loss, check_pairs
-from pyg_csc.nn.loss import Loss, SoftmaxLoss
+from pyg_csc.nn.loss import Loss
 from pyg_csc.nn.names import Aggr, resolve_aggr, resolve_loss, resolve_similarity
 from pyg_csc.nn.neighborhoods import context_edges, neighborhoods
 from pyg_csc.nn.similarity import CosineSimilarity, Similarity
 
-_FEW = 16  # Up to so many negatives are drawn for each target; more are shared, as one product.
+_FEW = 16  # Up to this number, each target draws its own negatives. Above it, all share them.
 _TEMPERATURE = 4.0
 
 
@@ -63,11 +63,11 @@ class LGALLoss(torch.nn.Module):
         self.similarity = resolve_similarity(similarity)
         self.aggr = resolve_aggr(aggr)
         self.loss = resolve_loss(loss, self.similarity)
-        if similarity == 'cosine' and isinstance(self.loss, SoftmaxLoss):
+        if similarity == 'cosine' and self.loss.is_softmax:
             self.similarity = CosineSimilarity(_TEMPERATURE)
         self._among_targets = num_negatives is None
         if num_negatives is None:
-            num_negatives = 512 if isinstance(self.loss, SoftmaxLoss) else 5
+            num_negatives = 512 if self.loss.is_softmax else 5
         self.num_negatives = check_amount('num_negatives', num_negatives)
         self.num_neighbors = check_amount('num_neighbors', num_neighbors)
         self.cannot_link_weight = check_positive(
@@ -95,7 +95,7 @@ class LGALLoss(torch.nn.Module):
                 of a bipartite graph. The keywords then speak of the targets.
             edge_index: The edges, in any of PyG's forms.
             edge_weight: Weights for the mean or the sum, or for drawing neighbours.
-            batch_size: For a loader's batch: only so many first nodes are targets.
+            batch_size: For a loader's batch: the number of leading nodes that are targets.
             n_id: For a batch in which a node may occur twice: no copy of it is its negative.
             cannot_link: Rows of ``z`` that must not be similar: a list of pairs, or a tensor of
                 shape ``[2, num_pairs]``.

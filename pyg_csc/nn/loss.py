@@ -1,17 +1,45 @@
 """Losses that set a target's score against the scores of its negatives."""
 
 import math
+from typing import Any, Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import cross_entropy, softplus
 
 from pyg_csc._store.descriptions import Configurable
+from pyg_csc.nn.scores import Scorer
+from pyg_csc.nn.similarity import Similarity
+from pyg_csc.nn.traits import named, traits_of
+from pyg_csc.sampler import AllNegatives, Negatives
 
 _MIN_DISTANCE = 1e-6
 
 
-class Loss(Configurable, torch.nn.Module):
+class BaseLoss(Configurable, torch.nn.Module):
+    """What ``LGAL`` and its presets ask of a loss, be it contrastive or hierarchical."""
+
+    covers_all = False  # Whether it is over all nodes, unless it is given negatives.
+    is_hierarchical = False  # Whether it scores the forks of a tree, in place of targets.
+    is_logistic = False  # Whether it is word2vec's, whose two tables are best added up.
+    is_softmax = False  # Whether scores are logits, so that a bias is a log frequency.
+    score_limit = math.inf  # The highest score that it takes.
+
+    @classmethod
+    def from_name(cls, similarity: Similarity, samples: Any) -> Self:
+        """The instance that its name stands for, beside these parts."""
+        return cls()
+
+    def example_losses(self, scorer: Scorer, negatives: Negatives, drawn: Tensor | None) -> Tensor:
+        """The loss of each example of a batch. Its negatives may be ``drawn`` already."""
+        raise NotImplementedError
+
+    def cannot_link_losses(self, score: Tensor) -> Tensor:
+        """-ln(1 - S) for pairs that must not be similar. Here S is the sigmoid of their score."""
+        return softplus(score)
+
+
+class Loss(BaseLoss):
     """The base class of the contrastive losses of L-GAL. A subclass defines :meth:`forward`.
 
     Example:
@@ -34,7 +62,16 @@ class Loss(Configurable, torch.nn.Module):
         """
         raise NotImplementedError
 
+    def example_losses(self, scorer: Scorer, negatives: Negatives, drawn: Tensor | None) -> Tensor:
+        target = scorer.target
+        negative = negatives(target) if drawn is None else drawn
+        score, owner = scorer(target.unsqueeze(1), negative)
+        negative = negative[owner] if negative.dim() == 2 else negative
+        others = score[:, 1:].masked_fill(negative == target[owner].unsqueeze(1), -torch.inf)
+        return self(score[:, 0], others, negatives.log_rate(negative))
 
+
+@named('logistic')
 class LogisticLoss(Loss):
     r"""word2vec's negative sampling: :math:`-\ln \sigma(s^+) - \sum \ln \sigma(-s^-)`.
 
@@ -45,10 +82,13 @@ class LogisticLoss(Loss):
         tensor([2.0794])
     """
 
+    is_logistic = factorizes = True
+
     def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
         return softplus(-positive) + softplus(negative).sum(-1)
 
 
+@named('softmax')
 class SoftmaxLoss(Loss):
     r"""Cross-entropy: :math:`-s^+ + \ln (e^{s^+} + \sum e^{s^-})`.
 
@@ -61,10 +101,21 @@ class SoftmaxLoss(Loss):
         tensor([1.3863])
     """
 
+    covers_all = is_softmax = True
+
     def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
         return -torch.cat([positive.unsqueeze(-1), negative], dim=-1).log_softmax(-1)[..., 0]
 
+    def example_losses(self, scorer: Scorer, negatives: Negatives, drawn: Tensor | None) -> Tensor:
+        """Over all nodes it is torch's cross-entropy, which needs no copies of a large matrix."""
+        is_full = drawn is None and type(self) is SoftmaxLoss and type(negatives) is AllNegatives
+        if not is_full or traits_of(scorer.aggr).per_candidate:
+            return super().example_losses(scorer, negatives, drawn)
+        score, owner = scorer(negatives(scorer.target))
+        return cross_entropy(score, scorer.target[owner], reduction='none')
 
+
+@named('sampled_softmax')
 class SampledSoftmaxLoss(SoftmaxLoss):
     """The full softmax, with an unbiased estimate of its denominator.
 
@@ -78,10 +129,13 @@ class SampledSoftmaxLoss(SoftmaxLoss):
         tensor([1.6094])
     """
 
+    covers_all = False
+
     def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
         return super().forward(positive, negative - log_rate)
 
 
+@named('metric')
 class MetricLoss(Loss):
     r"""The L-GAL loss of a metric, with :math:`S = e^{-D}`: :math:`D^+ - \sum \ln (1 - e^{-D^-})`.
 
@@ -103,6 +157,17 @@ class MetricLoss(Loss):
                 "lacks: use similarity='euclidean' or 'cosine'"
             )
         self.max_score = max_score
+
+    @classmethod
+    def from_name(cls, similarity: Similarity, samples: Any) -> Self:
+        return cls(similarity.max_score)
+
+    @property
+    def score_limit(self) -> float:  # type: ignore[override]
+        return self.max_score
+
+    def cannot_link_losses(self, score: Tensor) -> Tensor:
+        return self.repulsion(score)
 
     def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
         return self.max_score - positive + self.repulsion(negative).sum(-1)

@@ -7,6 +7,7 @@ from torch.nn import Embedding
 from torch.nn.functional import pad
 
 from pyg_csc._utils.checks import check_int
+from pyg_csc.nn.traits import Traits
 from pyg_csc.nn.transformer import SequenceAggregator
 
 
@@ -46,7 +47,10 @@ class MaskedLMAggregator(SequenceAggregator):
         self.model, self.around = model, tuple(around)
         self.mask_id = check_int('mask_id', mask_id, 0, head.out_features - 1)
 
-    def pretrained_tables(self) -> tuple[Any, Embedding, Any]:
+    def lgal_traits(self) -> Traits:
+        return Traits(has_sequences=True, num_nodes=self.num_nodes, pretrained=self._tables)
+
+    def _tables(self) -> tuple[Any, Embedding, Any]:
         """The model's own tables of contexts and of targets, and its biases."""
         head = self.model.get_output_embeddings()
         targets = Embedding(head.out_features, head.in_features, device='meta')

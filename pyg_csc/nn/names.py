@@ -7,9 +7,10 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import Aggregation
 
 from pyg_csc._utils.checks import check_choice, check_type
-from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator
-from pyg_csc.nn.loss import LogisticLoss, Loss, MetricLoss, SampledSoftmaxLoss, SoftmaxLoss
-from pyg_csc.nn.similarity import CosineSimilarity, DotSimilarity, EuclideanSimilarity, Similarity
+from pyg_csc.nn.aggregator import Aggregator
+from pyg_csc.nn.loss import BaseLoss, Loss
+from pyg_csc.nn.similarity import Similarity
+from pyg_csc.nn.traits import classes_by_name
 
 Aggr: TypeAlias = str | Aggregation | MessagePassing
 
@@ -21,8 +22,7 @@ def resolve(name: str, value: Any, named: Mapping[str, Callable[[], Any]], base:
 
 
 def resolve_similarity(similarity: str | Similarity) -> Similarity:
-    named = {'dot': DotSimilarity, 'cosine': CosineSimilarity, 'euclidean': EuclideanSimilarity}
-    return resolve('similarity', similarity, named, Similarity)
+    return resolve('similarity', similarity, classes_by_name(Similarity), Similarity)
 
 
 def resolve_aggr(aggr: Aggr) -> MessagePassing:
@@ -32,28 +32,26 @@ def resolve_aggr(aggr: Aggr) -> MessagePassing:
         if aggr.flow != 'source_to_target':
             raise ValueError(f"aggr must have flow='source_to_target', got {aggr.flow!r}")
         return aggr
-    if aggr == 'weighted_sum':
-        return WeightedSumAggregator()
+    named = classes_by_name(MessagePassing)
+    if isinstance(aggr, str) and aggr in named:
+        return named[aggr]()
     try:
         return Aggregator(aggr)
     except ValueError:
-        raise ValueError(
-            "aggr must be 'mean', 'sum', 'weighted_mean', 'weighted_sum' or one of PyG's names, "
-            f'got {aggr!r}'
-        ) from None
+        names = ', '.join(map(repr, ['mean', 'sum', 'weighted_mean', *named]))
+        raise ValueError(f"aggr must be {names} or one of PyG's names, got {aggr!r}") from None
 
 
-def resolve_loss(loss: str | Loss, similarity: Similarity, **others: Callable[[], Any]) -> Any:
-    named: dict[str, Callable[[], Any]] = {
-        'logistic': LogisticLoss,
-        'softmax': SoftmaxLoss,
-        'sampled_softmax': SampledSoftmaxLoss,
-        'metric': lambda: MetricLoss(similarity.max_score),
-    }
-    part = resolve('loss', loss, named | others, Loss)
-    if isinstance(part, MetricLoss) and part.max_score < similarity.max_score:
+def resolve_loss(loss: str | BaseLoss, similarity: Similarity, samples: Any = None) -> Any:
+    """Without samples there is no tree, so only a contrastive ``Loss`` will do."""
+    base = Loss if samples is None else BaseLoss
+    if isinstance(loss, str):
+        named = classes_by_name(base)
+        loss = named[check_choice('loss', loss, named)].from_name(similarity, samples)
+    part: Any = check_type('loss', loss, base, 'a name or an instance of Loss')
+    if part.score_limit < similarity.max_score:
         raise ValueError(
             f'the similarity scores up to {similarity.max_score}, above the max_score of the '
-            f"loss, {part.max_score}: loss='metric' matches the two"
+            f"loss, {part.score_limit}: loss='metric' matches the two"
         )
     return part

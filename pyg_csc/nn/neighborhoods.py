@@ -68,7 +68,7 @@ def context_edges(
 def neighborhoods(
     layer: MessagePassing, z: Tensor, edges: ContextEdges, num_neighbors: int = -1
 ) -> Tensor:
-    """The aggregate for each of ``edges.nodes``, of all its neighbours or of so many drawn ones.
+    """The aggregate for each of ``edges.nodes``, of all neighbours or of ``num_neighbors`` drawn.
 
     A mean or a sum becomes a weighted one where there are weights.
     """

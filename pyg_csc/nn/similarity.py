@@ -10,8 +10,9 @@ from torch.nn.functional import normalize
 
 from pyg_csc._store.descriptions import Configurable
 from pyg_csc._utils.checks import check_positive
+from pyg_csc.nn.traits import named
 
-_DIFFERENCES = 1 << 25  # Numbers in the differences of the pairs of one call.
+_DIFFERENCES = 1 << 25  # The most elements that the differences of one call to cdist may have.
 
 
 class Similarity(Configurable, torch.nn.Module):
@@ -50,6 +51,7 @@ class Similarity(Configurable, torch.nn.Module):
         return self(x.unsqueeze(1), y.unsqueeze(0))
 
 
+@named('dot')
 class DotSimilarity(Similarity):
     r"""The dot product :math:`\langle x, y \rangle`.
 
@@ -60,6 +62,8 @@ class DotSimilarity(Similarity):
         tensor(11.)
     """
 
+    factorizes = True
+
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         return (x * y).sum(-1)
 
@@ -67,6 +71,7 @@ class DotSimilarity(Similarity):
         return x @ y.T
 
 
+@named('cosine')
 class CosineSimilarity(Similarity):
     r"""The cosine with a temperature: :math:`\cos(x, y) / \tau`, and 0 where a vector is zero.
 
@@ -109,6 +114,7 @@ class CosineSimilarity(Similarity):
         return f'temperature={self.temperature}'
 
 
+@named('euclidean')
 class EuclideanSimilarity(Similarity):
     r"""The negative Euclidean distance :math:`-\lVert x - y \rVert`. Its gradient at 0 is 0.
 

@@ -9,6 +9,7 @@ from torch.nn import Embedding
 from torch.utils.hooks import RemovableHandle
 
 from pyg_csc._counts.spreading import spread
+from pyg_csc.nn.modes import in_mode
 
 
 def new_table(num_nodes: int, width: int, sparse: bool = False) -> Embedding:
@@ -25,11 +26,9 @@ def is_plain(table: Embedding) -> bool:
 @torch.no_grad()
 def read_rows(table: Embedding, ids: Tensor | None = None) -> Tensor:
     """A copy of what a table gives in eval mode, by default for all ids."""
-    ids, was_training = torch.arange(len(table.weight)) if ids is None else ids, table.training
-    try:
-        return table.eval()(ids.to(table.weight.device))
-    finally:
-        table.train(was_training)
+    ids = torch.arange(len(table.weight)) if ids is None else ids
+    with in_mode(table, training=False):
+        return table(ids.to(table.weight.device))
 
 
 @torch.no_grad()
@@ -49,7 +48,7 @@ def grow_rows(weight: Tensor, neighbors: csr_array, count: Tensor | None = None)
 
 
 def freeze_rows(weight: Tensor, count: int | None) -> RemovableHandle:
-    """From now on the gradient of so many first rows is zero, or all of it."""
+    """Zeroes every later gradient of the first ``count`` rows, or of all rows if it is None."""
     return weight.register_hook(partial(_without_rows, count))
 
 

@@ -10,6 +10,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from pyg_csc._store.descriptions import Configurable
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.resources import check_network
+from pyg_csc.nn.traits import Traits
 
 _STD = 0.02
 
@@ -40,6 +41,9 @@ class SequenceAggregator(Configurable, torch.nn.Module):
 
     def reset_parameters(self) -> None:
         """Draws the parameters anew, from torch's generator."""
+
+    def lgal_traits(self) -> Traits:
+        return Traits(has_sequences=True)
 
 
 class TransformerAggregator(SequenceAggregator):

@@ -6,15 +6,8 @@ from typing import Any
 from torch_geometric.data import Data
 
 from pyg_csc.data.typed import flattened, typed_by_names
-from pyg_csc.loader import (
-    GraphColors,
-    MetaPathWalks,
-    Walks,
-)
+from pyg_csc.loader import GraphColors, MetaPathWalks, Walks
 from pyg_csc.models import LGAL
-from pyg_csc.nn import (
-    LogisticLoss,
-)
 from pyg_csc.presets.parts import NEGATIVES, negative_sampling
 
 
@@ -167,7 +160,7 @@ def graph2vec(
 
 def _on_walks(walks: Walks, dim: int, model: str, negatives: Any, kwargs: dict[str, Any]) -> LGAL:
     lgal = negative_sampling(walks, dim, model, negatives, kwargs)
-    is_usual = isinstance(lgal.loss, LogisticLoss) and lgal.cannot_link is None and not lgal.tied
+    is_usual = lgal.loss.is_logistic and lgal.cannot_link is None and not lgal.tied
     if is_usual and 'target_share' not in kwargs:
         lgal.target_share = 0.6
     return lgal

@@ -1,22 +1,15 @@
 """Transformers that learn to fill in masked tokens or patches."""
 
+import math
 from typing import Any
 
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.data import Codebook, Corpus
 from pyg_csc.io.tokenizers import in_ids_of
-from pyg_csc.loader import (
-    Patches,
-    Sentences,
-)
+from pyg_csc.loader import Patches, Sentences
 from pyg_csc.models import LGAL
-from pyg_csc.nn import (
-    HierarchicalSoftmaxLoss,
-    MaskedLMAggregator,
-    MetricLoss,
-    TransformerAggregator,
-)
+from pyg_csc.nn import MaskedLMAggregator, TransformerAggregator
 from pyg_csc.presets.parts import with_loss
 
 
@@ -142,9 +135,7 @@ def _masked(
             check_int('embedding_dim', dim), samples.grid, depth, heads, linear=linear
         )
     parts = with_loss(samples, {'aggr': aggr, 'loss': 'softmax'} | kwargs)
-    usual: dict[str, Any] = {
-        'tied': not isinstance(parts['loss'], HierarchicalSoftmaxLoss),
-        'bias': not isinstance(parts['loss'], MetricLoss),
-    }
+    loss = parts['loss']
+    usual: dict[str, Any] = {'tied': not loss.is_hierarchical, 'bias': loss.score_limit == math.inf}
     model = LGAL(samples, embedding_dim=dim, **usual | parts)
     return model.with_own_aggr() if model.aggr is aggr else model

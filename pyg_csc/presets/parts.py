@@ -3,12 +3,9 @@
 from typing import Any
 
 from pyg_csc._utils.checks import check_choice, check_int
-from pyg_csc.loader import (
-    Samples,
-)
+from pyg_csc.loader import Samples
 from pyg_csc.models import LGAL
-from pyg_csc.nn.matching import covers_all, resolve_loss
-from pyg_csc.nn.names import resolve_similarity
+from pyg_csc.nn.names import resolve_loss, resolve_similarity
 from pyg_csc.sampler import Negatives, UnigramNegatives
 
 CONTEXTS = {'cbow': 'whole', 'skipgram': 'single'}
@@ -38,7 +35,7 @@ def negative_sampling(
     parts = with_loss(samples, {'context': context, 'loss': 'logistic'} | kwargs)
     if isinstance(negatives, str | Negatives):
         parts['negatives'] = negatives
-    elif not covers_all(parts['loss']):
+    elif not parts['loss'].covers_all:
         amount = check_int('negatives', negatives)
         parts['negatives'] = UnigramNegatives(
             samples.count, amount, node_type=samples.type_numbers()
@@ -54,7 +51,5 @@ def negative_sampling(
 def with_loss(samples: Samples, parts: dict[str, Any]) -> dict[str, Any]:
     """With the loss as an instance, so that its name and an instance of it are treated alike."""
     similarity = resolve_similarity(parts.get('similarity', 'dot'))
-    return parts | {
-        'similarity': similarity,
-        'loss': resolve_loss(parts['loss'], similarity, samples),
-    }
+    loss = resolve_loss(parts['loss'], similarity, samples)
+    return parts | {'similarity': similarity, 'loss': loss}

@@ -7,16 +7,9 @@ from torch_geometric.data import Data
 from pyg_csc._utils.checks import MAX_NODES, check_choice
 from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.data import Corpus
-from pyg_csc.loader import (
-    GramEdges,
-    GramWindows,
-    Samples,
-    Windows,
-)
+from pyg_csc.loader import GramEdges, GramWindows, Samples, Windows
 from pyg_csc.models import LGAL
-from pyg_csc.nn import (
-    AWEAggregator,
-)
+from pyg_csc.nn import AWEAggregator
 from pyg_csc.presets.parts import CONTEXTS, NEGATIVES, negative_sampling
 
 

@@ -15,6 +15,7 @@ from pyg_csc._utils.seeds import derive_seed, seed_torch, seeded_torch
 from pyg_csc.loader.batches import BatchLoader
 from pyg_csc.models import GGAL, PMI
 from pyg_csc.models.table_model import TableModel
+from pyg_csc.nn.modes import in_mode
 from pyg_csc.train.adam import adam_step
 from pyg_csc.train.backend import Backend
 from pyg_csc.train.cluster import Cluster
@@ -112,13 +113,9 @@ class FullBatchAdam(Backend):
 @contextmanager
 def _training(model: Module, seed: int) -> Iterator[None]:
     """Training mode with a seed. The mode and torch's generator are put back afterwards."""
-    was_training = model.training
-    model.train().zero_grad()
-    try:
-        with seeded_torch(seed), torch.enable_grad():
-            yield
-    finally:
-        model.train(was_training)
+    model.zero_grad()
+    with in_mode(model, training=True), seeded_torch(seed), torch.enable_grad():
+        yield
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pyg_csc.train.backend import Backend
 from pyg_csc.train.fused import FusedSGD
 from pyg_csc.train.fused_counts import FusedAdaGrad
 
-BACKENDS = (FusedSGD, FusedAdaGrad, MiniBatchAdam, FullBatchAdam)
+BACKENDS: tuple[type[Backend], ...] = (FusedSGD, FusedAdaGrad, MiniBatchAdam, FullBatchAdam)
 
 
 def choose_backend(model: Model, name: str) -> Backend:

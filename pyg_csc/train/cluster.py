@@ -11,7 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from pyg_csc._utils.ranks import is_under_torchrun
 
-_PATIENCE = 30  # Seconds.
+_PATIENCE = 30  # The seconds that a rank waits for the others before it warns.
 
 
 class Cluster:
@@ -19,7 +19,7 @@ class Cluster:
 
     def __init__(self, device: torch.device, sync_every: int, may_join: bool) -> None:
         self.rank, self.size, self.sync_every, self.device = 0, 1, sync_every, torch.device('cpu')
-        self.threads = torch.get_num_threads()  # Those of rank 0.
+        self.threads = torch.get_num_threads()  # In a group, every rank uses the number of rank 0.
         self._parallel: Module | None = None
         if not (may_join and dist.is_available()):
             return

@@ -5,6 +5,7 @@ import math
 import torch
 
 from pyg_csc._utils.seeds import derive_seed, seeded_torch
+from pyg_csc.nn.modes import in_mode
 from pyg_csc.train.backend import Backend
 from pyg_csc.train.cluster import Cluster
 from pyg_csc.train.run import Run
@@ -19,15 +20,9 @@ _ALLOWED_RISE = ((_ORDINARY, 2.0, 3.0), (300, 0.25, 0.1), (math.inf, -0.5, 0.0))
 @torch.no_grad()
 def sample_loss(backend: Backend, run: Run) -> float | None:
     """The loss of a few examples, which are the same throughout a run; or None if it drew none."""
-    modes = {part: part.training for part in backend.model.modules()}
     seed = derive_seed(run.seed, 0)
-    try:
-        backend.model.eval()
-        with seeded_torch(seed):
-            loss = backend.sample_loss(run.batch_size, seed)
-    finally:
-        for part, mode in modes.items():
-            part.training = mode
+    with in_mode(backend.model, training=False), seeded_torch(seed):
+        loss = backend.sample_loss(run.batch_size, seed)
     return None if loss is None else float(loss)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 _ROWS_AT_ONCE = 1 << 14
 _COMMON = 0.03  # The share of the rows that is sent in every round.
-_MAX_PERIOD = 16  # Rounds.
+_MAX_PERIOD = 16  # The most rounds between two exchanges of a row.
 
 
 class Replica:

@@ -11,7 +11,7 @@ from pyg_csc._store.container import FORMATS, or_damaged
 from pyg_csc._store.model_file import ModelFile
 from pyg_csc._utils.checks import check_int
 
-_FINAL_LR = 1e-4  # As a share of the first.
+_FINAL_LR = 1e-4  # The last learning rate, as a share of the first.
 _NOT_IN_JSON = ('state', 'is_stopped', 'shares_negatives', 'kept_defaults')
 
 
@@ -30,11 +30,11 @@ class Run:
     loss_sum: float = 0.0  # Over the current epoch so far, in double precision.
     num_examples: int = 0
     losses: list[float] = field(default_factory=list)
-    first_loss: float | None = None  # Of a few examples, before the first step.
-    format: int = FORMATS['model']  # That it began in. It is kept for _store, which alone reads it.
+    first_loss: float | None = None  # The loss of a few examples before the first step.
+    format: int = FORMATS['model']  # The format that it began in. Only _store reads this.
     bytes_exchanged: int = 0  # By the compiled backend, between processes.
     state: dict[str, Tensor] = field(default_factory=dict)  # The optimiser's.
-    is_stopped: bool = False  # By a signal.
+    is_stopped: bool = False  # Whether a signal has stopped it.
     shares_negatives: bool = True  # Whether the compiled backend may give targets the same ones.
     kept_defaults: tuple[str, ...] = ('seed',)  # Settings that resuming keeps if they are left out.
 
@@ -93,7 +93,7 @@ class Run:
         return self.lr * max(1 - start, _FINAL_LR), self.lr * max(1 - end, _FINAL_LR)
 
     def finish_block(self, loss_sum: float, num_examples: int, blocks: int = 1) -> None:
-        """With no blocks, only a part of one is counted."""
+        """``blocks=0`` counts the finished part of a block that was interrupted."""
         self.block, self.step = self.block + blocks, 0 if blocks else self.step
         self.loss_sum += loss_sum
         self.num_examples += num_examples

@@ -14,7 +14,7 @@ from pyg_csc.train.cluster import Cluster
 from pyg_csc.train.replica import Replica
 from pyg_csc.train.run import Run
 
-_MIN_MERGES = 8  # In an epoch, if it has enough blocks.
+_MIN_MERGES = 8  # The fewest exchanges between ranks in an epoch, if it has enough blocks.
 
 
 class Trained(NamedTuple):
