@@ -1,6 +1,7 @@
 """One model through all its runs, and the settings that it chooses from."""
 
 import contextlib
+import functools
 import inspect
 import random
 import time
@@ -12,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from pyg_csc._benchmark.baselines import class_of, is_solver
 from pyg_csc._benchmark.contents import UnreadableError, contents, digest
 from pyg_csc._benchmark.fitting import Fitted, Schedule, fit
 from pyg_csc._benchmark.journal import Journal
-from pyg_csc._benchmark.kernel import Kernel
 from pyg_csc._benchmark.network import Network, Plan
+from pyg_csc._benchmark.references import make_reference
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._benchmark.task import Task
 from pyg_csc._study.runs import as_choices, describe_error
@@ -68,11 +70,13 @@ class Contender:
     ) -> None:
         self.name, self.model, self.task, self.protocol = name, model, task, protocol
         self.error, self._has_warned = '', False
-        self._grid = list(protocol.grid)
+        self._grid, self.is_solver = list(protocol.grid), is_solver(model)
         try:
-            if model == 'wl':
-                self._kernel = Kernel(task)
+            if self.is_solver:
+                self._solver = class_of(model)(task)
                 return
+            if isinstance(model, str):
+                model = functools.partial(make_reference, class_of(model), task.level)
             with seeded_torch(0):
                 self._plan = Plan(model, task, protocol.hidden_channels, device)
                 self._plan = self._plan.fitted(protocol.grid[0].num_layers)
@@ -94,7 +98,7 @@ class Contender:
             return None
         try:
             work = [self.name, self.task.digest, repr(self.protocol)]
-            if self.model == 'wl':
+            if self.is_solver:
                 return journal.model_key(work, {})
             (done, held), (done_again, held_again) = self._trial(), self._trial()
         except UnreadableError as error:
@@ -117,9 +121,7 @@ class Contender:
             return {'error': self.error}
         target, start = self.task.target, time.perf_counter()
         try:
-            best = (
-                self._kernel.fit(split) if self.model == 'wl' else self._train(split, seed, advance)
-            )
+            best = self._solver.fit(split) if self.is_solver else self._train(split, seed, advance)
             if not best.test_out.isfinite().all():
                 raise FloatingPointError('the model gives NaN or infinity on a test item')
         except (Exception, SystemExit) as error:
@@ -183,8 +185,8 @@ class Contender:
 
 
 def _takes_depth(model: Any) -> bool:
-    if isinstance(model, str | torch.nn.Module):
-        return isinstance(model, str)
+    if isinstance(model, torch.nn.Module):
+        return False
     fixed = getattr(model, 'keywords', ())  # Of a functools.partial.
     return 'num_layers' in inspect.signature(model).parameters and 'num_layers' not in fixed
 

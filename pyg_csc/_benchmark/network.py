@@ -11,7 +11,6 @@ from torch.nn.parameter import is_lazy
 from torch_geometric.data import Batch
 from torch_geometric.utils import scatter
 
-from pyg_csc._benchmark.references import is_reference, make_reference
 from pyg_csc._benchmark.task import Task
 from pyg_csc._study.batches import collate
 from pyg_csc._study.encoder import Encoder, as_matrix
@@ -66,8 +65,6 @@ class Plan:
             'out_channels': self.hidden_channels if wide else task.target.width,
             'edge_dim': edge_attr,
         }
-        if is_reference(self.model):
-            return make_reference(self.model.lower(), task.level, **sizes)
         return make_model(self.model, **sizes)
 
 

@@ -4,19 +4,11 @@ from typing import Any, Final
 
 from torch import Tensor
 from torch.nn import GELU, Dropout, LayerNorm, Linear, Module, ModuleList, Sequential
-from torch_geometric.nn import MLP, GINEConv
+from torch_geometric.nn import GIN, MLP, GINEConv
 from torch_geometric.nn.models.basic_gnn import BasicGNN
 
-from pyg_csc._study.models import STOCK, takes_edge_features
-
-BASELINES = {
-    'gcn': 'GCN',
-    'sage': 'GraphSAGE',
-    'gin': 'GIN',
-    'stable': 'StableNet',
-    'wl': 'WL kernel',
-    'mlp': 'MLP, no edges',
-}
+from pyg_csc._study.models import takes_edge_features
+from pyg_csc.models import PairNet
 
 
 class GINE(BasicGNN):
@@ -68,12 +60,8 @@ class Residual(Module):
         return self.last(x)
 
 
-def is_reference(model: Any) -> bool:
-    return isinstance(model, str) and model.lower() in ('mlp', *STOCK)
-
-
 def make_reference(
-    name: str,
+    kind: Any,
     level: str,
     in_channels: int,
     hidden_channels: int,
@@ -81,10 +69,10 @@ def make_reference(
     out_channels: int,
     edge_dim: int | None,
 ) -> Module:
-    kind: Any = GINE if name == 'gin' and edge_dim else EdgeBlind if name == 'mlp' else STOCK[name]
+    kind = GINE if kind is GIN and edge_dim else kind
     options = {'edge_dim': edge_dim} if edge_dim and takes_edge_features(kind) else {}
     sizes = (in_channels, hidden_channels, num_layers, out_channels)
-    if name == 'pair':  # It has norms of its own.
+    if kind is PairNet:  # It has norms of its own.
         return kind(*sizes, edge_dim=edge_dim or None)
     if level == 'graph':
         return kind(*sizes, norm='batch_norm', jk='cat', **options)

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from tqdm.auto import tqdm
 
+from pyg_csc._benchmark.baselines import BASELINES
 from pyg_csc._benchmark.contender import Contender, Protocol
 from pyg_csc._benchmark.contents import digest
 from pyg_csc._benchmark.journal import Journal
-from pyg_csc._benchmark.references import BASELINES
 from pyg_csc._benchmark.scores import Benchmark
 from pyg_csc._benchmark.task import Task
 from pyg_csc._study.models import named_models
@@ -105,7 +105,7 @@ def benchmark(
     hidden = None if progress is None else not progress
     with tqdm(total=len(jobs), disable=hidden, leave=False, bar_format=_BAR) as bar:
         for done, (seed, (number, split), contender) in enumerate(jobs, 1):
-            if seed != seeds[0] and contender.model == 'wl':  # It draws nothing.
+            if seed != seeds[0] and contender.is_solver:  # It draws no random numbers.
                 continue
             bar.set_description_str(f'{contender.name}, split {number}, seed {seed}')
             start, (ceiling, is_new) = seed * len(task.splits) + number, ceilings[number]
@@ -147,10 +147,10 @@ def benchmark(
 
 def _entries(models: Any, baselines: Iterable[str]) -> dict[str, Any]:
     """The user's models, and then the baselines that are not among them."""
-    entries = named_models(models, ('wl', 'mlp'))
+    entries = named_models(models, BASELINES)
     stock = {model for model in entries.values() if isinstance(model, str)}
     for key in [baselines] if isinstance(baselines, str) else baselines:
-        name = BASELINES[check_choice('each of baselines', key, BASELINES)]
+        name = BASELINES[check_choice('each of baselines', key, BASELINES)].title
         if key not in stock:
             entries[f'{name} (baseline)' if name in entries else name] = key
     if not entries:

@@ -1,0 +1,39 @@
+"""The baselines of a benchmark. A new one is a class, and a line in ``BASELINES``."""
+
+from typing import Any, NamedTuple
+
+from torch.nn import Module
+
+from pyg_csc._benchmark.kernel import Kernel
+from pyg_csc._benchmark.references import EdgeBlind
+from pyg_csc._study.models import STOCK
+
+
+class Baseline(NamedTuple):
+    """Its name in the table, and its class.
+
+    The class is a network that takes the arguments of PyG's ``GCN``. Or it is a solver that draws
+    no random numbers, as ``Kernel`` is: it takes the ``Task``, and has ``fit(split) -> Fitted``.
+    """
+
+    title: str
+    kind: Any
+
+
+BASELINES = {
+    'gcn': Baseline('GCN', STOCK['gcn']),
+    'sage': Baseline('GraphSAGE', STOCK['sage']),
+    'gin': Baseline('GIN', STOCK['gin']),
+    'stable': Baseline('StableNet', STOCK['stable']),
+    'wl': Baseline('WL kernel', Kernel),
+    'mlp': Baseline('MLP, no edges', EdgeBlind),
+}
+
+
+def class_of(name: str) -> Any:
+    """The class of a baseline, or of another stock model."""
+    return BASELINES[name].kind if name in BASELINES else STOCK[name]
+
+
+def is_solver(model: Any) -> bool:
+    return isinstance(model, str) and not issubclass(class_of(model), Module)
