@@ -5,7 +5,7 @@ import click
 
 import pyg_csc as csc
 from pyg_csc.cli import options as shared
-from pyg_csc.cli.graphs import graph_options, labels_in, load_graphs
+from pyg_csc.cli.graphs import graph_options, load_graphs
 
 _MAX_ONE_HOT = 256  # More edge labels than that, as weights give, are one column of ids.
 _SUITES = {
@@ -28,12 +28,10 @@ _SUITES = {
     help='gcn, sage, gat, gin, gin-rw, stable, csc, pair, or your own as module:callable. Repeat '
     'it for a table.  [default: gin]',
 )
-@click.option(
+@shared.count(
     '--layers',
-    type=click.IntRange(min=1),
     default=[5],
     multiple=True,
-    metavar='N',
     help="The model's depth. Repeat it for a table.  [default: 5]",
 )
 @shared.count('--dim', help='Its width.  [default: 64]')
@@ -53,7 +51,7 @@ _SUITES = {
 )
 @shared.outputs
 @shared.seed
-@shared.count('--seeds', help='So many seeds from --seed, for a table.', most=10_000)
+@shared.count('--seeds', help='The number of seeds from --seed, for a table.', most=10_000)
 @shared.progress
 @graph_options
 @shared.as_json
@@ -96,7 +94,7 @@ def audit(
         shared.show(csc.audit.place(build(1), seed=seed), as_json, output)
         return
     graphs = [graph for path in paths or ['atlas'] for graph in _load(path, options)]
-    graphs = _featured(graphs, options['atol'])
+    graphs = _with_one_hot_labels(graphs, options['atol'])
     view = shared.given(options, 'test', 'level', 'direction', 'atol')
     view |= {'num_rounds': options['rounds'], 'paired': options['pairs']}
     if len(models) > 1 or len(options['layers']) > 1 or options['seeds']:
@@ -125,14 +123,14 @@ def _load(path: str, options: dict[str, Any]) -> list[Any]:
     return load_graphs((path,), options)[0]
 
 
-def _featured(graphs: list[Any], atol: float | None) -> list[Any]:
+def _with_one_hot_labels(graphs: list[Any], atol: float | None) -> list[Any]:
     """The graphs with only their edges and labels, one-hot, as a model takes them."""
     from torch_geometric.data import Data
 
     from pyg_csc._graph.one_hot import categories_of, one_hot
     from pyg_csc.wl.collection import collect
 
-    collection = collect(graphs, 'x', 'edge_attr' if 'edges' in labels_in(graphs) else None)
+    collection = collect(graphs, 'x', 'edge_attr')
     joined, sizes = collection.graph(atol), collection.num_nodes.tolist()
     xs = one_hot(joined.color).split(sizes)
     labels: Any = [None] * len(xs)

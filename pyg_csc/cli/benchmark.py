@@ -43,19 +43,15 @@ from pyg_csc.cli import options as shared
 )
 @shared.count('--seeds', help='Runs on each split.  [default: 3 for one split, else 1]')
 @shared.count('--epochs', help='[default: 100 for graphs, else 200]', most=10**6)
-@click.option(
+@shared.count(
     '--layers',
     'num_layers',
-    type=click.IntRange(min=1),
     multiple=True,
-    metavar='N',
     help='The depth; repeat it to choose.  [default: graphs 4, nodes 2 or 5, links 2]',
 )
-@click.option(
+@shared.number(
     '--lr',
-    type=float,
     multiple=True,
-    metavar='X',
     help="Adam's rate; repeat it to choose.  [default: 0.003, or 0.01 if shallow]",
 )
 @shared.number('--weight-decay', help='[default: 0, or 5e-4 for nodes if shallow]')
@@ -63,9 +59,7 @@ from pyg_csc.cli import options as shared
 @shared.count('--batch-size', help='Graphs in a step.  [default: 64]')
 @shared.flag('--degree', help="Add each node's degree to its features.")
 @shared.atol
-@click.option(
-    '--split-seed', type=click.IntRange(min=0), metavar='N', help='Of drawn folds.  [default: 0]'
-)
+@shared.count('--split-seed', least=0, help='Of drawn folds.  [default: 0]')
 @click.option(
     '--folder',
     metavar='DIR',
@@ -95,12 +89,7 @@ def benchmark(
     name = (path.parent if path.name == 'raw' else path).name.partition('.')[0]
     folder = options['folder'] = options['folder'] or f'{name}-benchmark'
     reading = {key: options.pop(key) for key in (*shared.EDGE_LIST, 'encoding')}
-    source: Any = data
-    if shared.given(reading, *reading):
-        from pyg_csc.io.graphs import choose_format
-
-        graphs.refuse_others([format := choose_format(data, None)], reading)
-        source = graphs.read_graphs(data, format, reading)
+    source = graphs.read_graphs([data], reading)[0] if shared.given(reading, *reading) else data
     given = {key: value for key, value in options.items() if value not in (None, ())}
     result = csc.audit.benchmark(models, source, **given)
     found = (

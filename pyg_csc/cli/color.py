@@ -19,18 +19,13 @@ from pyg_csc.cli.text import echo_groups, grouped
     metavar='PICTURE',
     help='Draw it: .png, .svg or .pdf; up to 500 nodes, or approximate colours.',
 )
-@click.option(
-    '--index', type=click.IntRange(min=0), metavar='N', help='Which graph of several, from 0.'
-)
-@click.option(
+@shared.count('--index', least=0, help='Which graph of several, from 0.')
+@shared.count(
     '--num-colors',
-    type=click.IntRange(min=1),
     metavar='K',
-    help='At most so many approximate colours. Weights and float labels count as amounts.',
+    help='At most K approximate colours. Weights and float labels count as amounts.',
 )
-@click.option(
-    '--tolerance', type=float, metavar='ERROR', help='Approximate colours, with at most this error.'
-)
+@shared.number('--tolerance', metavar='ERROR', help='Approximate colours, with at most this error.')
 @shared.rounds
 @shared.direction
 @shared.atol
@@ -51,8 +46,6 @@ def color(path: str, output: str | None, index: int | None, as_json: bool, **opt
             f'{len(graphs) - 1}'
         )
     data = graphs[index or 0]
-    if data.edge_attr is None:  # --labels hides them.
-        data.edge_weight = None
     names = [str(name) for name in getattr(data, 'node_names', range(data.num_nodes))]
     is_exact = not shared.given(options, 'num_colors', 'tolerance')
     coloring, summary = (_exact if is_exact else _approximate)(data, options)
@@ -90,8 +83,10 @@ def _exact(data: Any, options: dict[str, Any]) -> tuple[Any, str]:
 
 def _approximate(data: Any, options: dict[str, Any]) -> tuple[Any, str]:
     shared.refuse(options, ['rounds', 'atol', 'edge_attr'], 'approximate colours')
-    if data.edge_attr is not data.edge_weight:
+    if 'edge_attr' in data or 'edge_type' in data:
         raise ValueError('approximate colours read weights, and no edge labels: add --labels nodes')
+    if 'node_type' in data:  # approximate reads labels from x alone.
+        data.x = data.pop('node_type')
     given = shared.given(options, 'num_colors', 'tolerance', 'direction')
     found: Any = csc.wl.approximate(data, **given)
     errors = f'{found.error:.3g} at most, and {found.node_error.mean():.3g} on average'

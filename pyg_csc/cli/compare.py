@@ -36,7 +36,6 @@ def compare(paths: tuple[str, ...], test: str, pairs: bool, as_json: bool, **opt
         wanted = 'an even number' if pairs else 'at least two'
         raise ValueError(f'found {counted(len(graphs), "graph")}, and {wanted} are needed')
     view = shared.given(options, 'direction', 'atol')
-    view |= {} if 'edges' in labels_in(graphs) else {'edge_attr': None}
     ids = csc.wl.classes(graphs, test, options['rounds'], **view).tolist()
     if pairs:
         alike = [names[i : i + 2] for i in range(0, len(ids), 2) if ids[i] == ids[i + 1]]
@@ -45,8 +44,10 @@ def compare(paths: tuple[str, ...], test: str, pairs: bool, as_json: bool, **opt
     total = len(ids) // 2 if pairs else math.comb(len(ids), 2)
     merged = sum(math.comb(len(members), 2) for members in alike)
     if as_json:
-        report = {'test': test, 'labels': labels_in(graphs), 'num_classes': max(ids) + 1}
-        report |= {
+        report = {
+            'test': test,
+            'labels': labels_in(graphs),
+            'num_classes': max(ids) + 1,
             'num_pairs': total,
             'num_separated': total - merged,
             'graphs': names,

@@ -74,20 +74,14 @@ _TRAINING = ('epochs', 'lr', 'losses', 'checkpoint', 'checkpoint_every', 'sync_e
 @click.option('--form', type=click.Choice(['dot', 'distance']), help='glove.  [default: dot]')
 @number('--shift', help='pmi: take away its log.  [default: 1]')
 @shared.flag('--centered', help='pmi: double-centred, in place of positive.')
-@click.option(
-    '--rounds',
-    'num_rounds',
-    type=click.IntRange(min=0),
-    metavar='N',
-    help='roles: hops beyond the degree.  [default: 3]',
-)
+@count('--rounds', 'num_rounds', least=0, help='roles: hops beyond the degree.  [default: 3]')
 @click.option(
     '--save-model', metavar='FILE', help='Write the model too, for --extend or load_model.'
 )
 @click.option(
     '--extend',
     metavar='MODEL',
-    type=click.Path(exists=True, dir_okay=False),
+    type=shared.FILE,
     help='Go on from a saved model, with the new words or nodes of INPUT.',
 )
 @shared.flag('--freeze', help='With --extend: keep the known vectors exactly as they are.')

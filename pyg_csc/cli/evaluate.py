@@ -12,18 +12,17 @@ from pyg_csc.cli.options import given
 _QUESTIONS = ('analogies', 'series', 'classification')
 _TASKS = (*_QUESTIONS, 'wordnet', 'similarity', 'labels', 'links')
 _LAYOUT = ('columns', 'bipartite', 'header', 'comments', 'keep_na')
-_FILE = click.Path(exists=True, dir_okay=False)
 
 # The task, its source, the measure, its value, and how many of how many items it rests on.
 Row = tuple[str, str, str, float, int, int]
 
 
 def _files(name: str, help: str) -> Any:
-    return click.option(name, type=_FILE, multiple=True, metavar='FILE', help=help)
+    return click.option(name, type=shared.FILE, multiple=True, metavar='FILE', help=help)
 
 
 @click.command(short_help="Score anybody's vectors.")
-@click.argument('path', metavar='VECTORS', type=_FILE)
+@click.argument('path', metavar='VECTORS', type=shared.FILE)
 @_files('--analogies', 'Lines of "a b c d", or "a b | right pair | wrong pair ...".')
 @_files('--series', 'Lines of a series with the answer last, or "words | right | wrong ...".')
 @_files('--classification', 'Lines of words of a kind, likewise.')
@@ -34,7 +33,10 @@ def _files(name: str, help: str) -> Any:
 @_files('--labels', 'Rows of a key and its labels: node classification and purity.')
 @_files('--links', 'An edge list of held-out edges: link prediction.')
 @click.option(
-    '--graph', type=_FILE, metavar='FILE', help='With --links: the edges that were trained on.'
+    '--graph',
+    type=shared.FILE,
+    metavar='FILE',
+    help='With --links: the edges that were trained on.',
 )
 @click.option(
     '--distance',
@@ -81,10 +83,8 @@ def evaluate(path: str, as_json: bool, **options: Any) -> None:
 def _word_rows(vectors: Any, options: dict[str, Any]) -> Iterator[Row]:
     from pyg_csc.io.judgements import read_scored_pairs
 
-    settings, encoding = (
-        given(options, 'restrict_vocab', 'ignore_case', 'center'),
-        given(options, 'encoding'),
-    )
+    settings = given(options, 'restrict_vocab', 'ignore_case', 'center')
+    encoding = given(options, 'encoding')
     for task in _QUESTIONS:
         sources = {path: csc.io.read_questions(path, **encoding) for path in options[task]}
         if options['wordnet'] and task != 'analogies':

@@ -1,6 +1,7 @@
 """How the commands that take graphs read them."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -9,8 +10,10 @@ import pyg_csc as csc
 from pyg_csc._utils.graph_formats import FORMATS
 from pyg_csc.cli import options as shared
 
+_LABELS = {'nodes': ('x', 'node_type'), 'edges': ('edge_attr', 'edge_weight', 'edge_type')}
 
-def graph_options(command: Callable[..., None]) -> Callable[..., None]:
+
+def graph_options(command: shared.Command) -> shared.Command:
     """Adds the options that :func:`load_graphs` takes."""
     return shared.add(
         command,
@@ -37,44 +40,41 @@ def graph_options(command: Callable[..., None]) -> Callable[..., None]:
     )
 
 
-def read_graphs(path: str, format: str, options: dict[str, Any]) -> list[Any]:
-    given = {key: options[key] for key in FORMATS[format].options if options.get(key) is not None}
-    return csc.io.read_graphs(path, format, **given)
+def read_graphs(paths: Sequence[str], options: dict[str, Any], **fixed: Any) -> list[list[Any]]:
+    """The graphs of each path. An option that none of their formats takes is refused.
 
+    The options in ``fixed`` are not the user's, and go to the formats that take them.
+    """
+    from pyg_csc.io.graphs import choose_format
 
-def refuse_others(formats: list[str], options: dict[str, Any]) -> None:
+    formats = [choose_format(path, options.get('format')) for path in paths]
     known = {name for format in FORMATS.values() for name in format.options}
     used = {name for format in formats for name in FORMATS[format].options}
     shared.refuse(options, options.keys() & (known - used), f'the format {formats[0]}')
+    options, loaded = options | fixed, []
+    for path, format in zip(paths, formats, strict=True):
+        given = shared.given(options, *options.keys() & FORMATS[format].options)
+        loaded.append(csc.io.read_graphs(path, format, **given))
+    return loaded
 
 
-def load_graphs(paths: tuple[str, ...], options: dict[str, Any]) -> list[list[Any]]:
-    """The graphs of each path, with the chosen labels, and no others, as x and edge_attr."""
-    from pyg_csc.io.graphs import choose_format
-
-    formats = [choose_format(path, options['format']) for path in paths]
-    refuse_others(formats, options)
-    if options['labels'] in ('nodes', 'none') and not options['columns']:
-        options = options | {'weighted': False}
-    loaded = [
-        read_graphs(path, format, options) for path, format in zip(paths, formats, strict=True)
-    ]
-    for graph in (graph for graphs in loaded for graph in graphs):
-        if 'edge_type' in graph:  # By name, since each file numbers its own.
-            types = [graph.edge_type_names[i] for i in graph.pop('edge_type').tolist()]
-            weights = graph.edge_weight.tolist() if 'edge_weight' in graph else [1] * len(types)
-            graph.edge_attr = [f'{name} {w:.9g}' for name, w in zip(types, weights, strict=True)]
-        if graph.edge_weight is not None and graph.edge_attr is None:
-            graph.edge_attr = graph.edge_weight
-        if 'node_type' in graph:
-            graph.x = graph.pop('node_type')
-        if options['labels'] in ('edges', 'none'):
-            graph.x = None
-        if options['labels'] in ('nodes', 'none'):
-            graph.edge_attr = None
+def load_graphs(paths: Sequence[str], options: dict[str, Any]) -> list[list[Any]]:
+    """The graphs of each path, without the labels that ``--labels`` hides."""
+    shown = options['labels']
+    hidden = [key for kind, keys in _LABELS.items() if shown not in ('all', kind) for key in keys]
+    if options['bipartite']:  # The two sides are matched by position, whatever their headings.
+        hidden.append('node_type_names')
+    fixed = {'weighted': False} if 'edge_weight' in hidden and not options['columns'] else {}
+    loaded = read_graphs(paths, options, **fixed)
+    for graph, key in itertools.product(itertools.chain(*loaded), hidden):
+        del graph[key]
     return loaded
 
 
 def labels_in(graphs: list[Any]) -> list[str]:
-    kinds = {'nodes': 'x', 'edges': 'edge_attr'}
-    return [kind for kind, key in kinds.items() if any(key in graph for graph in graphs)]
+    """Which of ``'nodes'`` and ``'edges'`` have labels."""
+    return [
+        kind
+        for kind, keys in _LABELS.items()
+        if any(key in graph for graph in graphs for key in keys)
+    ]

@@ -127,11 +127,8 @@ def _read_text(path: str, options: dict[str, Any]) -> tuple[Any, str]:
 
 def _read_graph(path: str, options: dict[str, Any]) -> tuple[Any, str]:
     from pyg_csc.data.word2vec_format import SEPARATORS, check_keys
-    from pyg_csc.io.graphs import choose_format
 
-    format = choose_format(path, options['format'])
-    graphs.refuse_others([format], options)
-    data, *others = graphs.read_graphs(path, format, options)
+    data, *others = graphs.read_graphs([path], options)[0]
     if others:
         raise ValueError(
             f'{path} holds {len(others) + 1:,} graphs, and vectors are learned for one'

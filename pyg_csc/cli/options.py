@@ -15,6 +15,22 @@ EDGE_LIST: tuple[str, ...] = ('directed', 'weighted', 'header', 'delimiter', 'de
 EDGE_LIST += ('bipartite', 'comments', 'keep_na')
 TESTS: tuple[str, ...] = ('1-wl', '2-fwl', '3-wl', '3-fwl', '4-wl')
 TESTS += ('spd-wl', 'subgraph-wl', 'sswl', 'local-2-fwl', 'isomorphism')
+FILE = click.Path(exists=True, dir_okay=False)
+
+
+def flag(*names: str, help: str) -> Any:
+    return click.option(*names, is_flag=True, default=None, help=help)
+
+
+def count(
+    *names: str, least: int = 1, most: int | None = None, metavar: str = 'N', **settings: Any
+) -> Any:
+    return click.option(*names, type=click.IntRange(least, most), metavar=metavar, **settings)
+
+
+def number(*names: str, metavar: str = 'X', **settings: Any) -> Any:
+    return click.option(*names, type=float, metavar=metavar, **settings)
+
 
 encoding = click.option('--encoding', metavar='NAME', help='Of the input.  [default: detect]')
 columns = click.option(
@@ -40,9 +56,7 @@ comments = click.option(
     default=None,
     help='Edge list: whether a line such as #ml,ann is a comment.  [default: detect]',
 )
-keep_na = click.option(
-    '--keep-na', is_flag=True, default=None, help='Edge list: NA, null and the like are names.'
-)
+keep_na = flag('--keep-na', help='Edge list: NA, null and the like are names.')
 label_columns = click.option(
     '--label-columns',
     metavar='KEY,LABEL',
@@ -52,9 +66,7 @@ variable = click.option(
     '--variable', metavar='NAME', help='MATLAB: which matrix, if there are several.'
 )
 as_json = click.option('--json', 'as_json', is_flag=True, help='Print the whole report as JSON.')
-rounds = click.option(
-    '--rounds', type=click.IntRange(min=0), metavar='N', help='[default: until stable]'
-)
+rounds = count('--rounds', least=0, help='[default: until stable]')
 test = click.option(
     '--test',
     type=click.Choice(TESTS, case_sensitive=False),
@@ -85,9 +97,7 @@ outputs = click.option(
 pairs = click.option(
     '--pairs', is_flag=True, help='Count only graph 0 against 1, 2 against 3, and so on.'
 )
-seed = click.option(
-    '--seed', type=click.IntRange(0, 2**63 - 1), default=0, metavar='N', help='[default: 0]'
-)
+seed = count('--seed', least=0, most=2**63 - 1, default=0, help='[default: 0]')
 
 
 def reading() -> Any:
@@ -109,33 +119,20 @@ progress = click.option(
 )
 
 
-def threads(command: Command) -> Command:
-    def use(_: Any, __: Any, value: int | None) -> None:
-        if value:
-            import torch
+def _use_threads(_: Any, __: Any, value: int | None) -> None:
+    if value:
+        import torch
 
-            torch.set_num_threads(value)
-
-    return click.option(
-        '--threads',
-        type=click.IntRange(1, 4096),
-        metavar='N',
-        callback=use,
-        expose_value=False,
-        help='One thread gives the same result every time.  [default: all cores]',
-    )(command)
+        torch.set_num_threads(value)
 
 
-def flag(*names: str, help: str) -> Any:
-    return click.option(*names, is_flag=True, default=None, help=help)
-
-
-def count(*names: str, help: str, most: int | None = None) -> Any:
-    return click.option(*names, type=click.IntRange(1, most), metavar='N', help=help)
-
-
-def number(*names: str, help: str) -> Any:
-    return click.option(*names, type=float, metavar='X', help=help)
+threads = count(
+    '--threads',
+    most=4096,
+    callback=_use_threads,
+    expose_value=False,
+    help='One thread gives the same result every time.  [default: all cores]',
+)
 
 
 def edge_list(command: Command) -> Command:

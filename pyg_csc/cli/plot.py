@@ -7,23 +7,17 @@ import pyg_csc as csc
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.options import given
 
-_FILE = click.Path(exists=True, dir_okay=False)
-
 
 @click.command(short_help='Draw vectors as points in the plane.')
-@click.argument('path', metavar='VECTORS', type=_FILE)
+@click.argument('path', metavar='VECTORS', type=shared.FILE)
 @click.option('-o', '--output', required=True, metavar='PICTURE', help='.png, .svg or .pdf.')
-@click.option('--labels', type=_FILE, metavar='FILE', help='Rows of a key and its label, for hues.')
+@click.option(
+    '--labels', type=shared.FILE, metavar='FILE', help='Rows of a key and its label, for hues.'
+)
 @shared.label_columns
 @click.option('--keys', metavar='A,B,...', help='Draw only these.')
 @shared.count('--points', 'max_points', help='The most to draw.  [default: 5000]')
-@click.option(
-    '--names',
-    'max_names',
-    type=click.IntRange(min=0),
-    metavar='N',
-    help='The most to write.  [default: 150]',
-)
+@shared.count('--names', 'max_names', least=0, help='The most to write.  [default: 150]')
 @click.option(
     '--method', type=click.Choice(['tsne', 'pca']), help='To two dimensions.  [default: tsne]'
 )

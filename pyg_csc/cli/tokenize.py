@@ -7,7 +7,7 @@ from pyg_csc.cli import options as shared
 
 
 @click.command(short_help='Tokenise a text once, to a file that is streamed from disk.')
-@click.argument('path', metavar='TEXT', type=click.Path(exists=True, dir_okay=False))
+@click.argument('path', metavar='TEXT', type=shared.FILE)
 @click.option('-o', '--output', required=True, metavar='FILE', help='Ending in .safetensors.')
 @inputs.text_options
 @shared.encoding

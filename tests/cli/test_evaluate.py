@@ -48,3 +48,11 @@ def test_train_score_and_draw(run, write, tmp_path):
     assert all((tmp_path / name).read_bytes()[1:4] == b'PNG' for name in ('v.png', 'losses.png'))
     assert 'name what to score' in run('evaluate v.bin').stderr
     assert 'zebra' in run('plot v.bin -o v.png --keys t0w0,zebra').stderr
+
+
+@pytest.mark.parametrize('mark', ['?', 'NA'])
+def test_a_missing_label_is_no_class(run, write, mark):
+    write(''.join(f'n{i} {10 * (i % 2)} {i / 100}\n' for i in range(30)), 'v.txt')
+    write(''.join(f'n{i},{"ab"[i % 2] if i % 3 else mark}\n' for i in range(30)), 'labels.csv')
+    rows = json.loads(run('evaluate v.txt --labels labels.csv --json').stdout)
+    assert {(row['score'], row['items']) for row in rows} == {(1, 20)}

@@ -6,6 +6,7 @@ import pytest
 import pyg_csc as csc
 
 HEXAGON, TRIANGLES = nx.cycle_graph(6), nx.disjoint_union(*[nx.cycle_graph(3)] * 2)
+TYPED = 'source,target,source_type,target_type\n'
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +56,26 @@ def test_compare(run):
     assert report['graphs'][3:] == ['four.g6[3]', 'hexagon.graphml']
 
 
+@pytest.mark.parametrize(
+    ('first', 'second', 'flags', 'classes'),
+    [
+        ('a b\nb c', 'a b 1\nb c 1', '', [0, 0]),
+        ('a b\nb c', 'a b 1\nb c 2', '', [0, 1]),
+        ('a b\nb c', 'a b 1\nb c 2', '--labels nodes', [0, 0]),
+        (f'{TYPED}a,b,u,v\nb,c,v,v', f'{TYPED}b,c,v,v\na,b,u,v', '', [0, 0]),
+        (f'{TYPED}a,b,u,v\nb,c,v,v', f'{TYPED}a,b,v,u\nb,c,u,u', '', [0, 1]),
+        (f'{TYPED}a,b,u,v\nb,c,v,v', f'{TYPED}a,b,v,u\nb,c,u,u', '--labels edges', [0, 0]),
+        ('user,item\n1,1\n1,2', 'author,paper\n1,1\n1,2', '--bipartite', [0, 0]),
+        ('user,item\n1,1\n1,2', 'user,item\n1,1\n2,1', '--bipartite', [0, 1]),
+    ],
+)
+def test_weights_and_types_are_compared_across_files(run, write, first, second, flags, classes):
+    write(first, 'first.txt')
+    write(second, 'second.txt')
+    report = json.loads(run(f'compare first.txt second.txt {flags} --json').stdout)
+    assert report['classes'] == classes
+
+
 def test_compare_a_tu_folder(run, tu_root):
     assert (
         '188 graphs in 171 classes'
@@ -72,7 +93,7 @@ def test_compare_a_tu_folder(run, tu_root):
         ('color .', 'must hold one TU data set'),
         ('compare path.txt', 'found 1 graph'),
         ('compare four.g6 hexagon.graphml --pairs', 'an even number'),
-        ('compare four.g6 path.txt', '--labels'),
+        ('compare four.g6 hexagon.graphml --node-attr kind', '--labels'),
     ],
 )
 def test_a_mistake_gets_one_line(run, line, message):
