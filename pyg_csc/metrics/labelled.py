@@ -16,7 +16,7 @@ from pyg_csc._utils.resources import check_memory
 from pyg_csc.data import Embeddings
 from pyg_csc.io.judgements import read_labels
 from pyg_csc.io.vectors import as_embeddings
-from pyg_csc.metrics.lookup import rows_by_id
+from pyg_csc.metrics.lookup import rows_by_id, rows_by_key
 
 _UNLABELLED = {'-1', '-1.0', '-100', '-100.0'}  # As in PyG's data sets, and in torch's losses.
 
@@ -131,10 +131,8 @@ def node_classification(
 
     embeddings = as_embeddings(vectors)
     rows, y, _, num_keys = match_labels(embeddings, labels)
-    x, size = (
-        embeddings.vectors.numpy()[rows],
-        round(check_positive('train_share', train_share) * len(rows)),
-    )
+    x = embeddings.vectors.numpy()[rows]
+    size = round(check_positive('train_share', train_share) * len(rows))
     if not 0 < size < len(rows) or y.shape[1] < 2:
         raise ValueError(
             f'train_share={train_share} of {len(rows)} nodes with {y.shape[1]} labels leaves '
@@ -161,9 +159,7 @@ def node_classification(
 def match_labels(embeddings: Embeddings, labels: Any) -> Labelled:
     labels = read_labels(labels) if isinstance(labels, str | os.PathLike) else labels
     if isinstance(labels, Mapping):
-        keys = embeddings.keys
-        rows = [keys.index(key) if key in keys else -1 for key in labels]
-        sets = _label_sets(labels.values())
+        rows, sets = rows_by_key(embeddings, labels), _label_sets(labels.values())
         found = sorted((row, each) for row, each in zip(rows, sets, strict=True) if row >= 0)
     else:
         labels = labels.toarray() if scipy.sparse.issparse(labels) else labels

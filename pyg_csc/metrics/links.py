@@ -13,7 +13,7 @@ from pyg_csc._utils.checks import check_choice, check_int
 from pyg_csc.data import Embeddings
 from pyg_csc.data.typed import flattened, node_types, types_of_keys
 from pyg_csc.io.vectors import as_embeddings
-from pyg_csc.metrics.lookup import rows_by_id
+from pyg_csc.metrics.lookup import rows_by_id, rows_by_key
 from pyg_csc.nn import Similarity
 from pyg_csc.nn.names import resolve_similarity
 
@@ -159,9 +159,7 @@ def _pairs(embeddings: Embeddings, graph: Any) -> tuple[ndarray, int]:
     if names is None:
         row = np.r_[rows_by_id(embeddings), np.full(max(num_nodes - size, 0), -1)]
     else:
-        row = np.array(
-            [embeddings.keys.index(name) if name in embeddings else -1 for name in names]
-        )
+        row = np.array(rows_by_key(embeddings, names))
     low, high = np.sort(row[ends], axis=0)
     return (low * size + high)[low >= 0], ends.shape[1]
 

@@ -1,5 +1,6 @@
 """Anybody's vectors, and how words are found among their keys."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 from unicodedata import normalize
@@ -28,6 +29,11 @@ def rows_by_id(embeddings: Embeddings) -> np.ndarray:
             'emb[sorted(emb.keys, key=int)] for the second'
         )
     return np.array([keys.index(i) for i in range(len(keys))]) if are_ids else rows
+
+
+def rows_by_key(embeddings: Embeddings, keys: Iterable[Any]) -> list[int]:
+    """The row of each key, or -1 if it has no vector."""
+    return [embeddings.keys.index(key) if key in embeddings else -1 for key in keys]
 
 
 class Lexicon:

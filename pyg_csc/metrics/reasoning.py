@@ -19,6 +19,10 @@ from pyg_csc.data import Question
 from pyg_csc.io import read_questions
 from pyg_csc.metrics.lookup import Lexicon
 
+# From the numbers of given words and of words in an answer, to the weight of each given word in
+# the ideal point; or to None, if those numbers do not fit the task.
+Ideal = Callable[[int, int], list[float] | None]
+
 _VALUES_AT_ONCE = 1 << 22
 
 
@@ -93,9 +97,7 @@ def analogies(
         >>> csc.metrics.analogies(emb, [('man', 'woman', 'king', 'queen')]).accuracy
         1.0
     """
-    return _ask(
-        Lexicon(vectors, restrict_vocab, ignore_case, center), questions, distance, _parallelogram
-    )
+    return _ask(_parallelogram, questions, distance, vectors, restrict_vocab, ignore_case, center)
 
 
 def series(
@@ -117,9 +119,7 @@ def series(
         >>> csc.metrics.series(emb, [('one', 'two', 'three')], distance='euclidean').accuracy
         1.0
     """
-    return _ask(
-        Lexicon(vectors, restrict_vocab, ignore_case, center), questions, distance, _next_step
-    )
+    return _ask(_next_step, questions, distance, vectors, restrict_vocab, ignore_case, center)
 
 
 def classification(
@@ -142,13 +142,10 @@ def classification(
         >>> csc.metrics.classification(emb, [('cat', 'dog', 'fox')]).accuracy
         1.0
     """
-    return _ask(
-        Lexicon(vectors, restrict_vocab, ignore_case, center), questions, distance, _centroid
-    )
+    return _ask(_centroid, questions, distance, vectors, restrict_vocab, ignore_case, center)
 
 
 def _parallelogram(given: int, answer: int) -> list[float] | None:
-    """The weight of each given word in the ideal point, or None if their numbers do not fit."""
     return {(3, 1): [-1.0, 1, 1], (2, 2): [-1.0, 1]}.get((given, answer))
 
 
@@ -162,9 +159,9 @@ def _centroid(given: int, answer: int) -> list[float] | None:
     return [1 / given] * given if given >= answer == 1 else None
 
 
-def _ask(
-    lexicon: Lexicon, questions: Any, distance: str, ideal: Callable[[int, int], list[float] | None]
-) -> Accuracy:
+def _ask(ideal: Ideal, questions: Any, distance: str, *lookup: Any) -> Accuracy:
+    """Answers the questions. ``lookup`` holds the arguments of a ``Lexicon``."""
+    lexicon = Lexicon(*lookup)
     is_cosine = check_choice('distance', distance, ('cosine', 'euclidean')) == 'cosine'
     vectors = normalize(lexicon.vectors) if is_cosine else lexicon.vectors - lexicon.vectors.mean(0)
     questions = _as_questions(questions)
@@ -231,22 +228,14 @@ def _nearest(
     parts = [slice(i, i + 1024) for i in range(0, len(given), 1024)]
     step = max(_VALUES_AT_ONCE // len(words), SPAN)
 
-    def try_candidates(start: int) -> None:
-        product = (vectors[words] @ vectors[start : start + step].T).numpy()
-        candidates = (product, offset[start : start + step].numpy(), kind, start)
-        map_in_threads(
-            lambda s: improve(
-                *candidates,
-                (rows[s], weight[s], given[s]),
-                best[s],
-                winner[s],
-                np.empty(SPAN, np.float32),
-            ),
-            parts,
-        )
+    def improve_part(candidates: tuple[ndarray, ndarray, ndarray, int], part: slice) -> None:
+        asked = (rows[part], weight[part], given[part])
+        improve(*candidates, asked, best[part], winner[part], np.empty(SPAN, np.float32))
 
     for start in range(0, len(vectors), step):
-        try_candidates(start)
+        product = (vectors[words] @ vectors[start : start + step].T).numpy()
+        candidates = (product, offset[start : start + step].numpy(), kind, start)
+        map_in_threads(functools.partial(improve_part, candidates), parts)
     return np.where(winner < 0, -1, kind[winner])
 
 
