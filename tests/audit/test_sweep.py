@@ -119,6 +119,14 @@ def test_each_line_of_a_picture_has_its_own_models_values():
     assert ax.get_xlim()[1] > max(lines[1].get_xdata())
 
 
+def test_a_model_that_is_missing_from_a_panel_leaves_it_its_width():
+    rows = [('one', 'a', 1, 3), ('two', 'a', 1, 4), ('two', 'b', 1, 8), ('three', 'a', 1, 9)]
+    table = pd.DataFrame(rows, columns=['panel', 'model', 'depth', 'n']).assign(n_std=0)
+    figure = draw_lines(table, 'depth', 'n', 'title')
+    figure.draw_without_rendering()
+    assert min(ax.get_position().width for ax in figure.axes) > 0.2
+
+
 def test_the_picture_keeps_undecided_pairs_apart():
     pytest.importorskip('matplotlib')
     models = {'close': lambda batch: 1 + 2e-6 * batch.ptr.diff()}
