@@ -92,7 +92,7 @@ class WalkEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self._points = points
         self._search = NearestNeighbors(n_neighbors=min(k, _NEAR), metric=self.metric).fit(points)
         if self.kernel == 'gaussian' and self.n_components <= FEW:
-            self._unroll(model, k)
+            self._start_from_geodesics(model, k)
         seed = self.random_state
         seed = int(seed.randint(2**31 - 1)) if isinstance(seed, RandomState) else seed
         self.embedding_ = fit(model, self.epochs, seed=seed, progress=False).vectors.numpy()
@@ -123,7 +123,7 @@ class WalkEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         is_known = (self._points[near[:, 0]] == points).all(axis=1) | (distance[:, 0] == 0)
         return np.where(is_known[:, None], self.embedding_[near[:, 0]], found).astype(np.float32)
 
-    def _unroll(self, model: MetricRegression, k: int) -> None:
+    def _start_from_geodesics(self, model: MetricRegression, k: int) -> None:
         """The spectral start of a long strip is a horseshoe, since its slowest modes all run along
         it. Counts tell only near distances, which bending keeps, so training cannot open it.
         """

@@ -21,20 +21,20 @@ from pyg_csc._counts.spectra import (
 )
 from pyg_csc._utils.resources import interruptibly
 
-WHOLE = 12_000  # Up to so many nodes, the walks' PMI is formed in full: 576 MB.
-LANDMARKS = 4096  # Of more, only so many of its columns.
+WHOLE = 12_000  # Up to this many nodes, the walks' PMI is formed in full: 576 MB.
+LANDMARKS = 4096  # For a larger graph, the number of its columns that are formed.
 _RANK = 256
 _MINOR = 100  # A component with less than 1/100 of the edges, unless it is the largest.
-FEW = 8  # Dimensions, up to which a start is a map of the graph.
+FEW = 8  # Up to this many dimensions, the initial vectors are a spectral layout of the graph.
 _LONG = 10**6  # With more cells, Ctrl-C should not have to wait for a pass over them.
 
 
 @without_autocast()
 def factor_positive(counts: csr_array, dim: int, shift: float, power: float) -> Tensor:
     """U √Σ of the shifted positive PMI."""
-    aside = _aside(counts)
-    matrix = aside(partial(positive_pmi, counts, shift, power))
-    forward, backward = as_operator(matrix), as_operator(aside(matrix.T.tocsr))
+    run = _interruptible(counts)
+    matrix = run(partial(positive_pmi, counts, shift, power))
+    forward, backward = as_operator(matrix), as_operator(run(matrix.T.tocsr))
     squares, vectors = top_eigenpairs(lambda x: forward(backward(x)), counts.shape[0], dim)
     return vectors * squares.clamp(min=0) ** 0.25
 
@@ -44,9 +44,9 @@ def factor_symmetric(counts: csr_array, dim: int, shift: float, power: float) ->
     """V √Λ of the same. The singular vectors of a bipartite graph would each hold one side, and so
     make the two sides orthogonal. Its eigenvalues come with both signs, hence twice as many.
     """
-    aside = _aside(counts)
-    matrix = aside(partial(positive_pmi, counts, shift, power))
-    product = as_operator(aside(lambda: ((matrix + matrix.T) / 2).tocsr()))
+    run = _interruptible(counts)
+    matrix = run(partial(positive_pmi, counts, shift, power))
+    product = as_operator(run(lambda: ((matrix + matrix.T) / 2).tocsr()))
     values, vectors = (
         each[..., :dim] for each in top_eigenpairs(product, counts.shape[0], 2 * dim, 8)
     )
@@ -56,16 +56,16 @@ def factor_symmetric(counts: csr_array, dim: int, shift: float, power: float) ->
 @without_autocast()
 def factor_centred(counts: csr_array, dim: int) -> Tensor:
     """V √Λ of ½ J PMI J. Centring takes away the totals, so the log counts serve."""
-    aside = _aside(counts)
-    return _positive_part(aside(lambda: _logs(counts) / 2), dim, 6)
+    run = _interruptible(counts)
+    return _positive_part(run(lambda: _log_counts(counts) / 2), dim, 6)
 
 
-def _aside(counts: csr_array) -> partial[Any]:
+def _interruptible(counts: csr_array) -> partial[Any]:
     return partial(interruptibly, is_long=counts.nnz > _LONG)
 
 
-def _logs(counts: csr_array) -> csr_array:
-    """Of the counts in both directions, up to a constant.
+def _log_counts(counts: csr_array) -> csr_array:
+    """The logarithms of the counts in both directions, up to a constant.
 
     If there are zeros, every cell gets half the least count. A missing diagonal gets its row's
     greatest.
@@ -87,19 +87,19 @@ def spectral_start(counts: csr_array, dim: int) -> tuple[Tensor, Tensor, Tensor]
     Many dimensions come from the positive PMI. A few would be curled up in it, so they are the
     slowest modes of the walk, stretched until a step along each has a variance of 1.
     """
-    aside = _aside(counts)
+    run = _interruptible(counts)
     if dim > FEW:
-        matrix = aside(partial(positive_pmi, counts))
-        x = _positive_part(aside(lambda: (matrix + matrix.T) / 2), dim, 3)
+        matrix = run(partial(positive_pmi, counts))
+        x = _positive_part(run(lambda: (matrix + matrix.T) / 2), dim, 3)
         a, b = (
             _log(each / each.sum() ** 0.5) + x.square().sum(dim=1) / 2 for each in totals(counts)
         )
         return x, a, b
-    step, degree = aside(partial(_symmetric_walk, counts))
+    step, degree = run(partial(_symmetric_walk, counts))
     root = torch.from_numpy(degree / degree.sum()).float().sqrt()[:, None]
     values, vectors = top_eigenpairs(lambda x: step(x) - root * (root.T @ x), len(root), dim)
     x = vectors * torch.where(root > 0, 1 / root, 0) * (values > 1e-5) / (2.002 - 2 * values).sqrt()
-    a, b = (_log(aside(partial(counts.max, axis)).toarray().ravel()) / 2 for axis in (1, 0))
+    a, b = (_log(run(partial(counts.max, axis)).toarray().ravel()) / 2 for axis in (1, 0))
     return x - x.mean(dim=0), a, b
 
 
@@ -111,13 +111,13 @@ def factor_walks(adjacency: csr_array, dim: int, window: int, shift: float) -> T
     then formed in full; or for a large graph at some landmark columns, a block of rows at a time.
     """
     size = adjacency.shape[0]
-    aside = partial(interruptibly, is_long=size > WHOLE)
-    step, degree = aside(partial(_symmetric_walk, adjacency))
+    run = partial(interruptibly, is_long=size > WHOLE)
+    step, degree = run(partial(_symmetric_walk, adjacency))
     component = connected_components(adjacency, directed=False)[1]
     volume = np.bincount(component, degree)
     is_minor = volume[component] < min(volume.max(), volume.sum() / _MINOR)
     if size > DENSE and (degree[is_minor] > 0).any():
-        return _apart(adjacency, component, is_minor, dim, window, shift)
+        return _factor_by_component(adjacency, component, is_minor, dim, window, shift)
     rank, steps = max(_RANK, 2 * dim) if size > DENSE else size, 5 if size < 10**5 else 3
     values, basis = top_eigenpairs(step, size, rank, steps, lambda x: step(step(x).add_(x)))
     basis *= (
@@ -148,7 +148,7 @@ def factor_walks(adjacency: csr_array, dim: int, window: int, shift: float) -> T
     return out
 
 
-def _apart(
+def _factor_by_component(
     adjacency: csr_array,
     component: np.ndarray,
     is_minor: np.ndarray,
@@ -156,7 +156,7 @@ def _apart(
     window: int,
     shift: float,
 ) -> Tensor:
-    """Each component has the eigenvalue 1, so many small ones would use up the rank.
+    """Each component has the eigenvalue 1, so a lot of small ones would use up the rank.
 
     They are left out, and each gets a random direction: near itself, and near nothing else. To it a
     node adds a random projection of where its walks lead, the early steps above all.

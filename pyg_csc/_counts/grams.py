@@ -109,7 +109,7 @@ def _patterns(is_apart: ndarray, depth: int) -> tuple[ndarray, ndarray]:
 
 
 def check_size(widths: Mapping[int, int], depth: int) -> None:
-    """For so many windows of each width."""
+    """Checks the memory for the grams. ``widths`` has the number of windows of each width."""
     needed = 0
     for width, count in widths.items():
         sizes = range(1, min(depth, width, 40) + 1)  # Sets of 40 are past any memory already.

@@ -15,12 +15,12 @@ from pyg_csc._graph.names import named_data
 from pyg_csc._utils.resources import available_memory, check_memory
 from pyg_csc._utils.spill import SMALL, Spool, on_disk
 
-_BYTES_A_CELL = 28  # In the matrix, and then in an edge_index.
+_BYTES_PER_CELL = 28  # In the matrix, and then in an edge_index.
 _CELLS_AT_ONCE = 1 << 22
 
 
 def check_cells(cells: int, remedy: str) -> None:
-    check_memory(cells * _BYTES_A_CELL, f'a graph of up to {cells:,} edges', remedy)
+    check_memory(cells * _BYTES_PER_CELL, f'a graph of up to {cells:,} edges', remedy)
 
 
 def sum_pairs(source: ndarray, target: ndarray, size: int) -> csr_array:
@@ -72,7 +72,7 @@ def _rows(matrix: csr_array, start: int, stop: int) -> csr_array:
 
 
 def totals(counts: csr_array) -> tuple[ndarray, ndarray]:
-    """Of each row and each column. SciPy would add in float32, which stops counting at 2²⁴."""
+    """The row sums and the column sums. SciPy would add in float32, which stops at 2²⁴."""
     rows, columns = np.zeros(counts.shape[0]), np.zeros(counts.shape[1])
     for start, stop in itertools.pairwise(_cuts(counts.indptr)):
         part = _rows(counts, start, stop).astype(np.float64)
@@ -105,13 +105,10 @@ def to_graph(counts: csr_array | Mapping[Any, csr_array], **attributes: Any) -> 
     """An edge for each cell, from its row to its column. A mapping's keys become ``edge_attr``."""
     matrices = list(counts.values()) if isinstance(counts, Mapping) else [counts]
     size, cells = matrices[0].shape[0], [matrix.nnz for matrix in matrices]
-    is_huge = sum(cells) > SMALL and sum(cells) * _BYTES_A_CELL > available_memory() / 4
+    is_huge = sum(cells) > SMALL and sum(cells) * _BYTES_PER_CELL > available_memory() / 4
     allocate: Any = on_disk if is_huge else np.empty
-    edge_index, weight, end = (
-        allocate((2, sum(cells)), np.int64),
-        allocate((sum(cells),), np.float32),
-        0,
-    )
+    edge_index, weight = allocate((2, sum(cells)), np.int64), allocate((sum(cells),), np.float32)
+    end = 0
     for matrix in matrices:
         for start, stop in itertools.pairwise(_cuts(matrix.indptr)):
             part = _rows(matrix, start, stop)

@@ -15,9 +15,9 @@ from pyg_csc._utils.resources import interruptibly
 
 Operator = Callable[[Tensor], Tensor]
 
-DENSE = 1000  # Up to so many nodes, the matrix is formed and solved exactly.
+DENSE = 1000  # Up to this many nodes, the matrix is formed and solved exactly.
 _LONG = 20_000  # With more nodes, Ctrl-C should not have to wait for a step.
-_FEW = 8  # Up to so many eigenvectors are found by Lanczos' method.
+_FEW = 8  # Up to this many eigenvectors are found by Lanczos' method.
 
 
 @contextmanager
@@ -60,7 +60,7 @@ def top_eigenpairs(
     matrix's rank, both are zero. With ``by_size``, the largest are those of either sign.
     """
     randn = partial(torch.randn, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
-    aside = partial(interruptibly, is_long=size > _LONG)
+    run = partial(interruptibly, is_long=size > _LONG)
     if size <= max(DENSE, 2 * count):
         values, vectors = torch.linalg.eigh(product(torch.eye(size, dtype=torch.float32)).double())
     elif count <= _FEW and product(start := randn(size, 1)).any():
@@ -77,18 +77,18 @@ def top_eigenpairs(
         )
     else:
         width = count + max(count // 8, 16)
-        basis = aside(partial(randn, size, width))
+        basis = run(partial(randn, size, width))
         for _ in range(steps):
-            basis = aside(partial(_orthonormal, aside(partial(sharpen or product, basis))))
-        basis = aside(partial(_orthonormal, basis))
-        values, rotation = torch.linalg.eigh(aside(lambda: basis.T @ product(basis)).double())
-        vectors = aside(lambda: basis @ rotation.float())
+            basis = run(partial(_orthonormal, run(partial(sharpen or product, basis))))
+        basis = run(partial(_orthonormal, basis))
+        values, rotation = torch.linalg.eigh(run(lambda: basis.T @ product(basis)).double())
+        vectors = run(lambda: basis @ rotation.float())
     best = (values.abs() if by_size else values).argsort(descending=True)[:count]
 
     def take(x: Tensor) -> Tensor:
         return torch.nn.functional.pad(x[..., best].float(), (0, count - len(best)))
 
-    return take(values), aside(partial(take, vectors))
+    return take(values), run(partial(take, vectors))
 
 
 def _orthonormal(x: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from pyg_csc._counts.matrices import check_cells
 from pyg_csc._counts.spectra import as_operator
 
 _BLOCK = 256
-_DENSE = 20_000  # Up to so many nodes, a block of rows is held in full.
+_DENSE = 20_000  # Up to this many nodes, a block of rows is held in full.
 
 
 def expected_counts(adjacency: csr_array, length: int, window: int, least: float) -> csr_array:

@@ -10,7 +10,7 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.typing import TensorFrame
 
-from pyg_csc._graph.edges import adjacency_of, unpack
+from pyg_csc._graph.edges import count_edges
 
 _STRUCTURE = ('edge_index', 'adj_t', 'num_nodes')
 # Names that tell the level of an attribute where there are as many edges as nodes.
@@ -144,7 +144,7 @@ def _extent(store: Any, key: str, value: Any) -> tuple[int, int]:
 
 def drop_edges(data: Any, num_nodes: int) -> None:
     """Deletes the edges of a ``Data`` and their attributes, for others to take their place."""
-    count = len(unpack(adjacency_of(data._store))[0]) or None
+    count = count_edges(data._store) or None
     found = attributes_of(data._store, num_nodes, count).edge
     for key in ('edge_index', 'adj_t', 'edge_attr', 'edge_type', 'edge_type_names', *found):
         if key != 'y' or count != 1:  # That is the graph's.

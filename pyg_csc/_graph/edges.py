@@ -12,7 +12,7 @@ from torch import Tensor
 from pyg_csc._utils.checks import MAX_NODES, check_int, check_type
 from pyg_csc._utils.resources import check_memory
 
-_BYTES_A_NODE = 64  # The least that any work on a graph takes.
+_BYTES_PER_NODE = 64  # The least that any work on a graph takes.
 
 
 class Edges(NamedTuple):
@@ -55,7 +55,7 @@ def to_edges(edge_index: Any, num_nodes: int | None = None, bipartite: bool = Fa
     num_nodes = check_int('num_nodes', num_nodes, 0, MAX_NODES)
     if num_nodes > 1 << 24 and not torch.compiler.is_compiling() and source.is_cpu:
         check_memory(
-            _BYTES_A_NODE * num_nodes,
+            _BYTES_PER_NODE * num_nodes,
             f'a graph of {num_nodes:,} nodes',
             'if its ids have gaps, renumber them from 0',
         )
@@ -68,7 +68,9 @@ def to_edges(edge_index: Any, num_nodes: int | None = None, bipartite: bool = Fa
 
 
 def _extremes(ids: Tensor) -> tuple[int, int]:
-    """After work of their own, torch's threads spin for milliseconds, and keep ours off a core."""
+    """The least and the greatest id. NumPy finds them where it can, since torch's threads would
+    spin for milliseconds afterwards, and keep ours off a core.
+    """
     if not torch.compiler.is_compiling() and type(ids) is Tensor and ids.is_cpu:
         with contextlib.suppress(RuntimeError):  # Under functorch, a tensor has no array.
             values = ids.numpy()
@@ -125,6 +127,10 @@ def count_nodes(store: Any) -> int | None:
         if key in store:
             return store[key].shape[0] if type(store[key]) is Tensor else len(store[key])
     return None
+
+
+def count_edges(store: Any) -> int:
+    return len(unpack(adjacency_of(store))[0])
 
 
 def unpack(edge_index: Any) -> tuple[Tensor, Tensor, Tensor | None, Sequence[int]]:

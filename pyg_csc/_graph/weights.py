@@ -26,15 +26,19 @@ def edge_weights(store: Any, edges: Edges, is_of_edges: bool = False) -> Any:
     found = {name: each for name in _NAMES if (each := _numbers(store, name, size)) is not None}
     if not found:
         if _may_be_weights(store.get('edge_attr'), size):
-            raise _ambiguous('edge_attr', 'may hold weights, or features such as lengths', size)
+            raise ambiguous_weights(
+                'edge_attr', 'may hold weights, or features such as lengths', size
+            )
         return None
     (name, weight), *others = found.items()
     if any(not weight.equal(each.to(weight)) for _, each in others):
-        raise _ambiguous(name, f'differs from its {others[0][0]}', size)
+        raise ambiguous_weights(name, f'differs from its {others[0][0]}', size)
     if size == edges.num_nodes and not is_of_edges and 'edge' not in name:
         if weight.min() == weight.max():
             return None
-        raise _ambiguous(name, f'may belong to its {size} nodes or to its {size} edges', size)
+        raise ambiguous_weights(
+            name, f'may belong to its {size} nodes or to its {size} edges', size
+        )
     check_weights(name, weight.detach().cpu().double().numpy())
     return weight if weight.is_floating_point() else weight.to(torch.get_default_dtype())
 
@@ -63,7 +67,7 @@ def _numbers(store: Any, name: str, size: int) -> Tensor | None:
     try:
         return torch.as_tensor(value).reshape(size)
     except (TypeError, ValueError, RuntimeError):
-        raise _ambiguous(name, 'does not hold a number for each edge', size) from None
+        raise ambiguous_weights(name, 'does not hold a number for each edge', size) from None
 
 
 def _may_be_weights(value: Any, size: int) -> bool:
@@ -75,7 +79,7 @@ def _may_be_weights(value: Any, size: int) -> bool:
     return value.dim() == 2 and bool(0 < value.min() < value.max())
 
 
-def _ambiguous(name: str, reason: str, size: int) -> ValueError:
+def ambiguous_weights(name: str, reason: str, size: int) -> ValueError:
     return ValueError(
         f"the graph's {name} {reason}. Set edge_weight: to the weights, as in data.edge_weight = "
         f'data.{name}; or, for edges that all count alike, to torch.ones({size})'

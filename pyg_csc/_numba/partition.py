@@ -30,8 +30,10 @@ class Groups(NamedTuple):
 
 
 def zero_vectors(length: int, widths: tuple[int, ...]) -> list[ndarray]:
-    """Of so many times ``length`` entries each. They are unsigned, since Numba tests each signed
-    index for a negative value; and one block, which is large enough for the system's huge pages.
+    """A vector of ``width * length`` zeros for each width.
+
+    They are unsigned, since Numba tests each signed index for a negative value. They are cut from
+    one block, which is large enough for the system's huge pages.
     """
     block, ends = np.zeros(length * sum(widths), np.uint32), accumulate(widths)
     return [block[(end - n) * length : end * length] for n, end in zip(widths, ends, strict=True)]

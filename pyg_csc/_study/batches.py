@@ -9,8 +9,8 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData
 
 from pyg_csc._graph.edges import edges_of
+from pyg_csc._graph.typed import join_types_of
 from pyg_csc.wl.collection import check_graph, unbatched
-from pyg_csc.wl.typed import dictionaries, untyped
 
 
 def as_list(graphs: Any) -> list[Data]:
@@ -42,7 +42,7 @@ def _completed(data: Data) -> Data:
 
 def _with_all_types(graphs: list[HeteroData]) -> list[HeteroData]:
     """Each graph gets every type, in one order: without nodes or edges, if it has none."""
-    sizes = [untyped(*dictionaries(data, None, None)).node_types for data in graphs]
+    sizes = [join_types_of(data)[1] for data in graphs]
     empty: dict[Any, dict[str, Any]] = {kind: {} for own in sizes for kind in own}
     for data in graphs:
         for kind, store in (*data.node_items(), *data.edge_items()):

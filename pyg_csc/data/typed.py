@@ -9,7 +9,8 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from pyg_csc._graph.edges import adjacency_of, count_nodes, to_edges, typed_edges, weight_vector
+from pyg_csc._graph.edges import adjacency_of, to_edges, weight_vector
+from pyg_csc._graph.typed import join_types_of
 from pyg_csc._graph.weights import edge_weights
 from pyg_csc.data.vocab import Vocab, node_keys
 
@@ -65,35 +66,22 @@ def types_of_keys(keys: Vocab, types: Sequence[str]) -> ndarray:
     return found
 
 
-def type_sizes(data: HeteroData) -> dict[str, int]:
-    """A type that does not say how many nodes it has has as many as its edges need."""
-    known = {name: count_nodes(store) for name, store in data.node_items()}
-    needed = dict.fromkeys(known, 0)
-    for (first, _, last), store in data.edge_items():
-        source, target, *_ = to_edges(adjacency_of(store), bipartite=True)
-        for name, ids in ((first, source), (last, target)):
-            needed[name] = max(needed.get(name, 0), int(ids.max()) + 1 if len(ids) else 0)
-    return {name: known.get(name) or least for name, least in needed.items()}
-
-
 def _joined(data: HeteroData) -> Data:
     """The nodes of each type in turn. Edges from one type to another that has no edge type leading
     back are added in reverse too, or every walk would end there.
     """
-    sizes, stores = type_sizes(data), dict(data.node_items())
-    starts = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
+    (by_type, sizes), stores = join_types_of(data), dict(data.node_items())
     relations = Vocab(dict.fromkeys(kind[1] for kind in data.edge_types))
     directions = {(first, last) for first, _, last in data.edge_types}
     parts, weights, kinds = [torch.empty(2, 0, dtype=torch.long)], [torch.empty(0)], []
-    for (first, relation, last), store in data.edge_items():
-        source, target, *_ = edges = typed_edges(adjacency_of(store), sizes[first], sizes[last])
-        ends = torch.stack([source.long() + starts[first], target.long() + starts[last]]).cpu()
-        given = edge_weights(store, edges, is_of_edges=True)
-        weight = torch.ones(len(source)) if given is None else torch.as_tensor(given).detach().cpu()
+    for (first, relation, last), edges in by_type.items():
+        ends, size = torch.stack(edges[:2]).cpu(), len(edges.source)
+        given = edge_weights(data[first, relation, last], edges, is_of_edges=True)
+        weight = torch.ones(size) if given is None else torch.as_tensor(given).detach().cpu()
         for each in (ends,) if (last, first) in directions else (ends, ends.flip(0)):
             parts.append(each)
-            weights.append(weight_vector(weight, len(source)))
-            kinds.append(torch.full((len(source),), relations.index(relation)))
+            weights.append(weight_vector(weight, size))
+            kinds.append(torch.full((size,), relations.index(relation)))
     weight = torch.cat(weights)
     return Data(
         edge_index=torch.cat(parts, dim=1),

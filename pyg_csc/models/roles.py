@@ -16,7 +16,7 @@ from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.data.vocab import node_keys
 from pyg_csc.wl.compiled import refine_arrays
 
-_DENSE = 64  # Nodes.
+_DENSE = 64  # Up to this many nodes, the matrices of means are dense.
 _BLOCK = 1 << 21  # Numbers in a block of columns, which alone is held in float64.
 
 
@@ -86,7 +86,8 @@ class Roles:
         for i, values in enumerate((weight[:, None], x)):
             if values.size and np.ptp(values, axis=0).any():
                 labels[i] = number_rows(np.ascontiguousarray(values + 0.0).view(np.int64))
-        color = refine_arrays(source, ends[0], labels[0], labels[1], 'both', self.num_rounds + 1)[0]
+        lineage = refine_arrays(source, ends[0], labels[0], labels[1], 'both', self.num_rounds + 1)
+        color = lineage.color.numpy()
         first = np.unique(color, return_index=True)[1]
         return of_nodes(node_keys(data, len(x)), total[first[color]])
 
@@ -112,20 +113,20 @@ class Roles:
             for x, weight, mean in zip(inputs, weights, means, strict=True):
                 part = x @ weight[:, columns]
                 phase = phase + (part if mean is None else mean @ part)
-            result[:, columns] = np.cos(_within_a_turn(phase)) * np.float32((2 / dim) ** 0.5)
+            result[:, columns] = np.cos(_wrapped(phase)) * np.float32((2 / dim) ** 0.5)
         return result
 
     def __repr__(self) -> str:
         return f'Roles({self.embedding_dim}, num_rounds={self.num_rounds})'
 
 
-def _within_a_turn(phase: ndarray) -> ndarray:
-    """There float32 is precise enough, and its cosine is ten times as fast."""
+def _wrapped(phase: ndarray) -> ndarray:
+    """The phase in [-π, π], where float32 is precise enough and its cosine ten times as fast."""
     return (phase - 2 * np.pi * np.rint(phase / (2 * np.pi))).astype(np.float32)
 
 
 def _matrix(values: ndarray, row: ndarray, column: ndarray, size: int) -> Any:
-    """Making a sparse one takes longer than all that is done with a small one."""
+    """A small matrix is dense, since building a sparse one takes longer than all its products."""
     if size > _DENSE:
         return scipy.sparse.csr_array((values, (row, column)), (size, size))
     matrix = np.zeros((size, size))

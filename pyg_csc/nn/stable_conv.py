@@ -15,8 +15,8 @@ from pyg_csc.nn.layer import Layer
 from pyg_csc.nn.precision import Phases, widened
 from pyg_csc.nn.sines import WIDTH, InnerPhases, ReadOut, damping, with_count
 
-# From so many numbers in all messages, sorting the edges for a sparse product pays on a CPU.
-_MANY_NUMBERS = 1 << 22
+# Above this many message elements, a sparse matmul is faster than scatter on the CPU.
+_MATMUL_THRESHOLD = 1 << 22
 
 
 class StableConv(Layer):
@@ -143,7 +143,7 @@ class StableConv(Layer):
             or type(edge_index) is not Tensor
             or edge_index.layout != torch.strided
             or not edge_index.is_cpu
-            or edge_index.size(-1) * (self.out_channels + WIDTH) < _MANY_NUMBERS
+            or edge_index.size(-1) * (self.out_channels + WIDTH) < _MATMUL_THRESHOLD
             or not self._can_fuse(widened(x[0]), edge_weight, None)
             or any([self._message_forward_pre_hooks, self._message_forward_hooks])
             or any([self._aggregate_forward_pre_hooks, self._aggregate_forward_hooks])

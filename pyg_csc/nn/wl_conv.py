@@ -88,7 +88,8 @@ class WLConv(torch.nn.Module):
         label = self._labels(check_type('x', x, Tensor, 'a tensor'))
         source, target = to_edges(edge_index, len(x)).arrays()
         check_int('the number of edges', len(source), 0, MAX_NODES)
-        ptr, node, _ = adjacency_lists(target, source, len(x))
+        # Numba tests each signed index for a negative value, so the loop gets unsigned ones.
+        ptr, node = (each.view(np.uint32) for each in adjacency_lists(target, source, len(x))[:2])
         values = np.empty(len(x) + len(node), np.int64)
         in_ranges(partial(signatures, label, ptr, node, values), len(x), len(node) > WORTH_A_THREAD)
         starts = ptr + np.arange(len(ptr))

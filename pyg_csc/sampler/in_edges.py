@@ -9,7 +9,7 @@ from pyg_csc._numba.walks import cumulate
 from pyg_csc._utils.checks import MAX_NODES, check_weights
 from pyg_csc._utils.resources import check_memory
 
-_BYTES_AN_EDGE = 64  # Of a batch that is being drawn.
+_BYTES_PER_EDGE = 64  # Of a batch that is being drawn.
 
 
 class InEdges:
@@ -57,7 +57,7 @@ class InEdges:
 
 def check_draws(count: int, amount: int) -> None:
     check_memory(
-        count * _BYTES_AN_EDGE,
+        count * _BYTES_PER_EDGE,
         f'with num_neighbors of {amount:,}, a hop of {count:,} edges',
         'draw fewer neighbours, or use a smaller batch_size',
     )

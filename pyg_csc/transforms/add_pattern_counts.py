@@ -66,12 +66,11 @@ class AddPatternCounts(BaseTransform):
         is_batch = isinstance(check_type('data', data, Data, 'a Data'), Batch)
         if is_batch and (self.level == 'graph' or 'edge_index' not in data._slice_dict):
             return Batch.from_data_list([self(graph) for graph in data.to_data_list()])
-        source, target, _, num_nodes = edges_of(data)
-        u, v = (np.ascontiguousarray(each.numpy(force=True), np.int64) for each in (source, target))
-        counts = torch.from_numpy(
-            np.ascontiguousarray(self._counter(u, v, num_nodes, self.progress))
-        )
-        counts = (counts.log1p() if self.log else counts).to(source.device)
+        edges = edges_of(data)
+        u, v = (ids.astype(np.int64, copy=False) for ids in edges.arrays())
+        found = np.ascontiguousarray(self._counter(u, v, edges.num_nodes, self.progress))
+        counts = torch.from_numpy(found)
+        counts = (counts.log1p() if self.log else counts).to(edges.source.device)
         key = self.attr_name or _KEYS[self.level]
         is_alone = self.attr_name is not None or self.level == 'graph'
         data[key] = counts if is_alone else _appended(key, data.get(key), counts)

@@ -30,7 +30,7 @@ class Documents(NamedTuple):
         return torch.from_numpy(self.ids).bincount(minlength=len(self.keys)).numpy()
 
     def frequent(self, min_count: int) -> list[str]:
-        """The keys that occur so often, the commonest first."""
+        """The keys that occur at least ``min_count`` times, the commonest first."""
         count = self.occurrences()
         order = np.arange(len(count)) if self.is_ranked else np.argsort(-count, kind='stable')
         return [self.keys[i] for i in order[(count[order] >= min_count) | (min_count == 1)]]

@@ -20,7 +20,7 @@ from pyg_csc.transforms.documents import Documents, read_documents, unwrapped
 from pyg_csc.transforms.fitted import Fitted, as_matrix, as_tensors
 
 _TYPES = ('document', 'word')
-_BYTES_A_PAIR = 48  # While its PMI is computed.
+_BYTES_PER_PAIR = 48  # While its PMI is computed.
 
 
 class DocumentsToGraph(Fitted):
@@ -183,7 +183,7 @@ def _check_window(text: Documents, window: int) -> None:
     count, bounds = text.occurrences(), text.offsets[text.starts]
     size, reach = len(count), min(window, int(np.diff(bounds).max())) - 1
     cells = int(np.minimum(count * (2.0 * reach), size).sum())
-    if cells * _BYTES_A_PAIR <= available_memory():
+    if cells * _BYTES_PER_PAIR <= available_memory():
         return
     ranks, partners = np.unique(np.geomspace(1, size, 40).astype(int)) - 1, []
     for word in np.argsort(-count, kind='stable')[ranks]:
@@ -196,7 +196,7 @@ def _check_window(text: Documents, window: int) -> None:
         partners.append(np.count_nonzero(np.bincount(text.ids[near])))
     cells = int(np.interp(np.arange(size), ranks, partners).sum())
     work = f'with window={window:,}, a graph of about {cells:,} pairs of words'
-    check_memory(cells * _BYTES_A_PAIR, work, 'use a smaller window or a higher min_count')
+    check_memory(cells * _BYTES_PER_PAIR, work, 'use a smaller window or a higher min_count')
 
 
 def _names(first: int, amount: int) -> list[str]:

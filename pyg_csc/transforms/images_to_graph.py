@@ -41,9 +41,9 @@ class ImagesToGraph(Fitted):
             if there is a codebook.
         codebook: By default one is fitted to the first collection of images, and kept.
         seed: For that fit.
-        gram_depth: Sets of up to so many distinct codes are nodes too, named as ``'3+7'``. Two are
-            joined where they share no code, and all lie within ``window`` rows and columns of each
-            other, whatever ``square`` is.
+        gram_depth: Sets of up to this many distinct codes are nodes too, named as ``'3+7'``. Two
+            are joined where they share no code, and all lie within ``window`` rows and columns of
+            each other, whatever ``square`` is.
         min_count: Rarer grams are dropped.
         vectors: A vector for each code, to be the ``x``, such as ``fit`` gives for a model of these
             images. A gram has the mean of its codes.

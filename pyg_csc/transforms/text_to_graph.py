@@ -44,8 +44,8 @@ class TextToGraph(Fitted):
             is their ``edge_attr``.
         min_count: Rarer words are taken out before windows are laid. Rarer grams are dropped.
         min_weight: Edges whose co-occurrence count is below it are dropped.
-        gram_depth: Sets of up to so many distinct words are nodes too, named as ``'red+fox'``. Two
-            are joined where they share no word and all lie within ``window``.
+        gram_depth: Sets of up to this many distinct words are nodes too, named as ``'red+fox'``.
+            Two are joined where they share no word and all lie within ``window``.
         per_document: Whether to return a list, with a graph for each document or line of a
             ``Corpus``, in order. An empty one has no nodes. ``x`` is each word's id.
         tokenizer: For strings, as in :func:`pyg_csc.io.read_text`.

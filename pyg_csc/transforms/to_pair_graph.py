@@ -36,7 +36,7 @@ class ToPairGraph(BaseTransform):
     the original's. ``root_index`` gives each pair (u, v) the place of (u, u).
 
     Args:
-        radius: Keeps the pairs within so many edges of each other, whatever their direction: the
+        radius: Keeps the pairs within this many hops of each other, whatever their direction: the
             ego networks. By default all n² pairs are kept, with nm edges.
         across: Whether to add the edges (w, v) → (u, v) where w → u, as ``across_index``, with any
             ``across_attr`` and ``across_weight``. With a second layer on these, a model reaches

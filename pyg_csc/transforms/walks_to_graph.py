@@ -17,7 +17,7 @@ from pyg_csc.data.typed import flattened
 from pyg_csc.sampler import RandomWalk
 
 _NODES_AT_ONCE = 1 << 23
-_BYTES_A_STEP = 32  # Of a walk, while it is counted.
+_BYTES_PER_STEP = 32  # Of a walk, while it is counted.
 _NEGLIGIBLE = 1e-3  # An expected count that is left out.
 
 
@@ -79,7 +79,7 @@ class WalksToGraph(BaseTransform):
         if expected is None:  # For each node and step. A drawn one costs about 50 multiplications.
             work = adjacency.nnz + 50 * adjacency.shape[0]
             expected = self.p == self.q == 1 and work < 50 * self.walks_per_node * self.walk_length
-        needed = _BYTES_A_STEP * self.walk_length
+        needed = _BYTES_PER_STEP * self.walk_length
         if expected:  # It holds some vectors for each distance.
             needed = 24 * adjacency.shape[0] * min(self.window, self.walk_length)
         work = f'with walk_length={self.walk_length:,} and window={self.window:,}, counting'

@@ -1,9 +1,9 @@
-"""Points that chains of short steps join."""
+"""Single-linkage clustering: points that a chain of short steps joins form one group."""
 
 import numpy as np
 from numpy import ndarray
 
-LONG_CHAIN = 10  # In steps.
+LONG_CHAIN = 10  # A group that spans more than this many tolerances is no single value.
 
 
 def chained(points: ndarray, kind: ndarray, atol: float) -> ndarray:

@@ -161,8 +161,8 @@ def _quotient(
         reason = 'holds ids of the original nodes' if unknown[0] in data else 'data does not have'
         raise ValueError(f'attrs names {unknown[0]!r}, which {reason}: leave it out')
     nodes, edges = (
-        {k: v for k, v in stored_attributes(*stored, items, needed=kept).items() if k in kept}
-        for items in ('nodes', 'edges')
+        {key: each for key, each in found.items() if key in kept}
+        for found in stored_attributes(*stored, None, kept)
     )
     small = InwardData(**{key: data[key] for key in attrs})
     small.update({key: _pooled(each, color, node) for key, each in nodes.items()})

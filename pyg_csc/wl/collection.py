@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 
 from pyg_csc._graph.edges import adjacency_of, count_nodes, to_edges
 from pyg_csc._utils.checks import check_type
-from pyg_csc.wl.graph import Graph, count_edges, temporal_to_data, to_graph, with_labels
+from pyg_csc.wl.coloring import Lineage
+from pyg_csc.wl.graph import Graph, temporal_to_data, to_graph, with_labels
 from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS, implied_labels, join_filled
-from pyg_csc.wl.labels import join_labels
+from pyg_csc.wl.labels import join_labels, label_hashes
+from pyg_csc.wl.refinement import run_rounds
 from pyg_csc.wl.rounding import equal_in_copies
+from pyg_csc.wl.small import Small, as_small
 from pyg_csc.wl.typed import TypedLabels, dictionaries, untyped
 
 
@@ -44,6 +49,17 @@ class Collection(NamedTuple):
         graph = to_graph(self.edge_index, x, labels, int(self.num_nodes.sum()), atol)
         return with_labels(graph, implied, atol)
 
+    def lineage(
+        self, num_rounds: int | None, direction: str, atol: float | None, backend: str = 'auto'
+    ) -> Lineage:
+        return run_rounds(self.graph(atol), num_rounds, direction, backend)
+
+    def hashed(self) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+        """The hashes of the node labels, the sources, the targets, and those of the edge labels."""
+        source, target = self.edge_index.contiguous().numpy(force=True)
+        name = _hashes('node_attr', self.x, int(self.num_nodes.sum()))
+        return name, source, target, _hashes('edge_attr', self.edge_attr, len(source))
+
     def join(self, other: 'Collection') -> 'Collection':
         """These graphs, then the other's, on the device of these."""
         shifted = other.edge_index.to(self.edge_index.device) + int(self.num_nodes.sum())
@@ -61,6 +77,13 @@ class Collection(NamedTuple):
                 for k in own | others
             },
         )
+
+
+def read_graphs(
+    graphs: Sequence[Any], node_attr: str | None, edge_attr: str | None, atol: float | None = None
+) -> Collection | Small:
+    """:func:`collect` for one or two graphs that are only refined or hashed, fast on small ones."""
+    return as_small(graphs, node_attr, edge_attr, atol) or collect(graphs, node_attr, edge_attr)
 
 
 def collect(graphs: Any, node_attr: str | None, edge_attr: str | None) -> Collection:
@@ -83,7 +106,7 @@ def collect(graphs: Any, node_attr: str | None, edge_attr: str | None) -> Collec
         _join('edge_attr', attrs, counts, 'graph'),
         num_nodes,
         num_edges,
-        _implied(stores, node_attr == 'x', edge_attr == 'edge_attr', sizes, counts),
+        implied_labels(stores, sizes, counts, node_attr == 'x', edge_attr == 'edge_attr'),
     )
 
 
@@ -133,18 +156,6 @@ def _check_name(argument: str, name: str | None, stores: list[Any], sizes: Seque
         )
 
 
-def _implied(
-    stores: list[Any], of_nodes: bool, of_edges: bool, nodes: Sequence[int], edges: Sequence[int]
-) -> dict[str, Any]:
-    if not any(key in store for store in stores for key in NODE_KEYS + EDGE_KEYS):
-        return {}
-    if isinstance(stores[0], HeteroData):
-        typed = [store for data in stores for store in data.edge_stores]
-        return implied_labels(EDGE_KEYS * of_edges, typed, list(map(count_edges, typed)))
-    found = implied_labels(NODE_KEYS * of_nodes, stores, nodes)
-    return found | implied_labels(EDGE_KEYS * of_edges, stores, edges, nodes)
-
-
 def _is_plain(dataset: InMemoryDataset) -> bool:
     kind = type(dataset)
     return (
@@ -158,8 +169,8 @@ def _is_plain(dataset: InMemoryDataset) -> bool:
 
 def _parts(store: Any, node_attr: Any, edge_attr: Any) -> tuple[Tensor, Any, Any, int]:
     if not isinstance(store, dict):
-        whole = untyped(*dictionaries(store, node_attr, edge_attr), values=edge_attr is not None)
-        return whole.edge_index, whole.x, whole.edge_attr, len(whole.x)
+        index, x, attr = untyped(*dictionaries(store, node_attr, edge_attr), edge_attr is not None)
+        return index, x, attr, len(x)
     index, size = adjacency_of(store), count_nodes(store)
     x, attr = store.get(node_attr), store.get(edge_attr)
     size = len(x) if size is None and x is not None else size
@@ -194,3 +205,13 @@ def _join_edges(edges: Sequence[Tensor], num_nodes: Tensor, num_edges: Tensor) -
             f'graph {graph} has a node id out of range for its {num_nodes[graph]} nodes'
         )
     return index + shift
+
+
+def _hashes(name: str, labels: Any, count: int) -> ndarray:
+    if not isinstance(labels, TypedLabels):
+        return label_hashes(name, labels, count)
+    result = np.empty(count, np.uint64)
+    for kind, place, own in labels.by_type(name):
+        salt = label_hashes(name, [('type', kind)], 1)
+        result[place.numpy()] = label_hashes(name, own, len(place)) * (salt | np.uint64(1))
+    return result

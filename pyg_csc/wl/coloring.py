@@ -26,7 +26,7 @@ class Lineage(NamedTuple):
         return ancestor[self.color]
 
     def numbered_at(self, index: int) -> Tensor:
-        """The same, from 0 in order of first appearance."""
+        """The same, numbered from 0 in order of first appearance."""
         if not self.color.is_cpu:
             return by_first_appearance(self.at(index))
         count = self.counts[min(index, len(self.counts) - 1)]
@@ -86,7 +86,7 @@ class Coloring:
         return self
 
     def color_at(self, num_rounds: int) -> Any:
-        """What ``color`` was after so many rounds; 0 gives the classes of the node labels."""
+        """What ``color`` was after ``num_rounds``; 0 gives the classes of the node labels."""
         if check_int('num_rounds', num_rounds, 0) > self.num_rounds and not self.is_stable:
             raise ValueError(
                 f'num_rounds={num_rounds}, but only {self.num_rounds} were run: refine for more'

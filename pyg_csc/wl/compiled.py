@@ -14,7 +14,7 @@ from pyg_csc._utils.resources import in_ranges, interruptibly
 from pyg_csc.wl.coloring import Lineage
 from pyg_csc.wl.graph import Graph
 
-_LONG = 8_000_000  # Edges and nodes, for about a quarter of a second.
+_LONG = 8_000_000  # Number of edges and nodes that take about a quarter of a second.
 _SIDES = {'in': (0, 1), 'out': (1, 2), 'both': (0, 2)}
 
 
@@ -23,12 +23,10 @@ def refine_compiled(graph: Graph, direction: str, max_rounds: int, hash_mask: in
     label = NO_VALUES if graph.label is None else graph.label.numpy(force=True)
     start, device = graph.color.numpy(force=True), graph.color.device
     color, parent, counts = interruptibly(
-        lambda: refine_arrays(source, target, label, start, direction, max_rounds, hash_mask),
+        partial(refine_arrays, source, target, label, start, direction, max_rounds, hash_mask),
         len(source) + len(start) > _LONG,
     )
-    return Lineage(
-        torch.from_numpy(color).to(device), torch.from_numpy(parent).to(device), counts.tolist()
-    )
+    return Lineage(color.to(device), parent.to(device), counts)
 
 
 def refine_arrays(
@@ -39,11 +37,11 @@ def refine_arrays(
     direction: str,
     max_rounds: int,
     hash_mask: int = -1,
-) -> tuple[ndarray, ndarray, ndarray]:
-    """The parts of a ``Lineage``."""
+) -> Lineage:
     edges = _edges(source, target, label, len(color), direction)
     shared = partial(in_ranges, worth_it=len(source) > WORTH_A_THREAD)
-    return refine(edges, color, max_rounds, hash_mask, shared)
+    color, parent, counts = refine(edges, color, max_rounds, hash_mask, shared)
+    return Lineage(torch.from_numpy(color), torch.from_numpy(parent), counts.tolist())
 
 
 def _edges(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
@@ -11,15 +12,14 @@ from torch_geometric.data import Data, HeteroData
 from pyg_csc._utils.checks import check_choice
 from pyg_csc._utils.resources import check_memory
 from pyg_csc.wl import folklore, local
-from pyg_csc.wl.collection import Collection, collect
+from pyg_csc.wl.collection import Collection, collect, read_graphs
 from pyg_csc.wl.coloring import by_first_appearance
 from pyg_csc.wl.graph import Graph
-from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS
+from pyg_csc.wl.implied import implied_keys
 from pyg_csc.wl.isomorphism import Forms
 from pyg_csc.wl.labels import label_ids, number
 from pyg_csc.wl.portable import split_by_multiset
 from pyg_csc.wl.refinement import DIRECTIONS, check_rounds, run_rounds
-from pyg_csc.wl.small import as_small
 
 # The nodes in a tuple, by each name of a folklore test. k-FWL is as strong as (k + 1)-WL.
 _FOLKLORE = {'2-fwl': 2, '3-wl': 2, '3-fwl': 3, '4-wl': 3}
@@ -98,12 +98,12 @@ def distinguishes(
         [False, True]
     """
     spec = WLTest(test, node_attr, edge_attr, direction, atol)
-    if test == '1-wl' and atol is None:
-        first, second = (as_small(graph, node_attr, edge_attr) for graph in (g1, g2))
-        if first and second and (both := first.join(second)):
-            color = both.lineage(check_rounds(num_rounds), direction)[0].tolist()
-            return sorted(color[: len(first.x)]) != sorted(color[len(first.x) :])
-    return bool(spec.of_graphs([g1, g2], num_rounds)[1])
+    if spec.kind != '1-wl':
+        return bool(spec.of_graphs([g1, g2], num_rounds)[1])
+    both = read_graphs([g1, g2], node_attr, edge_attr, atol)
+    color = both.lineage(check_rounds(num_rounds), direction, atol).color.numpy(force=True)
+    size = int(both.num_nodes[0])
+    return not np.array_equal(np.sort(color[:size]), np.sort(color[size:]))
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class WLTest:
     @property
     def labels(self) -> set[str]:
         """The attributes that it sees."""
-        implied = NODE_KEYS * (self.node_attr == 'x') + EDGE_KEYS * (self.edge_attr == 'edge_attr')
+        implied = implied_keys(self.node_attr == 'x', self.edge_attr == 'edge_attr')
         return {key for key in (self.node_attr, self.edge_attr, *implied) if key is not None}
 
     def of_graphs(self, graphs: Any, num_rounds: int | None) -> Tensor:

@@ -17,7 +17,7 @@ from pyg_csc.wl.collection import Collection
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import label_ids
 
-_LARGE = 1 << 29  # Products in a round, from which the threads share one graph between them.
+_LARGE = 1 << 29  # Above this many products in a round, the threads share one graph.
 
 
 def check_size(order: int, num_nodes: int) -> None:
@@ -114,14 +114,14 @@ def _rounds(
     equal in every later round.
     """
     n, color = len(pair), pair
-    aside = partial(interruptibly, is_long=n ** (order + 1) > _LARGE)
+    run = partial(interruptibly, is_long=n ** (order + 1) > _LARGE)
     if order == 3:
         color = np.empty((n, n, n), np.uint64)
-        aside(partial(fwl.triple_colors, pair, color))
+        run(partial(fwl.triple_colors, pair, color))
     number = np.zeros((order, *color.shape[:-1], 2, _padded(n)), np.uint32)
     count = 0
     for index in itertools.count():
-        ordered = aside(partial(np.sort, color, axis=None))
+        ordered = run(partial(np.sort, color, axis=None))
         before, count = count, 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
         is_final = n == 0 or count <= before or index == last
         yield color, hashlib.sha256(ordered.data).digest() if is_final else None

@@ -8,7 +8,7 @@ from pyg_csc._numba.gram import Compressed, add_sparse_product, set_dense_produc
 from pyg_csc._numba.simd import zero_rows
 from pyg_csc._utils.resources import check_memory, map_in_threads
 
-_DENSE = 1 / 10  # The share of graphs that have a feature, from which its column is made dense.
+_DENSE = 1 / 10  # A column is made dense if more than this share of the graphs have its feature.
 _ROWS_AT_ONCE = 128
 
 

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData
 
-from pyg_csc._graph.edges import adjacency_of, count_nodes, to_edges, unpack
-from pyg_csc._utils.checks import MAX_NODES
-from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS, implied_labels
+from pyg_csc._graph.edges import adjacency_of, count_edges, count_nodes, to_edges
+from pyg_csc.wl.implied import NODE_KEYS, implied_keys, implied_labels
 from pyg_csc.wl.labels import count_rows, number
 from pyg_csc.wl.tolerance import check_atol, close_ids
 from pyg_csc.wl.typed import TypedLabels, dictionaries, untyped
@@ -41,14 +40,11 @@ def to_graph(
         graph = to_graph(adjacency, own_x, own_labels, size, atol)
         return with_labels(graph, _implied(data, graph, x is None, edge_attr is None), atol)
     if isinstance(edge_index, Mapping):
-        whole = untyped(edge_index, x or {}, edge_attr or {}, num_nodes or {})
-        edge_index, x, edge_attr, node_types = whole
-        num_nodes = None
+        edge_index, x, edge_attr = untyped(edge_index, x or {}, edge_attr or {}, num_nodes or {})
+        num_nodes, node_types = None, x.sizes
     if num_nodes is None and hasattr(x, '__len__') and getattr(x, 'shape', None) != ():
         num_nodes = len(x)
     source, target, value, num_nodes = to_edges(edge_index, num_nodes)
-    if len(source) > MAX_NODES:
-        raise ValueError(f'a graph may have at most {MAX_NODES:,} nodes and as many edges')
     color = _ids('x', x, num_nodes, 'nodes', atol, source.device)
     label = value if edge_attr is None else edge_attr
     if label is not None:
@@ -66,10 +62,6 @@ def with_labels(graph: Graph, implied: Mapping[str, Any], atol: float | None) ->
             both = ids if graph.label is None else number(torch.stack([graph.label, ids], dim=1))
             graph = graph._replace(label=both)
     return graph
-
-
-def count_edges(store: Any) -> int:
-    return len(unpack(adjacency_of(store))[0])
 
 
 def temporal_to_data(data: Any) -> Any:
@@ -91,19 +83,15 @@ def end_to_end(labels: Any, data: Any, count: int | None) -> Any:
 
 
 def _implied(data: Any, graph: Graph, of_nodes: bool, of_edges: bool) -> dict[str, Any]:
-    keys = [key for key in NODE_KEYS * of_nodes + EDGE_KEYS * of_edges if key in data]
+    keys = [key for key in implied_keys(of_nodes, of_edges) if key in data]
     if not keys:
         return {}
-    if isinstance(data, HeteroData):
-        sizes = list(map(count_edges, data.edge_stores))
-        return implied_labels(EDGE_KEYS * of_edges, data.edge_stores, sizes)
-    stores, nodes, edges = [data._store], [graph.num_nodes], [len(graph.source)]
-    is_listed = any(f'{key}_names' in data or isinstance(data[key], list) for key in keys)
-    if isinstance(data, Batch) and is_listed:  # It has a list for each graph.
-        stores = [each._store for each in data.to_data_list()]
-        nodes, edges = data.ptr.diff().tolist(), list(map(count_edges, stores))
-    found = implied_labels(NODE_KEYS * of_nodes, stores, nodes)
-    return found | implied_labels(EDGE_KEYS * of_edges, stores, edges, nodes)
+    graphs, nodes, edges = [data], [graph.num_nodes], [len(graph.source)]
+    is_batch = isinstance(data, Batch) and isinstance(data, Data)
+    if is_batch and any(f'{key}_names' in data or isinstance(data[key], list) for key in keys):
+        graphs = data.to_data_list()  # The batch has a list for each graph.
+        nodes, edges = data.ptr.diff().tolist(), list(map(count_edges, graphs))
+    return implied_labels(graphs, nodes, edges, of_nodes, of_edges)
 
 
 def _unpack(data: Any, *given: Any) -> list[Any]:
@@ -128,7 +116,7 @@ def _ids(
     name: str, labels: Any, count: int, items: str, atol: float | None, device: torch.device
 ) -> Tensor:
     if labels is None:
-        return torch.from_numpy(np.zeros(count, np.int64)).to(device)  # No thread fills these.
+        return torch.from_numpy(np.zeros(count, np.int64)).to(device)  # torch would wake threads.
     if isinstance(labels, TypedLabels):
         ids, used = torch.empty(count, dtype=torch.long, device=device), 0
         for kind, place, own in labels.by_type(name):

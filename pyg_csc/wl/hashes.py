@@ -13,11 +13,10 @@ from torch_geometric.data import Data, HeteroData
 
 from pyg_csc._numba.names import rename_all, stable_names
 from pyg_csc._utils.checks import check_choice
-from pyg_csc.wl.collection import Collection, collect
+from pyg_csc.wl.collection import Collection, read_graphs
 from pyg_csc.wl.graph import Graph
-from pyg_csc.wl.labels import label_hashes, row_hashes
-from pyg_csc.wl.refinement import DIRECTIONS, run_rounds
-from pyg_csc.wl.small import Small, as_small
+from pyg_csc.wl.refinement import DIRECTIONS
+from pyg_csc.wl.small import Small
 from pyg_csc.wl.tolerance import check_atol
 from pyg_csc.wl.typed import TypedLabels
 
@@ -54,21 +53,11 @@ def fingerprint(
     """
     if check_atol(atol):
         raise ValueError(f'a fingerprint sees one graph, so it takes no atol={atol}: round labels')
-    if small := as_small(graph, node_attr, edge_attr):
-        lineage = small.lineage(None, check_choice('direction', direction, DIRECTIONS))
-        name, source, target, label = _hashed(small)
-    else:
-        collection = _named_labels(graph, node_attr, edge_attr)
-        exact = collection.graph(0)
-        if atol is None and _count_labels(exact) != _count_labels(collection.graph(None)):
-            raise ValueError(
-                'some labels differ only by rounding, so a relabelled copy may get another '
-                'fingerprint: round them, as in x.round(decimals=4), or use wl.classes; atol=0 '
-                'hashes them as they are'
-            )
-        color, parent, counts = run_rounds(exact, None, direction, 'numba')
-        name, source, target, label = _hashed(collection)
-        lineage = (color.numpy(force=True), parent.numpy(force=True), np.array(counts))
+    check_choice('direction', direction, DIRECTIONS)
+    graphs = _named_labels(graph, node_attr, edge_attr, check_rounding=atol is None)
+    color, parent, counts = graphs.lineage(None, direction, 0, 'numba')
+    lineage = (color.numpy(force=True), parent.numpy(force=True), np.array(counts))
+    name, source, target, label = graphs.hashed()
     sides = (direction != 'out', direction != 'in')
     final = stable_names(name, lineage, source, target, label, sides)
 
@@ -80,17 +69,16 @@ def fingerprint(
 
 
 def node_hashes(graph: Data | HeteroData, num_rounds: int, direction: str) -> Any:
-    """An int64 for each node that stands for its colour after so many rounds, in any graph."""
-    if small := as_small(graph):
-        return torch.from_numpy(
-            deque(hashed_rounds(small, num_rounds, direction), 1)[0].view(np.int64)
-        )
-    collection = _named_labels(graph, 'x', 'edge_attr')
-    name = deque(hashed_rounds(collection, num_rounds, direction), 1)[0]
-    color = torch.from_numpy(name.view(np.int64)).to(collection.edge_index.device)
-    if not isinstance(collection.x, TypedLabels):
+    """An int64 for each node that stands for its colour after ``num_rounds``, in any graph."""
+    graphs = _named_labels(graph, 'x', 'edge_attr')
+    color = torch.from_numpy(
+        deque(hashed_rounds(graphs, num_rounds, direction), 1)[0].view(np.int64)
+    )
+    if isinstance(graphs, Collection):
+        color = color.to(graphs.edge_index.device)
+    if not isinstance(graphs.x, TypedLabels):
         return color
-    sizes = {run.kind: run.size for run in collection.x.runs}
+    sizes = graphs.x.sizes
     return dict(zip(sizes, color.split(list(sizes.values())), strict=True))
 
 
@@ -98,21 +86,32 @@ def hashed_rounds(
     collection: Collection | Small, num_rounds: int, direction: str
 ) -> Iterator[ndarray]:
     """Each node's hash at the start, and after each round."""
-    name, source, target, label = _hashed(collection)
+    name, source, target, label = collection.hashed()
     yield name
     for _ in range(num_rounds):
         name = rename_all(name, source, target, label, (direction != 'out', direction != 'in'))
         yield name
 
 
-def _named_labels(graph: Any, node_attr: str | None, edge_attr: str | None) -> Collection:
-    collection = collect([graph], node_attr, edge_attr)
+def _named_labels(
+    graph: Any, node_attr: str | None, edge_attr: str | None, check_rounding: bool = False
+) -> Collection | Small:
+    """The graph without its weights and types, which no hash counts."""
+    collection = read_graphs([graph], node_attr, edge_attr)
+    if isinstance(collection, Small):  # It has none, and no label that could be rounded.
+        return collection
     named = collection._replace(implied={})
     if collection.implied and _count_labels(collection.graph()) != _count_labels(named.graph()):
         warnings.warn(
             'a hash is the same in every release, so it is that of x and edge_attr, without the '
             f'{" and ".join(collection.implied)} that refine sees: to count those, put them there',
             stacklevel=3,
+        )
+    if check_rounding and _count_labels(named.graph(0)) != _count_labels(named.graph(None)):
+        raise ValueError(
+            'some labels differ only by rounding, so a relabelled copy may get another '
+            'fingerprint: round them, as in x.round(decimals=4), or use wl.classes; atol=0 '
+            'hashes them as they are'
         )
     return named
 
@@ -121,21 +120,3 @@ def _count_labels(graph: Graph) -> list[int]:
     return [
         0 if ids is None or not len(ids) else int(ids.max()) for ids in (graph.color, graph.label)
     ]
-
-
-def _hashed(collection: Collection | Small) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-    if isinstance(collection, Small):
-        return row_hashes(collection.x), *collection[:2], row_hashes(collection.edge_attr)
-    source, target = collection.edge_index.contiguous().numpy(force=True)
-    name = _hashes('node_attr', collection.x, int(collection.num_nodes.sum()))
-    return name, source, target, _hashes('edge_attr', collection.edge_attr, len(source))
-
-
-def _hashes(name: str, labels: Any, count: int) -> ndarray:
-    if not isinstance(labels, TypedLabels):
-        return label_hashes(name, labels, count)
-    result = np.empty(count, np.uint64)
-    for kind, place, own in labels.by_type(name):
-        salt = label_hashes(name, [('type', kind)], 1)
-        result[place.numpy()] = label_hashes(name, own, len(place)) * (salt | np.uint64(1))
-    return result

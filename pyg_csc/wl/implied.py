@@ -5,14 +5,41 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch_geometric.data import HeteroData
 
+from pyg_csc._graph.edges import count_edges
+from pyg_csc._graph.weights import ambiguous_weights
 from pyg_csc.wl.labels import count_rows, join_labels
 
 NODE_KEYS = ('node_type',)
 EDGE_KEYS = ('edge_weight', 'weight', 'edge_type')  # The second is that of from_networkx.
 
 
+def implied_keys(of_nodes: bool, of_edges: bool) -> tuple[str, ...]:
+    return NODE_KEYS * of_nodes + EDGE_KEYS * of_edges
+
+
 def implied_labels(
+    graphs: Sequence[Any],
+    nodes: Sequence[int],
+    edges: Sequence[int],
+    of_nodes: bool,
+    of_edges: bool,
+) -> dict[str, Any]:
+    """The types ``of_nodes``, and the weights and types ``of_edges``, of some graphs end to end.
+
+    Each graph is a store or a ``HeteroData``. ``nodes`` and ``edges`` have their sizes.
+    """
+    if not any(key in graph for graph in graphs for key in NODE_KEYS + EDGE_KEYS):
+        return {}
+    if isinstance(graphs[0], HeteroData):
+        stores = [store for data in graphs for store in data.edge_stores]
+        return _joined(EDGE_KEYS * of_edges, stores, list(map(count_edges, stores)))
+    found = _joined(NODE_KEYS * of_nodes, graphs, nodes)
+    return found | _joined(EDGE_KEYS * of_edges, graphs, edges, nodes)
+
+
+def _joined(
     keys: Sequence[str], stores: Sequence[Any], sizes: Sequence[int], num_nodes: Sequence[int] = ()
 ) -> dict[str, Any]:
     """Those of ``keys`` that any store has, for the items of all the stores end to end.
@@ -63,9 +90,7 @@ def _are_of_edges(parts: Sequence[Any], sizes: Sequence[int], num_nodes: Sequenc
     if not rows or any(count != sizes[i] for i, count in rows.items()):
         return False
     may_be_of_nodes = num_nodes and all(count == num_nodes[i] for i, count in rows.items())
-    if may_be_of_nodes and any(sizes[i] > 1 for i in rows):
-        raise ValueError(
-            'weight may belong to the nodes or to the edges, which are as many. Set edge_weight: '
-            'to the weights, as in data.edge_weight = data.weight, or else to ones'
-        )
+    if may_be_of_nodes and (size := max(rows.values())) > 1:
+        reason = f'may belong to its {size} nodes or to its {size} edges'
+        raise ambiguous_weights('weight', reason, size)
     return True

@@ -20,7 +20,7 @@ from pyg_csc.wl.refinement import DIRECTIONS, run_rounds
 from pyg_csc.wl.wasserstein import Slices, as_weights
 
 _MAX_ROUNDS = 10_000  # Each adds columns, also when the colours are stable.
-_AT_ONCE = 1 << 24  # Distances.
+_AT_ONCE = 1 << 24  # Number of distances that kneighbors holds at once.
 _ROUNDING = 1e-12
 
 
@@ -253,7 +253,9 @@ def _as_fitted(fitted: Graph, joint: Graph, exact: Graph) -> Graph:
 
 
 def _distances(products: ndarray, own: ndarray, others: ndarray, rounding: float) -> ndarray:
-    """In place. A square that is only rounding is 0, as its root would not be small."""
+    """Turns dot products into distances, in place. A squared distance within ``rounding`` becomes
+    0, as its root would not be small.
+    """
     for row, square in zip(products, own, strict=True):
         row[:] = square + others - 2 * row
         row[row < rounding * square] = 0

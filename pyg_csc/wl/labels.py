@@ -79,7 +79,7 @@ def label_hashes(name: str, labels: Any, count: int) -> ndarray:
 
 
 def row_hashes(rows: ndarray) -> ndarray:
-    """The same for a small matrix of int64. The rows of a data set come again and again."""
+    """The same for a small matrix of int64, cached since the rows of a data set repeat."""
     if rows.shape[1] == 0:
         return np.full(len(rows), _hash_of_bytes(b''), np.uint64)
     return np.fromiter(

@@ -18,8 +18,8 @@ from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import number
 
 BYTES = 25  # For each pair: its colour, the next one, a sorted copy, and a flag.
-_PART = 1 << 17  # Pairs that a thread refines at once.
-_FEW = 1 << 14
+_PART = 1 << 17  # Number of pairs that a thread refines at once.
+_SAMPLE = 1 << 14  # Number of pairs that are looked at first, to see whether a class split.
 
 
 class Rule(NamedTuple):
@@ -133,7 +133,7 @@ class _State:
 
     def has_split(self) -> bool:
         """Whether the last round split a class. Mostly a few of the pairs show that."""
-        step = len(self.color) // _FEW + 1
+        step = len(self.color) // _SAMPLE + 1
         if _count(self.color[::step].copy()) > _count(self.spare[::step].copy()):
             self._count = None
             return True

@@ -12,7 +12,7 @@ from pyg_csc._numba.spread import set_means
 from pyg_csc._utils.resources import map_in_threads
 
 _WIDTH = 64
-_DEGREE = 1.5  # Its weight beside a hop. GCN and sums depend on it much.
+_DEGREE = 1.5  # The weight of the degree, relative to a hop. GCN and sums depend on it strongly.
 _SAMPLE = 20_000  # Nodes that the projection and the linear model are fitted on.
 _PENALTIES = (1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1)  # As shares of the sum of squares.
 
@@ -20,7 +20,7 @@ _PENALTIES = (1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1)  # As shares of the sum of squa
 class Propagated:
     """Each node's features, their mean over its in-neighbours, the mean of that, and its degree.
 
-    For want of features it takes random codes of the labels, or else the degrees.
+    Without features it takes random codes of the labels, or else the degrees.
     """
 
     def __init__(self, x: ndarray, label: ndarray, edges: csr_array) -> None:
@@ -28,18 +28,18 @@ class Propagated:
         sizes = np.abs(edges.data)
         degree = csr_array((sizes, edges.indices, edges.indptr), edges.shape) @ np.ones(len(x))
         log_degree = torch.from_numpy(np.log1p(degree / (sizes.mean() if sizes.any() else 1)))
-        self._degree = first = _standard(log_degree[:, None])
+        self._degree = first = _standardized(log_degree[:, None])
         if label.any():
             first = torch.randn(int(label.max()) + 1, _WIDTH, generator=self._random)[label]
         elif x.shape[1]:
-            first = self._narrowed([torch.from_numpy(x)])
-        self._hops = [_standard(first)]
+            first = self._reduced([torch.from_numpy(x)])
+        self._hops = [_standardized(first)]
         for _ in range(2):
-            self._hops.append(_standard(self._step(self._hops[-1]), 1))
+            self._hops.append(_standardized(self._step(self._hops[-1]), 1))
 
     def rows(self) -> ndarray:
         """A vector for each node, in which the hops count alike."""
-        return self._narrowed([*self._hops, _DEGREE * self._degree]).numpy()
+        return self._reduced([*self._hops, _DEGREE * self._degree]).numpy()
 
     def guess(self, train: ndarray, y: ndarray) -> ndarray:
         """A class for each node, given those of the nodes ``train``, which keep theirs.
@@ -52,11 +52,11 @@ class Propagated:
         own = np.random.default_rng(0).permutation(len(train))[:_SAMPLE]
         target = torch.nn.functional.one_hot(torch.from_numpy(y[own]), int(y.max()) + 1).double()
 
-        def apart(nodes: Any) -> Tensor:
+        def separate(nodes: Any) -> Tensor:
             hops = (torch.nn.functional.normalize(each[nodes]) for each in self._hops)
             return torch.cat([*hops, self._degree[nodes]], dim=1)
 
-        views = (smooth.__getitem__, apart)
+        views = (smooth.__getitem__, separate)
         fits = [_ridge(view(torch.from_numpy(train[own])).double(), target) for view in views]
         best = min(range(len(views)), key=lambda i: fits[i][0])
         weight, bias = (each.float() for each in fits[best][1:])
@@ -72,8 +72,8 @@ class Propagated:
         map_in_threads(lambda part: set_means(*given, part.start, part.stop), parts, len(parts) > 1)
         return torch.from_numpy(out)
 
-    def _narrowed(self, blocks: list[Tensor]) -> Tensor:
-        """Side by side, and on their principal components if that is many columns."""
+    def _reduced(self, blocks: list[Tensor]) -> Tensor:
+        """The blocks concatenated, and projected on their principal components if they are wide."""
         if sum(each.size(1) for each in blocks) <= _WIDTH:
             return torch.cat(blocks, dim=1)
         nodes = torch.randperm(len(blocks[0]), generator=self._random)[:_SAMPLE]
@@ -91,7 +91,7 @@ def _parts(size: int) -> list[slice]:
     return [slice(start, min(start + _SAMPLE, size)) for start in range(0, size, _SAMPLE)]
 
 
-def _standard(x: Tensor, unit: float = 0) -> Tensor:
+def _standardized(x: Tensor, unit: float = 0) -> Tensor:
     """In place: a mean of 0 and a mean squared length of 1; or zeros, if all that varies is the
     rounding of the mean, or of numbers as large as ``unit``.
     """

@@ -1,7 +1,6 @@
 from collections.abc import Collection, Container
 from typing import Any
 
-import numpy as np
 import torch
 from numpy import ndarray
 from torch import Tensor
@@ -9,16 +8,16 @@ from torch_geometric.data import Data, HeteroData
 from torch_geometric.data.storage import EdgeStorage
 
 from pyg_csc._graph.attributes import Attribute, attributes_of, take_all
-from pyg_csc._graph.edges import adjacency_of, edges_of, unpack
+from pyg_csc._graph.edges import Edges, edges_of
 from pyg_csc._graph.inward import InwardData, InwardHeteroData
-from pyg_csc._numba.partition import renumbered
+from pyg_csc._graph.typed import join_types_of
 from pyg_csc._utils.checks import check_type
-from pyg_csc.wl.coloring import by_first_appearance, first_members
-from pyg_csc.wl.graph import end_to_end, to_graph
-from pyg_csc.wl.labels import label_ids
+from pyg_csc.wl.coloring import first_members
+from pyg_csc.wl.graph import Graph, end_to_end
+from pyg_csc.wl.labels import label_ids, number
 from pyg_csc.wl.refinement import check_rounds, run_rounds
-from pyg_csc.wl.small import as_small
-from pyg_csc.wl.typed import dictionaries, untyped
+
+_Named = dict[str, Attribute]
 
 _NODE_LABELS, _EDGE_LABELS = ('x',), ('edge_attr', 'edge_weight', 'edge_type')
 _IDS = ('n_id', 'e_id', 'node_names')
@@ -103,40 +102,19 @@ def quotient(
     check_type('data', data, (Data, HeteroData), 'a Data, a HeteroData or a Batch')
     check_original(data)
     is_typed = isinstance(data, HeteroData)
-    node_stores, edge_stores, sizes = _stores(data)
-    edges = {kind: unpack(adjacency_of(store)) for kind, store in edge_stores.items()}
-    counts = {kind: len(each[0]) for kind, each in edges.items()}
     attrs = [attrs] if isinstance(attrs, str) else attrs
-    others = (None, None) if is_typed else (*sizes.values(), *counts.values())
-    node_attrs = {
-        kind: stored_attributes(store, sizes[kind], others[1], 'nodes', needed=attrs)
-        for kind, store in node_stores.items()
-    }
-    edge_attrs = {
-        kind: stored_attributes(store, others[0], counts[kind], 'edges', edges[kind][2], attrs)
-        for kind, store in edge_stores.items()
-    }
+    edges, sizes, node_attrs, edge_attrs = _by_type(data, attrs)
     attrs = _coloring(attrs, [*node_attrs.values(), *edge_attrs.values()])
 
-    rounds = check_rounds(num_rounds)
-    named = ('x' if 'x' in attrs else None, 'edge_attr' if 'edge_attr' in attrs else None)
-    if set(attrs) <= set(named) and (small := as_small(data, *named)):
-        is_loop = (small.source == small.target)[:, None] & bool(twins)
-        small = small._replace(edge_attr=np.concatenate([small.edge_attr, is_loop], axis=1))
-        found, parent, _ = small.lineage(rounds, 'in')
-        source, target, color = map(
-            torch.from_numpy, (*small[:2], renumbered(found, parent, len(parent)))
-        )
-    else:
-        indices = {kind: torch.stack(each[:2]).long() for kind, each in edges.items()}
-        x = {k: _labels(own, attrs, torch.zeros(sizes[k]).long()) for k, own in node_attrs.items()}
-        edge_attr = {
-            kind: _labels(edge_attrs[kind], attrs, (u == v).long() * (twins and kind[0] == kind[2]))
-            for kind, (u, v) in indices.items()
-        }
-        graph = to_graph(indices, x, edge_attr, sizes)
-        source, target = graph.source, graph.target
-        color = by_first_appearance(run_rounds(graph, rounds, 'in').color.long())
+    no_edges = torch.empty(2, 0, dtype=torch.long)
+    ends = [torch.stack(each[:2]).long() for each in edges.values()] or [no_edges]
+    source, target = torch.cat(ends, dim=1)
+    counts = {kind: len(each.source) for kind, each in edges.items()}
+    label = 2 * _ids(edge_attrs, attrs, counts, source.device) + ((source == target) & bool(twins))
+    start = _ids(node_attrs, attrs, sizes, source.device)
+    graph = Graph(source, target, label if label.any() else None, start)
+    lineage = run_rounds(graph, check_rounds(num_rounds), 'in')
+    color = lineage.numbered_at(len(lineage.counts))
 
     # Each colour keeps the edges that arrive at its first node.
     node = first_members(color)
@@ -171,39 +149,49 @@ def check_original(data: Data | HeteroData) -> None:
         )
 
 
-def _stores(data: Data | HeteroData) -> tuple[dict[Any, Any], dict[Any, Any], dict[Any, int]]:
-    """The stores of nodes and of edges by type, and the numbers of nodes. A ``Data`` has one."""
+def _by_type(
+    data: Data | HeteroData, needed: Container[str] | None
+) -> tuple[dict[Any, Edges], dict[str, int], dict[str, _Named], dict[Any, _Named]]:
+    """The edges, the number of nodes, and the attributes of both, by type. A ``Data`` has one."""
     if not isinstance(data, HeteroData):
-        return {'': data._store}, {('', '', ''): data._store}, {'': edges_of(data).num_nodes}
-    sizes = untyped(*dictionaries(data, None, None)).node_types
-    nodes = dict.fromkeys(sizes, HeteroData()['none']) | dict(data.node_items())
-    return nodes, dict(data.edge_items()), sizes
+        own = edges_of(data)
+        node, edge = stored_attributes(
+            data._store, own.num_nodes, len(own.source), own.value, needed
+        )
+        return {'': own}, {'': own.num_nodes}, {'': node}, {'': edge}
+    edges, sizes = join_types_of(data)
+    node_attrs: dict[str, _Named] = {kind: {} for kind in sizes}
+    for kind, store in data.node_items():
+        node_attrs[kind] = stored_attributes(store, sizes[kind], None, None, needed)[0]
+    edge_attrs = {
+        kind: stored_attributes(data[kind], None, len(own.source), own.value, needed)[1]
+        for kind, own in edges.items()
+    }
+    return edges, sizes, node_attrs, edge_attrs
 
 
 def stored_attributes(
     store: Any,
     num_nodes: int | None,
     num_edges: int | None,
-    items: str,
-    value: Tensor | None = None,
-    needed: Container[str] | None = None,
-) -> dict[str, Attribute]:
-    """Those of the ``'nodes'`` or of the ``'edges'``. ``value`` is that of a sparse matrix."""
+    value: Tensor | None,
+    needed: Container[str] | None,
+) -> tuple[_Named, _Named]:
+    """The attributes of the nodes, and those of the edges. ``value`` is that of a sparse matrix."""
     node, edge, _ = attributes_of(store, num_nodes, num_edges, needed=needed)
-    keys, own, size = (
-        (_NODE_LABELS, node, num_nodes) if items == 'nodes' else (_EDGE_LABELS, edge, num_edges)
-    )
-    for key in filter(store.__contains__, keys):
-        labels = end_to_end(store[key], store._parent(), size)
-        if len(labels) != size:
-            raise ValueError(f'{key} must have a row for each of {size} {items}, got {len(labels)}')
-        own[key] = Attribute(labels, 0)
+    levels = [('nodes', _NODE_LABELS, node, num_nodes), ('edges', _EDGE_LABELS, edge, num_edges)]
+    for items, keys, own, size in levels:
+        for key in filter(store.__contains__, () if size is None else keys):
+            labels = end_to_end(store[key], store._parent(), size)
+            if (count := len(labels)) != size:
+                raise ValueError(f'{key} must have a row for each of {size} {items}, got {count}')
+            own[key] = Attribute(labels, 0)
     if value is not None:
-        own.setdefault('edge_weight', Attribute(value, 0))
-    return own
+        edge.setdefault('edge_weight', Attribute(value, 0))
+    return node, edge
 
 
-def _coloring(attrs: Collection[str] | None, stores: list[dict[str, Attribute]]) -> Collection[str]:
+def _coloring(attrs: Collection[str] | None, stores: list[_Named]) -> Collection[str]:
     """The names of the attributes that take part in the colouring."""
     found = {key: each for own in stores for key, each in own.items()}
     if attrs is None:
@@ -224,7 +212,7 @@ def _is_numeric(value: Any) -> bool:
     return isinstance(value, Tensor) or (isinstance(value, ndarray) and value.dtype.kind in 'biuf')
 
 
-def _taken(own: dict[str, Attribute], attrs: Collection[str], index: Tensor) -> dict[str, Any]:
+def _taken(own: _Named, attrs: Collection[str], index: Tensor) -> dict[str, Any]:
     return take_all({k: each for k, each in own.items() if k in attrs or k in _FOLLOWING}, index)
 
 
@@ -237,17 +225,23 @@ def stays(key: str) -> bool:
     )
 
 
-def _labels(attributes: dict[str, Attribute], attrs: Collection[str], first: Tensor) -> Tensor:
-    """``first``, and beside it a column of ids for each attribute that colours."""
-    columns = [first]
-    for key, (rows, dim) in attributes.items():
-        if key in attrs:
-            if key not in _NODE_LABELS + _EDGE_LABELS and _is_numeric(rows):
-                rows = torch.tensor(rows.copy()) if isinstance(rows, ndarray) else rows
-                rows = rows.to_dense().movedim(dim, 0)
-                rows = torch.stack([rows.nan_to_num(), rows.isnan()], -1)  # A gap is a value too.
-            columns.append(label_ids(key, rows, first.device))
-    return torch.stack(columns, dim=1)
+def _ids(
+    by_type: dict[Any, _Named], attrs: Collection[str], sizes: dict[Any, int], device: torch.device
+) -> Tensor:
+    """Dense ids for the nodes or the edges, equal where their type and their ``attrs`` are."""
+    parts, used = [torch.empty(0, dtype=torch.long, device=device)], 0
+    for kind, size in sizes.items():
+        columns = [torch.zeros(size, dtype=torch.long, device=device)]
+        for key, (rows, dim) in by_type[kind].items():
+            if key in attrs:
+                if key not in _NODE_LABELS + _EDGE_LABELS and _is_numeric(rows):
+                    rows = torch.tensor(rows.copy()) if isinstance(rows, ndarray) else rows
+                    rows = rows.to_dense().movedim(dim, 0)
+                    rows = torch.stack([rows.nan_to_num(), rows.isnan()], -1)  # NaN is a value too.
+                columns.append(label_ids(key, rows, device))
+        parts.append(used + number(torch.stack(columns, dim=1)))
+        used = int(parts[-1].max()) + 1 if size else used
+    return torch.cat(parts)
 
 
 def _add_twins(

@@ -1,8 +1,6 @@
 from typing import Any
 
-import torch
-
-from pyg_csc._utils.checks import check_choice, check_int
+from pyg_csc._utils.checks import MAX_NODES, check_choice, check_int
 from pyg_csc.wl.coloring import Coloring, Lineage
 from pyg_csc.wl.compiled import refine_compiled
 from pyg_csc.wl.graph import Graph, to_graph
@@ -58,12 +56,9 @@ def refine(
     num_rounds = check_rounds(num_rounds)
     # One round more than was asked for shows whether the last was stable.
     limit = None if num_rounds is None else num_rounds + 1
-    is_usual = x is None and edge_attr is None and num_nodes is None and atol is None
-    if is_usual and backend == 'auto' and (small := as_small(edge_index)):
-        color, parent, counts = small.lineage(
-            limit, check_choice('direction', direction, DIRECTIONS)
-        )
-        lineage = Lineage(torch.from_numpy(color), torch.from_numpy(parent), counts.tolist())
+    is_usual = x is None and edge_attr is None and num_nodes is None and backend == 'auto'
+    if is_usual and (small := as_small([edge_index], atol=atol)):
+        lineage = small.lineage(limit, check_choice('direction', direction, DIRECTIONS))
         return Coloring(lineage, num_rounds, None)
     graph = to_graph(edge_index, x, edge_attr, num_nodes, atol)
     return Coloring(run_rounds(graph, limit, direction, backend), num_rounds, graph.node_types)
@@ -73,6 +68,8 @@ def run_rounds(
     graph: Graph, num_rounds: int | None, direction: str = 'both', backend: str = 'auto'
 ) -> Lineage:
     check_choice('direction', direction, DIRECTIONS)
+    if len(graph.source) > MAX_NODES:
+        raise ValueError(f'a graph may have at most {MAX_NODES:,} nodes and as many edges')
     if check_choice('backend', backend, ('auto', 'numba', 'torch')) == 'auto':
         backend = 'numba' if graph.color.device.type == 'cpu' else 'torch'
     limit = graph.num_nodes if num_rounds is None else min(num_rounds, graph.num_nodes)

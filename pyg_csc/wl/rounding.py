@@ -14,7 +14,7 @@ _ERRORS: dict[type, float] = {np.float32: 1e-6, np.float64: 1e-14}  # As shares 
 _BANDS = (1, 4, 16, 64)  # The tolerances that are tried, in units of those errors.
 _DIGITS = 6  # Numbers with no more were typed or rounded, and are exact.
 _FEW = 4  # Fewer close values than this may be chance.
-_SAMPLE = 1 << 22  # Numbers.
+_SAMPLE = 1 << 22  # Number of entries from which the tolerance is estimated.
 
 
 def by_rounding(points: ndarray, kind: ndarray) -> ndarray | None:

@@ -1,5 +1,6 @@
 """Small plain graphs as arrays. On them each call of torch costs more than the refinement."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from torch_geometric.data import Data
 from pyg_csc._graph.adjacency import NO_VALUES
 from pyg_csc._graph.edges import count_nodes
 from pyg_csc._numba.rows import number_rows
+from pyg_csc.wl.coloring import Lineage
 from pyg_csc.wl.compiled import refine_arrays
 from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS
+from pyg_csc.wl.labels import row_hashes
 
-MAX_SIZE = 2000  # Nodes, and edges.
+MAX_SIZE = 2000  # The most nodes, and the most edges, of a small graph.
 _MAX_LABELS = 1 << 14
 _USUAL = [(node, edge) for node in ('x', None) for edge in ('edge_attr', None)]
 _IMPLIED = frozenset(NODE_KEYS + EDGE_KEYS)
@@ -22,34 +25,51 @@ _WHOLE = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8, torch.
 
 
 class Small(NamedTuple):
+    """Stands in for a ``Collection`` whose labels are whole numbers."""
+
     source: ndarray
     target: ndarray
     x: ndarray  # A row of int64 for each node, which may be empty.
     edge_attr: ndarray
+    num_nodes: Any  # Of each graph.
 
-    def join(self, other: 'Small') -> 'Small | None':
-        """The two side by side, if their labels are equally wide."""
-        if any(a.shape[1] != b.shape[1] for a, b in zip(self[2:], other[2:], strict=True)):
-            return None
-        size = len(self.x)
-        shifted = (other.source + size, other.target + size, other.x, other.edge_attr)
-        return Small(*map(np.concatenate, zip(self, shifted, strict=True)))
-
-    def lineage(self, num_rounds: int | None, direction: str) -> tuple[ndarray, ndarray, ndarray]:
+    def lineage(self, num_rounds: int | None, direction: str, *_: Any) -> Lineage:
         label = number_rows(self.edge_attr) if self.edge_attr.size else NO_VALUES
         label, size = label if np.count_nonzero(label) else NO_VALUES, len(self.x)
         limit = size if num_rounds is None else min(num_rounds, size)
         return refine_arrays(self.source, self.target, label, number_rows(self.x), direction, limit)
 
+    def hashed(self) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+        return row_hashes(self.x), self.source, self.target, row_hashes(self.edge_attr)
 
-def as_small(data: Any, node_attr: Any = 'x', edge_attr: Any = 'edge_attr') -> Small | None:
-    """None unless all is as usual: a ``Data`` on the CPU, with whole numbers for any labels.
 
-    So weights, types and whatever calls for an error are left to the general path.
+def as_small(
+    graphs: Sequence[Any], node_attr: Any = 'x', edge_attr: Any = 'edge_attr', atol: Any = None
+) -> Small | None:
+    """None unless each graph is a small ``Data`` on the CPU, with whole numbers for any labels.
+
+    So weights, types, tolerances and whatever calls for an error are left to the general path.
     """
-    if type(data) is not Data or (node_attr, edge_attr) not in _USUAL:
+    if atol is not None or (node_attr, edge_attr) not in _USUAL:
         return None
-    if not _IMPLIED.isdisjoint(store := data._store._mapping):
+    joined = _read(graphs[0], node_attr, edge_attr)
+    for data in graphs[1:]:
+        other = _read(data, node_attr, edge_attr)
+        joined = _join(joined, other) if joined and other else None
+    return joined
+
+
+def _join(first: Small, second: Small) -> Small | None:
+    """The two side by side, if their labels are equally wide."""
+    if any(a.shape[1] != b.shape[1] for a, b in zip(first[2:4], second[2:4], strict=True)):
+        return None
+    size = len(first.x)
+    shifted = second._replace(source=second.source + size, target=second.target + size)
+    return Small._make(map(np.concatenate, zip(first, shifted, strict=True)))
+
+
+def _read(data: Any, node_attr: Any, edge_attr: Any) -> Small | None:
+    if type(data) is not Data or not _IMPLIED.isdisjoint(store := data._store._mapping):
         return None
     if not (_is_dense(edges := store.get('edge_index')) and edges.dtype == torch.int64):
         return None
@@ -60,7 +80,7 @@ def as_small(data: Any, node_attr: Any = 'x', edge_attr: Any = 'edge_attr') -> S
     if type(size := needed if size is None else size) is not int or not needed <= size <= MAX_SIZE:
         return None
     x, labels = _rows(store.get(node_attr), size), _rows(store.get(edge_attr), edges.shape[1])
-    return None if x is None or labels is None else Small(edges[0], edges[1], x, labels)
+    return None if x is None or labels is None else Small(edges[0], edges[1], x, labels, [size])
 
 
 def _is_dense(value: Any) -> bool:

@@ -13,7 +13,8 @@ from pyg_csc.wl.coloring import Lineage
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.refinement import run_rounds
 
-_PASSES, _STEPS = 100, 10**8  # Before exact refinement takes over: whichever is more.
+# Exact refinement takes over after this many passes or steps, whichever comes later.
+_PASSES, _STEPS = 100, 10**8
 _ROUNDING = 1e-12
 
 
@@ -39,9 +40,8 @@ class Splitting:
 
     def run(self, num_colors: int, tolerance: float = 0.0) -> 'Splitting':
         """Stops at whichever comes first. ``error`` is then that of each node."""
-        heaviest = np.diff(self.edges.indptr).max(initial=0) * np.abs(self.edges.data).max(
-            initial=0
-        )
+        degree = np.diff(self.edges.indptr).max(initial=0)
+        heaviest = degree * np.abs(self.edges.data).max(initial=0)
         most = float(max(self.x.max(initial=0), -self.x.min(initial=0), heaviest))
         tolerance = max(tolerance, floor := _ROUNDING * most)
         limit, passes = max(_PASSES, _STEPS // (len(self.color) + self.edges.nnz + 1)), 0

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pyg_csc._graph.edges import adjacency_of, count_nodes, to_edges
+from pyg_csc._graph.edges import adjacency_of, count_nodes
+from pyg_csc._graph.typed import join_types
 from pyg_csc.wl.labels import count_rows, join_labels
 
 
@@ -29,6 +30,11 @@ class TypedLabels:
     def __len__(self) -> int:
         return sum(run.size for run in self.runs)
 
+    @property
+    def sizes(self) -> dict[Any, int]:
+        """For the labels of one graph, the number of items of each type."""
+        return {run.kind: run.size for run in self.runs}
+
     def by_type(self, name: str) -> Iterator[tuple[Hashable, Tensor, Any]]:
         """Each type that occurs, the places of its items, and their labels."""
         runs, places, start = defaultdict(list), defaultdict(list), 0
@@ -40,15 +46,6 @@ class TypedLabels:
             if any(sizes):
                 joined = join_labels(name, labels, sizes, f'{kind!r} in graph')
                 yield kind, torch.from_numpy(np.concatenate(places[kind])), joined
-
-
-class Untyped(NamedTuple):
-    """The nodes of each type in turn, and likewise the edges."""
-
-    edge_index: Tensor
-    x: TypedLabels
-    edge_attr: TypedLabels
-    node_types: dict[str, int]  # The number of nodes of each.
 
 
 def dictionaries(
@@ -65,39 +62,25 @@ def dictionaries(
 
 def untyped(
     edge_index: Mapping, x: Mapping, edge_attr: Mapping, num_nodes: Mapping, values: bool = True
-) -> Untyped:
-    """Takes dictionaries by type. With ``values``, those of a sparse matrix are its labels."""
-    for kind in edge_index:
-        if not isinstance(kind, tuple) or len(kind) != 3:
-            raise ValueError(f'an edge type must be (source, relation, target), got {kind!r}')
+) -> tuple[Tensor, TypedLabels, TypedLabels]:
+    """One ``edge_index``, ``x`` and ``edge_attr`` from dictionaries of them by type.
+
+    With ``values``, those of a sparse matrix are its labels.
+    """
+    known = dict.fromkeys([*num_nodes, *x])
+    known |= {name: count_rows(labels) for name, labels in x.items()}
+    known |= {name: size for name, size in num_nodes.items() if size is not None}
+    edges, sizes = join_types(edge_index, known)
     if unknown := set(edge_attr) - set(edge_index):
         raise ValueError(f'edge_attr has the edge type {unknown.pop()}, which edge_index lacks')
-    edges = {kind: to_edges(index, bipartite=True) for kind, index in edge_index.items()}
-    needed = dict.fromkeys([*num_nodes, *x], 0)
-    for kind, each in edges.items():
-        for name, ids in ((kind[0], each.source), (kind[2], each.target)):
-            needed[name] = max(needed.get(name, 0), int(ids.max()) + 1 if len(ids) else 0)
-
-    sizes: dict[str, int] = {}
-    starts, nodes = {}, []
-    for name, least in needed.items():
-        size = num_nodes.get(name)
-        if size is None:
-            size = least if x.get(name) is None else len(x[name])
-        if size < least:
-            raise ValueError(
-                f'edge_index holds the node id {least - 1}, out of range for {size} nodes of type '
-                f'{name!r}'
-            )
-        starts[name], sizes[name] = sum(sizes.values()), size
-        nodes.append(_run('x', name, size, x.get(name), 'nodes'))
+    nodes = [_run('x', name, size, x.get(name), 'nodes') for name, size in sizes.items()]
     runs, ends = [], []
     for kind, (source, target, value, _) in edges.items():
         labels = value if edge_attr.get(kind) is None and values else edge_attr.get(kind)
         runs.append(_run('edge_attr', kind, len(source), labels, 'edges'))
-        ends.append(torch.stack([source.long() + starts[kind[0]], target.long() + starts[kind[2]]]))
+        ends.append(torch.stack([source, target]))
     joined = torch.cat(ends, dim=1) if ends else torch.empty(2, 0, dtype=torch.long)
-    return Untyped(joined, TypedLabels(nodes), TypedLabels(runs), sizes)
+    return joined, TypedLabels(nodes), TypedLabels(runs)
 
 
 def _run(name: str, kind: Hashable, size: int, labels: Any, items: str) -> Run:

@@ -20,7 +20,7 @@ from pyg_csc.wl.tolerance import close_ids
 from pyg_csc.wl.typed import TypedLabels
 
 _QUANTILES = 16
-_AT_ONCE = 1 << 14  # Nodes.
+_AT_ONCE = 1 << 14  # Number of nodes that a thread projects at once.
 
 
 class Slices:
@@ -46,7 +46,6 @@ class Slices:
             self.centre = x.mean(axis=0)
             rounding = relative_error(x) * abs(self.centre)  # It must not be magnified.
             self.scale = np.where(np.ptp(x, axis=0) > rounding, x.std(axis=0), 1)
-        check_memory(8 * size * count, f'{count:,} slices of {size:,} features', 'use fewer rounds')
         self.lines = _lines(size, count, random)
 
     @property
@@ -64,11 +63,9 @@ class Slices:
         check_memory(8 * graphs.num_graphs * self.size, work, 'use fewer slices or graphs at once')
         edges = self._edges(graphs)
         if (graphs.x is None) != (fitted is None):
-            own, other = (
-                ('none', 'node attributes') if graphs.x is None else ('some', 'no node attributes')
-            )
+            theirs, own = ('no ', 'some') if fitted is None else ('', 'none')
             raise ValueError(
-                f'the fitted graphs have {other}, and these have {own}: '
+                f'the fitted graphs have {theirs}node attributes, and these have {own}: '
                 'give them to all, or use none (node_attr=None)'
             )
         if (as_features(graphs.x) is None) != (as_features(fitted) is None):
@@ -80,9 +77,8 @@ class Slices:
         out = np.empty((graphs.num_graphs, self.lines.shape[1], _QUANTILES))
         novel, more = self._novel(graphs.x, fitted)
         lines = self.lines * np.sqrt(len(self.lines) / self.size)
-        lines = np.hstack([lines.reshape(len(more), self.width, -1), more]).reshape(
-            -1, out.shape[1]
-        )
+        lines = np.hstack([lines.reshape(len(more), self.width, -1), more])
+        lines = lines.reshape(-1, out.shape[1])
 
         def fill(part: slice) -> None:
             own = slice(ptr[part.start], ptr[part.stop])
@@ -115,7 +111,7 @@ class Slices:
         return edges if self.direction == 'in' else edges.T.tocsr()
 
     def _features(self, graphs: Collection, edges: csr_array) -> Any:
-        """Floats as they are, labels one-hot, and for want of either the degree."""
+        """Floats as they are, labels one-hot, or the log degree if all nodes are alike."""
         if self.by_degree:
             return np.log1p(edges.sum(axis=1))[:, None]
         if self.labels is None:
@@ -130,9 +126,6 @@ class Slices:
 
         def lines(width: int, seed: int) -> ndarray:
             size = depth * width
-            check_memory(
-                8 * size * count, f'{count:,} slices of {size:,} features', 'use fewer rounds'
-            )
             random = np.random.default_rng(seed)
             # QR favours one sign, which would correlate these lines with the others.
             found = _lines(size, count, random) * random.choice([-1, 1], count)
@@ -169,7 +162,8 @@ def as_weights(name: Any, values: Any) -> Tensor:
 
 
 def _lines(size: int, count: int, random: Any) -> ndarray:
-    """At right angles as far as there is room, which is more even than independent lines."""
+    """Random directions in orthogonal blocks, which cover the sphere more evenly."""
+    check_memory(8 * size * count, f'{count:,} slices of {size:,} features', 'use fewer rounds')
     sizes = np.diff(np.r_[0:count:size, count])
     return np.hstack([np.linalg.qr(random.normal(size=(size, k)))[0] for k in sizes])
 

@@ -111,7 +111,7 @@ def test_many_edges_are_summed_by_a_sparse_product(directed, weight, monkeypatch
         return out, torch.autograd.grad(out.square().sum(), [x, *conv.parameters()])
 
     expected = result()
-    monkeypatch.setattr('pyg_csc.nn.stable_conv._MANY_NUMBERS', 0)
+    monkeypatch.setattr('pyg_csc.nn.stable_conv._MATMUL_THRESHOLD', 0)
     assert_close(result(), expected)
     assert len(fused) == 2 + 2 * directed
     assert_close(
@@ -201,7 +201,7 @@ def test_a_layer_made_on_the_meta_device_or_cast_and_back_loads_whole():
 def test_hooks_and_open_sizes_hold_for_many_edges(monkeypatch):
     conv, x, edge_index, calls = StableConv(4, 4), torch.randn(5, 4), torch.randint(5, (2, 9)), []
     expected = conv((x, None), edge_index, size=(5, None))
-    monkeypatch.setattr('pyg_csc.nn.stable_conv._MANY_NUMBERS', 0)
+    monkeypatch.setattr('pyg_csc.nn.stable_conv._MATMUL_THRESHOLD', 0)
     assert_close(conv((x, None), edge_index, size=(5, None)), expected)
     conv.register_message_forward_pre_hook(lambda *_: calls.append(1))
     conv(x, edge_index)

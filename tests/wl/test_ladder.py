@@ -171,6 +171,6 @@ def test_bad_use(monkeypatch):
 def test_a_few_pairs_do_not_decide_that_it_is_stable(test, monkeypatch):
     graphs = list(csc.datasets.CFI()[:8])
     expected = csc.wl.classes(graphs, test), WLTest(test).of_nodes(graphs, [None])[0]
-    monkeypatch.setattr('pyg_csc.wl.local._FEW', 2)
+    monkeypatch.setattr('pyg_csc.wl.local._SAMPLE', 2)
     assert torch.equal(csc.wl.classes(graphs, test), expected[0])
     assert torch.equal(WLTest(test).of_nodes(graphs, [None])[0], expected[1])

@@ -271,7 +271,7 @@ def test_the_path_for_small_graphs_agrees_with_the_general_one(draws, direction,
     dtype = draws.draw(st.sampled_from([torch.bool, torch.long, torch.float]))
     kinds, pair = draws.draw(st.tuples(st.booleans(), st.booleans())), []
     pair += [graph(), graph()]
-    assert as_small(pair[0])
+    assert as_small(pair)
     found = results(*pair)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr('pyg_csc.wl.small.MAX_SIZE', 0)

@@ -1,4 +1,4 @@
-"""Tries every placement while that is quick, and else turns to matrix products."""
+"""Counts patterns by backtracking while that is quick, and otherwise by matrix products."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -16,9 +16,9 @@ from pyg_csc.wl.patterns.meter import Meter
 from pyg_csc.wl.patterns.pattern import Edges, Pattern, foldings
 
 LEVELS = ('node', 'edge', 'graph')  # In the order of the compiled constants.
-_STEPS = 3_000_000  # As long as the products take to begin.
-_FEW = 1000  # Edges, up to which trying is always quick.
-_MANY = 20_000  # Edges, for a thread to take each pattern.
+_STEPS = 3_000_000  # Number of steps that take as long as setting up the matrix products.
+_FEW = 1000  # Up to this many directed edges, backtracking is always quick.
+_MANY = 20_000  # Above this many directed edges, each pattern gets a thread.
 
 
 class PatternCounter:
@@ -28,7 +28,7 @@ class PatternCounter:
             raise ValueError('patterns is empty: give at least one')
         rows = np.array([each.plan(injective) for each in self.patterns]).swapaxes(0, 1).copy()
         self._plans = compiled.Plans(np.array([each.size for each in self.patterns]), *rows)
-        self._steps = np.array(list(map(_steps_an_edge, self.patterns)))
+        self._steps = np.array(list(map(_steps_per_edge, self.patterns)))
 
     def __call__(
         self, source: ndarray, target: ndarray, num_nodes: int, progress: bool | None
@@ -118,7 +118,8 @@ class PatternCounter:
 def _simple_graph(source: ndarray, target: ndarray, n: int) -> tuple[ndarray, ndarray, ndarray]:
     """Sorted lists without loops, repeats or direction, and each edge's place there, or -1."""
     given, is_loop = source * n + target, source == target
-    keys = np.unique(np.concatenate([given[~is_loop], (target * n + source)[~is_loop]]))
+    keys = np.sort(np.concatenate([given[~is_loop], (target * n + source)[~is_loop]]))
+    keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])  # np.unique is slower.
     ptr, column, _ = adjacency_lists(*np.divmod(keys, n), n)
     return ptr, column, np.where(is_loop, -1, keys.searchsorted(given))
 
@@ -128,6 +129,6 @@ def _may_wrap(pattern: Pattern, ptr: ndarray) -> bool:
     return 2 * len(pattern.edges) * most >= 2**63
 
 
-def _steps_an_edge(pattern: Pattern) -> int:
-    """How long to try. Products do not help with a clique, and for a tree they are cheap."""
+def _steps_per_edge(pattern: Pattern) -> int:
+    """The budget for backtracking. Products are no help for a clique, and cheap for a tree."""
     return 2**30 if pattern.is_clique else 30 if len(pattern.edges) < pattern.size else 3000

@@ -1,4 +1,4 @@
-"""Signs of life from work that is mostly over at once, and now and then takes hours."""
+"""A progress bar for work that is mostly over at once, and now and then takes hours."""
 
 import sys
 import time
@@ -48,7 +48,7 @@ class Meter:
         self._bar.update(share - self._bar.n)
 
     def watch(self, work: Callable[[], Any], share: Callable[[], float]) -> None:
-        """Runs a compiled call aside, so that neither the bar nor Ctrl-C waits for it."""
+        """Runs a compiled call on a thread, so that neither the bar nor Ctrl-C waits for it."""
         pool = ThreadPoolExecutor(1)
         try:
             running = pool.submit(work)
