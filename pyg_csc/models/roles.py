@@ -86,8 +86,7 @@ class Roles:
         for i, values in enumerate((weight[:, None], x)):
             if values.size and np.ptp(values, axis=0).any():
                 labels[i] = number_rows(np.ascontiguousarray(values + 0.0).view(np.int64))
-        lineage = refine_arrays(source, ends[0], labels[0], labels[1], 'both', self.num_rounds + 1)
-        color = lineage.color.numpy()
+        color = refine_arrays(source, ends[0], labels[0], labels[1], 'both', self.num_rounds + 1)[0]
         first = np.unique(color, return_index=True)[1]
         return of_nodes(node_keys(data, len(x)), total[first[color]])
 

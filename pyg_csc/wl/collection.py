@@ -11,7 +11,6 @@ from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 
 from pyg_csc._graph.edges import adjacency_of, count_nodes, to_edges
 from pyg_csc._utils.checks import check_type
-from pyg_csc.wl.coloring import Lineage
 from pyg_csc.wl.graph import Graph, temporal_to_data, to_graph, with_labels
 from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS, implied_labels, join_filled
 from pyg_csc.wl.labels import join_labels, label_hashes
@@ -51,8 +50,10 @@ class Collection(NamedTuple):
 
     def lineage(
         self, num_rounds: int | None, direction: str, atol: float | None, backend: str = 'auto'
-    ) -> Lineage:
-        return run_rounds(self.graph(atol), num_rounds, direction, backend)
+    ) -> tuple[ndarray, ndarray, ndarray]:
+        """Refines the graphs together, and gives the parts of the ``Lineage`` as arrays."""
+        color, parent, counts = run_rounds(self.graph(atol), num_rounds, direction, backend)
+        return color.numpy(force=True), parent.numpy(force=True), np.array(counts)
 
     def hashed(self) -> tuple[ndarray, ndarray, ndarray, ndarray]:
         """The hashes of the node labels, the sources, the targets, and those of the edge labels."""
@@ -169,8 +170,8 @@ def _is_plain(dataset: InMemoryDataset) -> bool:
 
 def _parts(store: Any, node_attr: Any, edge_attr: Any) -> tuple[Tensor, Any, Any, int]:
     if not isinstance(store, dict):
-        index, x, attr = untyped(*dictionaries(store, node_attr, edge_attr), edge_attr is not None)
-        return index, x, attr, len(x)
+        parts = untyped(*dictionaries(store, node_attr, edge_attr), values=edge_attr is not None)
+        return *parts, len(parts[1])
     index, size = adjacency_of(store), count_nodes(store)
     x, attr = store.get(node_attr), store.get(edge_attr)
     size = len(x) if size is None and x is not None else size

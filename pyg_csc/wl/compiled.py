@@ -26,7 +26,9 @@ def refine_compiled(graph: Graph, direction: str, max_rounds: int, hash_mask: in
         partial(refine_arrays, source, target, label, start, direction, max_rounds, hash_mask),
         len(source) + len(start) > _LONG,
     )
-    return Lineage(color.to(device), parent.to(device), counts)
+    return Lineage(
+        torch.from_numpy(color).to(device), torch.from_numpy(parent).to(device), counts.tolist()
+    )
 
 
 def refine_arrays(
@@ -37,11 +39,11 @@ def refine_arrays(
     direction: str,
     max_rounds: int,
     hash_mask: int = -1,
-) -> Lineage:
+) -> tuple[ndarray, ndarray, ndarray]:
+    """The parts of a ``Lineage``."""
     edges = _edges(source, target, label, len(color), direction)
     shared = partial(in_ranges, worth_it=len(source) > WORTH_A_THREAD)
-    color, parent, counts = refine(edges, color, max_rounds, hash_mask, shared)
-    return Lineage(torch.from_numpy(color), torch.from_numpy(parent), counts.tolist())
+    return refine(edges, color, max_rounds, hash_mask, shared)
 
 
 def _edges(

@@ -98,12 +98,12 @@ def distinguishes(
         [False, True]
     """
     spec = WLTest(test, node_attr, edge_attr, direction, atol)
-    if spec.kind != '1-wl':
+    if test != '1-wl':
         return bool(spec.of_graphs([g1, g2], num_rounds)[1])
     both = read_graphs([g1, g2], node_attr, edge_attr, atol)
-    color = both.lineage(check_rounds(num_rounds), direction, atol).color.numpy(force=True)
+    color = both.lineage(check_rounds(num_rounds), direction, atol)[0]
     size = int(both.num_nodes[0])
-    return not np.array_equal(np.sort(color[:size]), np.sort(color[size:]))
+    return np.sort(color[:size]).tobytes() != np.sort(color[size:]).tobytes()
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,7 @@ def fingerprint(
         raise ValueError(f'a fingerprint sees one graph, so it takes no atol={atol}: round labels')
     check_choice('direction', direction, DIRECTIONS)
     graphs = _named_labels(graph, node_attr, edge_attr, check_rounding=atol is None)
-    color, parent, counts = graphs.lineage(None, direction, 0, 'numba')
-    lineage = (color.numpy(force=True), parent.numpy(force=True), np.array(counts))
+    lineage = graphs.lineage(None, direction, 0, 'numba')
     name, source, target, label = graphs.hashed()
     sides = (direction != 'out', direction != 'in')
     final = stable_names(name, lineage, source, target, label, sides)
@@ -71,9 +70,8 @@ def fingerprint(
 def node_hashes(graph: Data | HeteroData, num_rounds: int, direction: str) -> Any:
     """An int64 for each node that stands for its colour after ``num_rounds``, in any graph."""
     graphs = _named_labels(graph, 'x', 'edge_attr')
-    color = torch.from_numpy(
-        deque(hashed_rounds(graphs, num_rounds, direction), 1)[0].view(np.int64)
-    )
+    name = deque(hashed_rounds(graphs, num_rounds, direction), 1)[0]
+    color = torch.from_numpy(name.view(np.int64))
     if isinstance(graphs, Collection):
         color = color.to(graphs.edge_index.device)
     if not isinstance(graphs.x, TypedLabels):

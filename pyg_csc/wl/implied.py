@@ -90,7 +90,7 @@ def _are_of_edges(parts: Sequence[Any], sizes: Sequence[int], num_nodes: Sequenc
     if not rows or any(count != sizes[i] for i, count in rows.items()):
         return False
     may_be_of_nodes = num_nodes and all(count == num_nodes[i] for i, count in rows.items())
-    if may_be_of_nodes and (size := max(rows.values())) > 1:
+    if may_be_of_nodes and (size := max(sizes[i] for i in rows)) > 1:
         reason = f'may belong to its {size} nodes or to its {size} edges'
         raise ambiguous_weights('weight', reason, size)
     return True

@@ -106,28 +106,29 @@ def quotient(
     edges, sizes, node_attrs, edge_attrs = _by_type(data, attrs)
     attrs = _coloring(attrs, [*node_attrs.values(), *edge_attrs.values()])
 
-    no_edges = torch.empty(2, 0, dtype=torch.long)
-    ends = [torch.stack(each[:2]).long() for each in edges.values()] or [no_edges]
-    source, target = torch.cat(ends, dim=1)
+    source = _joined([each.source for each in edges.values()]).long()
+    target = _joined([each.target for each in edges.values()]).long()
     counts = {kind: len(each.source) for kind, each in edges.items()}
-    label = 2 * _ids(edge_attrs, attrs, counts, source.device) + ((source == target) & bool(twins))
-    start = _ids(node_attrs, attrs, sizes, source.device)
-    graph = Graph(source, target, label if label.any() else None, start)
+    label = _ids(edge_attrs, attrs, counts, source.device)
+    if twins and (is_loop := source == target).any():
+        label = 2 * label + is_loop
+    color = _ids(node_attrs, attrs, sizes, source.device)
+    graph = Graph(source, target, label if label.any() else None, color)
     lineage = run_rounds(graph, check_rounds(num_rounds), 'in')
     color = lineage.numbered_at(len(lineage.counts))
 
     # Each colour keeps the edges that arrive at its first node.
     node = first_members(color)
     edge = (node[color[target]] == target).nonzero().flatten()
-    edge_index = color[torch.stack([source[edge], target[edge]])]
+    ends = torch.stack([source, target]).index_select(1, edge)
+    edge_index = color[ends]
     if twins:
-        edge_index, node, edge = _add_twins(edge_index, node, edge, source[edge] == target[edge])
+        edge_index, node, edge = _add_twins(edge_index, node, edge, ends[0] == ends[1])
 
     result = (TypedQuotient if is_typed else Quotient).from_dict(data.to_dict())
     local, start = torch.empty_like(node), 0
     for kind, size in sizes.items():
-        store = result[kind] if is_typed else result
-        own = ((node >= start) & (node < start + size)).nonzero().flatten()
+        store, own = result[kind] if is_typed else result, _within(node, start, size)
         local[own] = torch.arange(len(own), device=node.device)
         lift = local[color[start : start + size]]
         store.update(_taken(node_attrs[kind], attrs, node[own] - start))
@@ -135,9 +136,10 @@ def quotient(
         store.count, start = lift.bincount(minlength=len(own)), start + size
     start = 0
     for kind, count in counts.items():
-        store, own = result[kind] if is_typed else result, (edge >= start) & (edge < start + count)
+        store, own = result[kind] if is_typed else result, _within(edge, start, count)
         store.update(_taken(edge_attrs[kind], attrs, edge[own] - start))
-        store.edge_index, store.adj_t, start = local[edge_index[:, own]], None, start + count
+        store.edge_index, store.adj_t = local[edge_index.index_select(1, own)], None
+        start += count
     return result
 
 
@@ -212,6 +214,11 @@ def _is_numeric(value: Any) -> bool:
     return isinstance(value, Tensor) or (isinstance(value, ndarray) and value.dtype.kind in 'biuf')
 
 
+def _within(ids: Tensor, start: int, size: int) -> Tensor:
+    """The places of the ids that belong to one type."""
+    return ((ids >= start) & (ids < start + size)).nonzero(as_tuple=True)[0]
+
+
 def _taken(own: _Named, attrs: Collection[str], index: Tensor) -> dict[str, Any]:
     return take_all({k: each for k, each in own.items() if k in attrs or k in _FOLLOWING}, index)
 
@@ -229,19 +236,31 @@ def _ids(
     by_type: dict[Any, _Named], attrs: Collection[str], sizes: dict[Any, int], device: torch.device
 ) -> Tensor:
     """Dense ids for the nodes or the edges, equal where their type and their ``attrs`` are."""
-    parts, used = [torch.empty(0, dtype=torch.long, device=device)], 0
+    parts: list[Tensor] = []
     for kind, size in sizes.items():
-        columns = [torch.zeros(size, dtype=torch.long, device=device)]
-        for key, (rows, dim) in by_type[kind].items():
-            if key in attrs:
-                if key not in _NODE_LABELS + _EDGE_LABELS and _is_numeric(rows):
-                    rows = torch.tensor(rows.copy()) if isinstance(rows, ndarray) else rows
-                    rows = rows.to_dense().movedim(dim, 0)
-                    rows = torch.stack([rows.nan_to_num(), rows.isnan()], -1)  # NaN is a value too.
-                columns.append(label_ids(key, rows, device))
-        parts.append(used + number(torch.stack(columns, dim=1)))
-        used = int(parts[-1].max()) + 1 if size else used
-    return torch.cat(parts)
+        columns = [
+            _column(key, each, device) for key, each in by_type[kind].items() if key in attrs
+        ]
+        columns = columns or [torch.zeros(size, dtype=torch.long, device=device)]
+        ids = columns[0] if len(columns) == 1 else number(torch.stack(columns, dim=1))
+        if size:
+            parts.append(ids + parts[-1].max() + 1 if parts else ids)
+    return _joined(parts).to(device)
+
+
+def _column(key: str, attribute: Attribute, device: torch.device) -> Tensor:
+    rows, dim = attribute
+    if key not in _NODE_LABELS + _EDGE_LABELS and _is_numeric(rows):
+        rows = torch.tensor(rows.copy()) if isinstance(rows, ndarray) else rows
+        rows = rows.to_dense().movedim(dim, 0)
+        rows = torch.stack([rows.nan_to_num(), rows.isnan()], -1)  # NaN is a value too.
+    return label_ids(key, rows, device)
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    if len(parts) == 1:
+        return parts[0]
+    return torch.cat(parts) if parts else torch.empty(0, dtype=torch.long)
 
 
 def _add_twins(

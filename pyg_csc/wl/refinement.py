@@ -1,5 +1,7 @@
 from typing import Any
 
+import torch
+
 from pyg_csc._utils.checks import MAX_NODES, check_choice, check_int
 from pyg_csc.wl.coloring import Coloring, Lineage
 from pyg_csc.wl.compiled import refine_compiled
@@ -58,7 +60,9 @@ def refine(
     limit = None if num_rounds is None else num_rounds + 1
     is_usual = x is None and edge_attr is None and num_nodes is None and backend == 'auto'
     if is_usual and (small := as_small([edge_index], atol=atol)):
-        lineage = small.lineage(limit, check_choice('direction', direction, DIRECTIONS))
+        check_choice('direction', direction, DIRECTIONS)
+        color, parent, counts = small.lineage(limit, direction)
+        lineage = Lineage(torch.from_numpy(color), torch.from_numpy(parent), counts.tolist())
         return Coloring(lineage, num_rounds, None)
     graph = to_graph(edge_index, x, edge_attr, num_nodes, atol)
     return Coloring(run_rounds(graph, limit, direction, backend), num_rounds, graph.node_types)

@@ -12,7 +12,6 @@ from torch_geometric.data import Data
 from pyg_csc._graph.adjacency import NO_VALUES
 from pyg_csc._graph.edges import count_nodes
 from pyg_csc._numba.rows import number_rows
-from pyg_csc.wl.coloring import Lineage
 from pyg_csc.wl.compiled import refine_arrays
 from pyg_csc.wl.implied import EDGE_KEYS, NODE_KEYS
 from pyg_csc.wl.labels import row_hashes
@@ -31,9 +30,12 @@ class Small(NamedTuple):
     target: ndarray
     x: ndarray  # A row of int64 for each node, which may be empty.
     edge_attr: ndarray
-    num_nodes: Any  # Of each graph.
+    num_nodes: list[int]  # Of each graph.
 
-    def lineage(self, num_rounds: int | None, direction: str, *_: Any) -> Lineage:
+    def lineage(
+        self, num_rounds: int | None, direction: str, atol: Any = None, backend: str = 'auto'
+    ) -> tuple[ndarray, ndarray, ndarray]:
+        """Whole numbers have no rounding and arrays no device, so the last two change nothing."""
         label = number_rows(self.edge_attr) if self.edge_attr.size else NO_VALUES
         label, size = label if np.count_nonzero(label) else NO_VALUES, len(self.x)
         limit = size if num_rounds is None else min(num_rounds, size)
@@ -60,12 +62,13 @@ def as_small(
 
 
 def _join(first: Small, second: Small) -> Small | None:
-    """The two side by side, if their labels are equally wide."""
+    """The two end to end, if their labels are equally wide."""
     if any(a.shape[1] != b.shape[1] for a, b in zip(first[2:4], second[2:4], strict=True)):
         return None
     size = len(first.x)
-    shifted = second._replace(source=second.source + size, target=second.target + size)
-    return Small._make(map(np.concatenate, zip(first, shifted, strict=True)))
+    shifted = (second.source + size, second.target + size, second.x, second.edge_attr)
+    source, target, x, edge_attr = map(np.concatenate, zip(first[:4], shifted, strict=True))
+    return Small(source, target, x, edge_attr, first.num_nodes + second.num_nodes)
 
 
 def _read(data: Any, node_attr: Any, edge_attr: Any) -> Small | None:

@@ -22,7 +22,7 @@ def counts(data, patterns, level='graph', kind='subgraph'):
 
 def by_products(monkeypatch):
     monkeypatch.setattr('pyg_csc.wl.patterns.counter._STEPS', 0)
-    monkeypatch.setattr('pyg_csc.wl.patterns.counter._steps_an_edge', lambda _: 0)
+    monkeypatch.setattr('pyg_csc.wl.patterns.counter._steps_per_edge', lambda _: 0)
 
 
 def brute_force(data, pattern, kind):

@@ -8,7 +8,6 @@ import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_array
 
-from pyg_csc._graph.adjacency import adjacency_lists
 from pyg_csc._numba import patterns as compiled
 from pyg_csc._utils.resources import map_in_threads
 from pyg_csc.wl.patterns.elimination import cost, homomorphisms
@@ -117,11 +116,13 @@ class PatternCounter:
 
 def _simple_graph(source: ndarray, target: ndarray, n: int) -> tuple[ndarray, ndarray, ndarray]:
     """Sorted lists without loops, repeats or direction, and each edge's place there, or -1."""
-    given, is_loop = source * n + target, source == target
-    keys = np.sort(np.concatenate([given[~is_loop], (target * n + source)[~is_loop]]))
-    keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])  # np.unique is slower.
-    ptr, column, _ = adjacency_lists(*np.divmod(keys, n), n)
-    return ptr, column, np.where(is_loop, -1, keys.searchsorted(given))
+    given = source * n + target
+    keys = np.sort(np.concatenate([given, target * n + source]))
+    is_kept = keys % (n + 1) != 0  # The key of a loop is a multiple of n + 1.
+    is_kept[1:] &= keys[1:] != keys[:-1]
+    keys = keys[is_kept]
+    place = np.where(source == target, -1, keys.searchsorted(given))
+    return keys.searchsorted(np.arange(n + 1) * n), keys % n, place
 
 
 def _may_wrap(pattern: Pattern, ptr: ndarray) -> bool:
