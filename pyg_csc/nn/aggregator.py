@@ -43,7 +43,7 @@ class Aggregator(Layer):
     """
 
     weighted = ''
-    factorizes = True
+    factorizes = True  # With the other two default parts, it factorises a matrix.
 
     def __init__(self, aggr: str | Aggregation = 'mean', **kwargs: Any) -> None:
         weighted = aggr if isinstance(aggr, str) and aggr in WEIGHTED else ''

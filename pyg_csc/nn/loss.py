@@ -82,7 +82,8 @@ class LogisticLoss(Loss):
         tensor([2.0794])
     """
 
-    is_logistic = factorizes = True
+    is_logistic = True
+    factorizes = True  # With the other two default parts, it factorises a matrix.
 
     def forward(self, positive: Tensor, negative: Tensor, log_rate: Tensor | float = 0.0) -> Tensor:
         return softplus(-positive) + softplus(negative).sum(-1)

@@ -62,7 +62,7 @@ class DotSimilarity(Similarity):
         tensor(11.)
     """
 
-    factorizes = True
+    factorizes = True  # With the other two default parts, it factorises a matrix.
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         return (x * y).sum(-1)

@@ -11,6 +11,7 @@ from torch_geometric.nn import GIN, GCNConv, GINConv, SAGEConv
 import pyg_csc as csc
 from pyg_csc._store.container import restore, store
 from pyg_csc.loader import Neighbors
+from pyg_csc.nn import traits
 from tests.helpers import corpus_of, path
 
 STORED = Path(__file__).parents[1] / 'stored'
@@ -70,6 +71,21 @@ def test_a_part_that_its_class_cannot_build_is_asked_for(slot, make, file):
     with pytest.raises(ValueError, match=rf'parts=\[{name}\(\.\.\.\)\]'):
         csc.load_model(file, [type(make())])
     assert_close(csc.load_model(file, [make()]).state_dict(), model.state_dict())
+
+
+def test_a_new_loss_needs_only_its_name_and_an_export(file, monkeypatch):
+    monkeypatch.setattr(traits, '_NAMES', dict(traits._NAMES))
+
+    @traits.named('hinge')
+    class Hinge(csc.nn.Loss):
+        def forward(self, positive, negative, log_rate=0.0):
+            return (1 + negative - positive.unsqueeze(-1)).relu().sum(dim=-1)
+
+    monkeypatch.setattr(csc.nn, 'Hinge', Hinge, raising=False)
+    emb = csc.fit(lgal(loss='hinge'), 2, checkpoint=file)
+    loaded = csc.load_model(file)
+    assert type(loaded.loss) is Hinge
+    assert torch.equal(loaded.embeddings().vectors, emb.vectors)
 
 
 def test_arguments_that_a_layer_passes_on_are_kept(file):
