@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from pyg_csc._numba.cosines import set_cosines, set_largest
 from pyg_csc._utils.resources import in_ranges
 
-_WORTH_A_THREAD = 1 << 20  # Numbers.
+_WORTH_A_THREAD = 1 << 20  # Above this many elements, several threads are faster than one.
 
 
 def cosines(queries: Tensor, rows: Tensor) -> Tensor:
