@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pyg_csc._utils.checks import MAX_WIDTH, check_choice, check_int, check_positive
 from pyg_csc.wl.collection import Collection, collect
-from pyg_csc.wl.coloring import by_first_appearance, first_members
+from pyg_csc.wl.coloring import first_members
 from pyg_csc.wl.gram import check_gram, gram
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import number
@@ -211,7 +211,7 @@ class WLKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         blocks, own = [], np.zeros(graphs.num_graphs)
         for index in range(self.num_rounds + 1):
             # In order of first appearance, the fitted graphs' colours have the same ids each time.
-            color = by_first_appearance(lineage.at(index)).numpy(force=True)
+            color = lineage.numbered_at(index).numpy(force=True)
             shape = (graphs.num_graphs, color.max(initial=-1) + 1)
             histogram = csr_matrix((np.ones(len(color)), color, ptr), shape, copy=True)
             histogram.sum_duplicates()

@@ -36,8 +36,9 @@ class Small(NamedTuple):
         self, num_rounds: int | None, direction: str, atol: Any = None, backend: str = 'auto'
     ) -> tuple[ndarray, ndarray, ndarray]:
         """Whole numbers have no rounding and arrays no device, so the last two change nothing."""
-        label = number_rows(self.edge_attr) if self.edge_attr.size else NO_VALUES
-        label, size = label if np.count_nonzero(label) else NO_VALUES, len(self.x)
+        label, size = NO_VALUES, len(self.x)
+        if self.edge_attr.size and np.count_nonzero(ids := number_rows(self.edge_attr)):
+            label = ids
         limit = size if num_rounds is None else min(num_rounds, size)
         return refine_arrays(self.source, self.target, label, number_rows(self.x), direction, limit)
 
