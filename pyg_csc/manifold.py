@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
 
-from pyg_csc._counts.factors import FEW
-from pyg_csc._counts.geodesics import landmark_mds
+from pyg_csc._cooccurrence.factors import FEW
+from pyg_csc._cooccurrence.geodesics import landmark_mds
 from pyg_csc._utils.checks import check_choice, check_int
 from pyg_csc._utils.points import as_points
 from pyg_csc.models import MetricRegression

@@ -19,10 +19,10 @@ def shrink(monkeypatch):
     def apply():
         monkeypatch.setattr('pyg_csc._utils.spill.SMALL', 100)
         monkeypatch.setattr('pyg_csc.data.corpus._SLICE', 77)
-        monkeypatch.setattr('pyg_csc._counts.windows._TOKENS_AT_ONCE', 100)
-        monkeypatch.setattr('pyg_csc._counts.matrices._CELLS_AT_ONCE', 50)
-        monkeypatch.setattr('pyg_csc._counts.matrices.SMALL', 0)
-        monkeypatch.setattr('pyg_csc._counts.matrices.available_memory', lambda: 0)
+        monkeypatch.setattr('pyg_csc._cooccurrence.windows._TOKENS_AT_ONCE', 100)
+        monkeypatch.setattr('pyg_csc._cooccurrence.matrices._CELLS_AT_ONCE', 50)
+        monkeypatch.setattr('pyg_csc._cooccurrence.matrices.SMALL', 0)
+        monkeypatch.setattr('pyg_csc._cooccurrence.matrices.available_memory', lambda: 0)
 
     return apply
 

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from torch.nn import Module
 
+from pyg_csc._benchmark.architectures import EdgeBlind
 from pyg_csc._benchmark.kernel import Kernel
-from pyg_csc._benchmark.references import EdgeBlind
 from pyg_csc._study.models import STOCK
 
 

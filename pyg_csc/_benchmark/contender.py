@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from pyg_csc._benchmark.architectures import make_reference
 from pyg_csc._benchmark.baselines import class_of, is_solver
-from pyg_csc._benchmark.contents import UnreadableError, contents, digest
 from pyg_csc._benchmark.fitting import Fitted, Schedule, fit
 from pyg_csc._benchmark.journal import Journal
 from pyg_csc._benchmark.network import Network, Plan
-from pyg_csc._benchmark.references import make_reference
+from pyg_csc._benchmark.object_hashes import UnreadableError, contents, digest
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._benchmark.task import Task
 from pyg_csc._study.runs import as_choices, describe_error

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pyg_csc
-from pyg_csc._benchmark.contents import digest
+from pyg_csc._benchmark.object_hashes import digest
 from pyg_csc._utils.files import PathLike, check_writable, write_atomically
 
 

@@ -10,8 +10,8 @@ from tqdm.auto import tqdm
 
 from pyg_csc._benchmark.baselines import BASELINES
 from pyg_csc._benchmark.contender import Contender, Protocol
-from pyg_csc._benchmark.contents import digest
 from pyg_csc._benchmark.journal import Journal
+from pyg_csc._benchmark.object_hashes import digest
 from pyg_csc._benchmark.scores import Benchmark
 from pyg_csc._benchmark.task import Task
 from pyg_csc._study.models import named_models

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Subset
 from torch_geometric.data import Data, Dataset, HeteroData
 
-from pyg_csc._benchmark.contents import digest
 from pyg_csc._benchmark.datasets import read_dataset
+from pyg_csc._benchmark.object_hashes import digest
 from pyg_csc._benchmark.splits import Split, three_parts
 from pyg_csc._study.batches import as_list
 

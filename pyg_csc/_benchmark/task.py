@@ -11,8 +11,8 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_csc._benchmark import held_out_links
-from pyg_csc._benchmark.contents import digest
 from pyg_csc._benchmark.features import Features
+from pyg_csc._benchmark.object_hashes import digest
 from pyg_csc._benchmark.sources import Source, read_source
 from pyg_csc._benchmark.splits import Split, make_splits, own_folds, read_folds
 from pyg_csc._benchmark.targets import Target

@@ -138,7 +138,7 @@ def bounds(
     neighbours' degrees, and so counts one layer more.
 
     Labels with a fraction are measurements, and have no accuracy. Each column is a task, and NaN
-    is a label that is missing.
+    is a label that is missing. So is -1 or -100 beside two or more integer classes of nodes.
 
     Args:
         graphs: A sequence of ``Data`` or ``HeteroData``, a ``Dataset``, a ``Batch`` or one graph.
@@ -177,6 +177,10 @@ def bounds(
     labels, ids = _as_matrix(parts), ids[labelled]
     if len(labels) != len(ids):
         raise ValueError(f'y must have a label for each of {len(ids)} {level}s, got {len(labels)}')
+    if level == 'node' and labels.dtype.kind == 'i':
+        marks, classes = np.split(values := np.unique(labels), [values.searchsorted(0)])
+        if marks.tolist() in ([-1], [-100]) and len(classes) > 1:
+            labels = np.where(labels < 0, np.nan, labels)
 
     train = as_index('train_index', [] if train_index is None else train_index, len(ids))
     rest = np.setdiff1d(np.arange(len(ids)), train)

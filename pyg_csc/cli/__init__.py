@@ -17,8 +17,8 @@ from pyg_csc.cli.compare import compare
 from pyg_csc.cli.embed import embed
 from pyg_csc.cli.evaluate import evaluate
 from pyg_csc.cli.graph import graph
+from pyg_csc.cli.messages import Reading
 from pyg_csc.cli.plot import plot
-from pyg_csc.cli.text import Reading
 from pyg_csc.cli.tokenize import tokenize
 
 INTERRUPTED = 130

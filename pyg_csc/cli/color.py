@@ -7,8 +7,8 @@ import pyg_csc as csc
 from pyg_csc._utils.text import counted
 from pyg_csc.cli import options as shared
 from pyg_csc.cli.graphs import graph_options, labels_in, load_graphs
+from pyg_csc.cli.messages import echo_groups, grouped
 from pyg_csc.cli.startup import import_pyg
-from pyg_csc.cli.text import echo_groups, grouped
 
 
 @click.command(short_help="Colour a graph's nodes by 1-WL.")

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from torch_geometric.data import Data
 
-from pyg_csc._counts.matrices import check_cells, sum_pairs, to_graph
+from pyg_csc._cooccurrence.matrices import check_cells, sum_pairs, to_graph
 from pyg_csc._utils.checks import check_int, check_positive
 from pyg_csc._utils.points import as_points
 from pyg_csc.sampler import RandomWalk

@@ -6,7 +6,7 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 from torch_geometric.data import Data
 
-from pyg_csc._counts.matrices import totals
+from pyg_csc._cooccurrence.matrices import totals
 from pyg_csc._graph.adjacency import count_matrix
 from pyg_csc._numba import alias, cells
 from pyg_csc._utils.checks import check_int, read_only

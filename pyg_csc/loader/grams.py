@@ -7,7 +7,7 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data
 
-from pyg_csc._counts.grams import tokens_of
+from pyg_csc._cooccurrence.grams import tokens_of
 from pyg_csc._graph.adjacency import count_matrix
 from pyg_csc._numba import alias
 from pyg_csc._utils.checks import check_int, checked

@@ -9,7 +9,7 @@ from scipy.sparse import block_array, csr_array
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._counts.matrices import to_graph
+from pyg_csc._cooccurrence.matrices import to_graph
 from pyg_csc._graph.adjacency import weighted_adjacency
 from pyg_csc._graph.weights import with_edge_weight
 from pyg_csc._utils.checks import check_positive, read_only

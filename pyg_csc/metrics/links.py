@@ -15,7 +15,7 @@ from pyg_csc.data.typed import flattened, node_types, types_of_keys
 from pyg_csc.io.vectors import as_embeddings
 from pyg_csc.metrics.lookup import rows_by_id, rows_by_key
 from pyg_csc.nn import Similarity
-from pyg_csc.nn.names import resolve_similarity
+from pyg_csc.nn.named_parts import resolve_similarity
 
 _MAX_SCORES, _MIN_RANKS = 1 << 29, 1000
 _SCORES_AT_ONCE = 1 << 22

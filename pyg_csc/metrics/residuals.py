@@ -11,7 +11,7 @@ from torch.nn.functional import normalize
 from pyg_csc._utils.checks import check_choice, check_int
 from pyg_csc._utils.devices import in_double
 from pyg_csc.data import Embeddings
-from pyg_csc.nn.names import Aggr, resolve_aggr
+from pyg_csc.nn.named_parts import Aggr, resolve_aggr
 from pyg_csc.nn.neighborhoods import context_edges, neighborhoods
 
 _COLLAPSED = 1e-3

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import Embedding, Parameter
 from torch_geometric.data import Data
 
-from pyg_csc._counts.factors import spectral_start
+from pyg_csc._cooccurrence.factors import spectral_start
 from pyg_csc._numba.cells import Objective
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.resources import check_tables

@@ -13,7 +13,7 @@ from pyg_csc.data.embeddings import of_nodes
 from pyg_csc.data.vocab import node_keys, pack, unpack
 from pyg_csc.models.model import Model, Schedule
 from pyg_csc.nn import GGALLoss
-from pyg_csc.nn.names import Aggr
+from pyg_csc.nn.named_parts import Aggr
 from pyg_csc.nn.neighborhoods import context_edges
 
 

@@ -25,11 +25,11 @@ from pyg_csc.loader import Samples
 from pyg_csc.loader.masked import Masked
 from pyg_csc.models.model import Schedule
 from pyg_csc.models.table_model import TableModel
-from pyg_csc.nn import HierarchicalSoftmaxLoss, Loss, SequenceAggregator, Similarity, matching
+from pyg_csc.nn import HierarchicalSoftmaxLoss, Loss, SequenceAggregator, Similarity, sized_parts
 from pyg_csc.nn.cannot_link import cannot_link_loss, check_pairs
 from pyg_csc.nn.contexts import attend_all
 from pyg_csc.nn.modes import in_mode
-from pyg_csc.nn.names import Aggr, resolve_loss, resolve_similarity
+from pyg_csc.nn.named_parts import Aggr, resolve_loss, resolve_similarity
 from pyg_csc.nn.scores import Scorer
 from pyg_csc.nn.tables import new_table, read_rows
 from pyg_csc.nn.traits import declares, traits_of
@@ -119,9 +119,9 @@ class LGAL(TableModel):
         self.similarity = resolve_similarity(similarity)
         self.loss = resolve_loss(loss, self.similarity, samples)
         if self.loss.is_hierarchical:
-            matching.check_size('loss', self.loss.num_nodes, samples)
-        self.aggr = matching.resolve_aggr(aggr, samples, self.loss, context)
-        self.negatives = matching.resolve_negatives(negatives, self.loss, samples)
+            sized_parts.check_size('loss', self.loss.num_nodes, samples)
+        self.aggr = sized_parts.resolve_aggr(aggr, samples, self.loss, context)
+        self.negatives = sized_parts.resolve_negatives(negatives, self.loss, samples)
         if tied and self.loss.is_hierarchical:
             raise ValueError('a hierarchical softmax has a table of its own: leave out tied=True')
         if target_share is None:
@@ -133,7 +133,7 @@ class LGAL(TableModel):
             )
         if bias and self.loss.score_limit < math.inf:
             raise ValueError('with a bias, scores have no highest value, as the metric loss needs')
-        pairs = matching.resolve_pairs(cannot_link, samples)
+        pairs = sized_parts.resolve_pairs(cannot_link, samples)
         self.register_buffer('cannot_link', pairs, persistent=False)
         self.cannot_link_weight = check_positive(
             'cannot_link_weight', cannot_link_weight, or_zero=True
@@ -266,9 +266,9 @@ class LGAL(TableModel):
                 'tokenizer, as read_text(path, min_count=1, tokenizer=tokenizer)'
             )
         super()._grow(neighbors)
-        self.negatives = matching.resized(self.negatives, self.samples).to(device)
+        self.negatives = sized_parts.resized(self.negatives, self.samples).to(device)
         if has_new:
-            self.loss = matching.resized(self.loss, self.samples).to(device)
+            self.loss = sized_parts.resized(self.loss, self.samples).to(device)
             for parameter in self._loose_parameters():
                 parameter.data.zero_()
 

@@ -6,13 +6,13 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import from_scipy_sparse_matrix
 
-from pyg_csc._counts.factors import (
+from pyg_csc._cooccurrence.factors import (
     factor_centred,
     factor_positive,
     factor_symmetric,
     factor_walks,
 )
-from pyg_csc._counts.spreading import spread
+from pyg_csc._cooccurrence.spreading import spread
 from pyg_csc._graph.adjacency import count_matrix
 from pyg_csc._store.descriptions import construct, kept_arguments
 from pyg_csc._utils.checks import check_int, check_positive

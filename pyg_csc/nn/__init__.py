@@ -6,13 +6,7 @@ from pyg_csc.nn.csc_conv import CSCConv
 from pyg_csc.nn.ggal_loss import GGALLoss
 from pyg_csc.nn.hierarchical_softmax import HierarchicalSoftmaxLoss
 from pyg_csc.nn.lgal_loss import LGALLoss
-from pyg_csc.nn.loss import (
-    LogisticLoss,
-    Loss,
-    MetricLoss,
-    SampledSoftmaxLoss,
-    SoftmaxLoss,
-)
+from pyg_csc.nn.loss import LogisticLoss, Loss, MetricLoss, SampledSoftmaxLoss, SoftmaxLoss
 from pyg_csc.nn.masked_lm import MaskedLMAggregator
 from pyg_csc.nn.pair_conv import PairConv
 from pyg_csc.nn.pool import pair_pool, quotient_pool

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.devices import in_double
-from pyg_csc.nn.names import Aggr, resolve_aggr
+from pyg_csc.nn.named_parts import Aggr, resolve_aggr
 from pyg_csc.nn.neighborhoods import context_edges, neighborhoods
 
 _DEAD_COST = 16

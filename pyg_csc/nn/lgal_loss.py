@@ -8,7 +8,7 @@ from torch import Tensor
 from pyg_csc._utils.checks import check_amount, check_int, check_positive, check_type
 from pyg_csc.nn.cannot_link import cannot_link_loss, check_pairs
 from pyg_csc.nn.loss import Loss
-from pyg_csc.nn.names import Aggr, resolve_aggr, resolve_loss, resolve_similarity
+from pyg_csc.nn.named_parts import Aggr, resolve_aggr, resolve_loss, resolve_similarity
 from pyg_csc.nn.neighborhoods import context_edges, neighborhoods
 from pyg_csc.nn.similarity import CosineSimilarity, Similarity
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import Embedding
 from torch.utils.hooks import RemovableHandle
 
-from pyg_csc._counts.spreading import spread
+from pyg_csc._cooccurrence.spreading import spread
 from pyg_csc.nn.modes import in_mode
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from pyg_csc._utils.checks import check_choice, check_int
 from pyg_csc.loader import Samples
 from pyg_csc.models import LGAL
-from pyg_csc.nn.names import resolve_loss, resolve_similarity
+from pyg_csc.nn.named_parts import resolve_loss, resolve_similarity
 from pyg_csc.sampler import Negatives, UnigramNegatives
 
 CONTEXTS = {'cbow': 'whole', 'skipgram': 'single'}

@@ -7,8 +7,8 @@ from scipy.sparse import block_array, csr_array
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._counts.matrices import to_graph
-from pyg_csc._counts.windows import sliding_pmi
+from pyg_csc._cooccurrence.matrices import to_graph
+from pyg_csc._cooccurrence.windows import sliding_pmi
 from pyg_csc._graph.attributes import attributes_of
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.resources import available_memory, check_memory

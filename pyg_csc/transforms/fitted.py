@@ -11,7 +11,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._counts.grams import tokens_of
+from pyg_csc._cooccurrence.grams import tokens_of
 from pyg_csc._store.container import or_damaged, restore, store
 from pyg_csc._store.descriptions import (
     Configurable,

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._counts.grams import OUTSIDE, Counted, Windows, check_size, count_grams
-from pyg_csc._counts.matrices import sum_pairs, to_graph, weighed
+from pyg_csc._cooccurrence.grams import OUTSIDE, Counted, Windows, check_size, count_grams
+from pyg_csc._cooccurrence.matrices import sum_pairs, to_graph, weighed
 from pyg_csc._utils.checks import check_int, check_positive, check_type
 from pyg_csc._utils.resources import check_memory
 from pyg_csc.data import Codebook, Vocab

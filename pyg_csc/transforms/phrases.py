@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._counts.matrices import add_up, sum_pairs
+from pyg_csc._cooccurrence.matrices import add_up, sum_pairs
 from pyg_csc._utils.checks import check_int, check_positive
 from pyg_csc._utils.spill import Spool
 from pyg_csc.data import Corpus, Vocab

@@ -6,7 +6,7 @@ import torch
 from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._counts.matrices import check_cells, to_graph
+from pyg_csc._cooccurrence.matrices import check_cells, to_graph
 from pyg_csc._graph.attributes import drop_edges
 from pyg_csc._utils.checks import check_int, check_positive
 from pyg_csc._utils.points import as_points

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._counts.grams import Counted, count_grams, windows_of_lines
-from pyg_csc._counts.matrices import to_graph, weighed
-from pyg_csc._counts.windows import count_offsets, count_windows
+from pyg_csc._cooccurrence.grams import Counted, count_grams, windows_of_lines
+from pyg_csc._cooccurrence.matrices import to_graph, weighed
+from pyg_csc._cooccurrence.windows import count_offsets, count_windows
 from pyg_csc._utils.checks import check_int, check_positive
 from pyg_csc.data import Vocab
 from pyg_csc.data.vocab import pack, unpack

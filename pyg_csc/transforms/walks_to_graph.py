@@ -5,9 +5,9 @@ from scipy.sparse import csr_array
 from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
-from pyg_csc._counts.matrices import add_up, to_graph, weighed
-from pyg_csc._counts.walks import expected_counts
-from pyg_csc._counts.windows import count_windows
+from pyg_csc._cooccurrence.matrices import add_up, to_graph, weighed
+from pyg_csc._cooccurrence.walks import expected_counts
+from pyg_csc._cooccurrence.windows import count_windows
 from pyg_csc._graph.adjacency import weighted_adjacency
 from pyg_csc._graph.attributes import drop_edges
 from pyg_csc._utils.checks import check_int, check_positive

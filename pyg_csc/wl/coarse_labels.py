@@ -96,7 +96,8 @@ def _commonest(y: Tensor, color: Tensor, count: int) -> Tensor:
         return y[:1].expand(count, *y.shape[1:])
     classes, ids = class_ids(y[has_vote])
     cells = color[has_vote].numpy(), ids.numpy()
-    found = classes[csr_array((np.ones(len(ids)), cells), (count, len(classes))).argmax(axis=1)]
+    votes = csr_array((np.ones(len(ids)), cells), (count, len(classes)))
+    found = classes[votes.argmax(axis=1).ravel()]  # SciPy 1.13 gives a column.
     if not has_vote.all():
         is_silent = color[has_vote].bincount(minlength=count) == 0
         found[is_silent & (color.bincount(minlength=count) > 0)] = torch.nan

@@ -11,7 +11,7 @@ import torch
 from numpy import ndarray
 from torch_geometric.data import Data, HeteroData
 
-from pyg_csc._numba.names import rename_all, stable_names
+from pyg_csc._numba.color_hashes import rename_all, stable_names
 from pyg_csc._utils.checks import check_choice
 from pyg_csc.wl.collection import Collection, read_graphs
 from pyg_csc.wl.graph import Graph

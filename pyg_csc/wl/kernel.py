@@ -13,7 +13,7 @@ from torch import Tensor
 from pyg_csc._utils.checks import MAX_WIDTH, check_choice, check_int, check_positive
 from pyg_csc.wl.collection import Collection, collect
 from pyg_csc.wl.coloring import first_members
-from pyg_csc.wl.gram import check_gram, gram
+from pyg_csc.wl.gram_matrix import check_gram, gram
 from pyg_csc.wl.graph import Graph
 from pyg_csc.wl.labels import number
 from pyg_csc.wl.refinement import DIRECTIONS, run_rounds

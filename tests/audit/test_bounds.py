@@ -101,3 +101,8 @@ def test_the_labelled_type_is_scored():
 def test_labels_must_be_a_collection(y):
     with pytest.raises(TypeError, match='y must be a tensor, an array or a list'):
         bounds([path(2), path(3)], y=y)
+
+
+def test_a_node_without_a_label_is_not_scored():
+    result = bounds(cycles(6), level='node', y=torch.tensor([-1, -1, -1, 1, 1, 7]))
+    assert (result.num_items, result.num_correct) == (3, 2)

@@ -17,7 +17,7 @@ import scipy.sparse
 import torch
 from torch_geometric.nn import GCN, GIN, GCNConv, Sequential
 
-from pyg_csc._benchmark.contents import digest
+from pyg_csc._benchmark.object_hashes import digest
 from pyg_csc.audit import benchmark
 from tests.benchmark.cases import QUICK, shapes, without_times
 from tests.helpers import communities

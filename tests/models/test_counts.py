@@ -11,8 +11,8 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 
 import pyg_csc as csc
-from pyg_csc._counts import factors, spectra
-from pyg_csc._counts.matrices import totals
+from pyg_csc._cooccurrence import factors, spectra
+from pyg_csc._cooccurrence.matrices import totals
 from pyg_csc.datasets import gaussian_walk
 from pyg_csc.models import PMI, SNE, GloVe, MetricRegression
 from pyg_csc.train.compiled import padded

@@ -106,7 +106,7 @@ def test_neighbors_of_cora_by_default(data_path, tmp_path):
     data = Planetoid(tmp_path, 'Cora')[0]
     x = csc.fit(models.LGAL(Neighbors(data)), seed=0).vectors
     probe = LogisticRegression().fit(x[data.train_mask], data.y[data.train_mask])
-    assert probe.score(x[data.test_mask], data.y[data.test_mask]) >= 0.55
+    assert probe.score(x[data.test_mask], data.y[data.test_mask].numpy()) >= 0.55
 
 
 def karate():

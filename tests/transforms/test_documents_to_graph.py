@@ -20,7 +20,7 @@ TRAIN = ['red fox ran', 'red hen sat', 'old fox', 'old old hen']
 
 @given(DOCUMENTS, st.sampled_from([2, 3, 20]))
 def test_the_weights_are_those_of_the_paper(monkeypatch, documents, width):
-    monkeypatch.setattr('pyg_csc._counts.windows._STEPS_AT_ONCE', 7)
+    monkeypatch.setattr('pyg_csc._cooccurrence.windows._STEPS_AT_ONCE', 7)
     windows = [
         set(d[i : i + width]) for d in documents if d for i in range(max(len(d) - width, 0) + 1)
     ]

@@ -53,7 +53,7 @@ def test_counts_are_the_naive_ones(lines, window, by_distance, directed):
 
 @pytest.mark.parametrize(('window', 'words', 'length'), [(3, 30_000, 8), (None, 50, 150)])
 def test_many_words_or_long_lines_on_two_threads(window, words, length, monkeypatch):
-    monkeypatch.setattr('pyg_csc._counts.windows._STEPS_AT_ONCE', 1000)
+    monkeypatch.setattr('pyg_csc._cooccurrence.windows._STEPS_AT_ONCE', 1000)
     torch.set_num_threads(2)
     lines = [list(map(str, row)) for row in torch.randint(words, (words // 10, length)).tolist()]
     graph = TextToGraph(window)(line for line in lines)

@@ -34,8 +34,8 @@ def dense(graph):
 @pytest.mark.parametrize(('window', 'length'), [(1, 4), (2, 5), (9, 3)])
 @pytest.mark.parametrize('is_large', [False, True])
 def test_expected_counts_are_the_sum_over_all_walks(window, length, is_large, monkeypatch):
-    monkeypatch.setattr('pyg_csc._counts.walks._BLOCK', 2)
-    monkeypatch.setattr('pyg_csc._counts.walks._DENSE', 0 if is_large else 9)
+    monkeypatch.setattr('pyg_csc._cooccurrence.walks._BLOCK', 2)
+    monkeypatch.setattr('pyg_csc._cooccurrence.walks._DENSE', 0 if is_large else 9)
     step, expected = torch.nn.functional.normalize(dense(GRAPH), p=1), torch.zeros(5, 5)
     walks = [([v], 1.0) for v in range(5)]
     for _ in range(length - 1):

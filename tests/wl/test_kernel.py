@@ -52,7 +52,7 @@ def test_fitted_and_unseen_graphs_get_the_entries_of_the_joint_matrix(
 
 
 def test_dense_and_sparse_columns_add_up_on_two_threads(monkeypatch):
-    monkeypatch.setattr('pyg_csc.wl.gram._ROWS_AT_ONCE', 7)
+    monkeypatch.setattr('pyg_csc.wl.gram_matrix._ROWS_AT_ONCE', 7)
     torch.set_num_threads(2)
     graphs = random_graphs(60)
     assert np.array_equal(WLKernel(2).fit_transform(graphs), naive_gram(graphs, 2))

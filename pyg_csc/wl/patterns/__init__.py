@@ -1,1 +1,1 @@
-"""Exact counts of small patterns in a graph."""
+"""Exact counts of small patterns in a graph, such as triangles, cycles and cliques."""

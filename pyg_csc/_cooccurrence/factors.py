@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from pyg_csc._counts.matrices import positive_pmi, totals
-from pyg_csc._counts.spectra import (
+from pyg_csc._cooccurrence.matrices import positive_pmi, totals
+from pyg_csc._cooccurrence.spectra import (
     DENSE,
     Operator,
     as_operator,

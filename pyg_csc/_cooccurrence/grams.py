@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_array
 
-from pyg_csc._counts.matrices import sum_pairs
+from pyg_csc._cooccurrence.matrices import sum_pairs
 from pyg_csc._numba.rows import number_rows
 from pyg_csc._utils.resources import check_memory
 

@@ -7,7 +7,7 @@ import scipy.sparse
 from numpy import ndarray
 from scipy.sparse import csr_array
 
-from pyg_csc._counts.matrices import add_up, check_cells, stack_rows, sum_pairs
+from pyg_csc._cooccurrence.matrices import add_up, check_cells, stack_rows, sum_pairs
 from pyg_csc._numba.cooccurrence import count_rows, index_places
 from pyg_csc._utils.resources import map_in_threads
 

@@ -5,8 +5,8 @@ import scipy.sparse
 import torch
 from scipy.sparse import csr_array
 
-from pyg_csc._counts.matrices import check_cells
-from pyg_csc._counts.spectra import as_operator
+from pyg_csc._cooccurrence.matrices import check_cells
+from pyg_csc._cooccurrence.spectra import as_operator
 
 _BLOCK = 256
 _DENSE = 20_000  # Up to this many nodes, a block of rows is held in full.

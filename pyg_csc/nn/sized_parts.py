@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from pyg_csc._store.descriptions import config_of, construct
-from pyg_csc.nn import names
+from pyg_csc.nn import named_parts
 from pyg_csc.nn.cannot_link import check_pairs
 from pyg_csc.nn.loss import BaseLoss
 from pyg_csc.nn.traits import traits_of
@@ -28,7 +28,7 @@ def resolve_aggr(aggr: Any, samples: Samples, loss: BaseLoss, context: str) -> A
         raise ValueError("attention takes a whole sequence: leave out context='single'")
     if traits.per_candidate and loss.is_hierarchical:
         raise ValueError('AWE needs a key for each candidate, and a hierarchical softmax has none')
-    return aggr if traits.has_sequences else names.resolve_aggr(aggr)
+    return aggr if traits.has_sequences else named_parts.resolve_aggr(aggr)
 
 
 def resolve_negatives(
@@ -41,7 +41,7 @@ def resolve_negatives(
         'unigram': lambda: UnigramNegatives(samples.count, node_type=samples.type_numbers()),
         'all': lambda: AllNegatives(samples.num_nodes),
     }
-    part = names.resolve('negatives', negatives, named, Negatives)
+    part = named_parts.resolve('negatives', negatives, named, Negatives)
     check_size('negatives', part.num_nodes, samples)
     if loss.is_hierarchical and not isinstance(part, AllNegatives):
         raise ValueError(
