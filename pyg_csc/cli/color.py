@@ -85,8 +85,6 @@ def _approximate(data: Any, options: dict[str, Any]) -> tuple[Any, str]:
     shared.refuse(options, ['rounds', 'atol', 'edge_attr'], 'approximate colours')
     if 'edge_attr' in data or 'edge_type' in data:
         raise ValueError('approximate colours read weights, and no edge labels: add --labels nodes')
-    if 'node_type' in data:  # approximate reads labels from x alone.
-        data.x = data.pop('node_type')
     given = shared.given(options, 'num_colors', 'tolerance', 'direction')
     found: Any = csc.wl.approximate(data, **given)
     errors = f'{found.error:.3g} at most, and {found.node_error.mean():.3g} on average'

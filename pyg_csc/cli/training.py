@@ -8,7 +8,7 @@ import click
 
 import pyg_csc as csc
 from pyg_csc._utils.files import is_stream
-from pyg_csc._utils.torchrun import is_under_torchrun
+from pyg_csc._utils.process_group import is_under_torchrun
 from pyg_csc.cli.options import given
 
 

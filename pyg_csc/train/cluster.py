@@ -9,7 +9,7 @@ import torch.distributed as dist
 from torch.nn import Module
 from torch.nn.parallel import DistributedDataParallel
 
-from pyg_csc._utils.torchrun import is_under_torchrun
+from pyg_csc._utils.process_group import is_under_torchrun
 
 _PATIENCE = 30  # The seconds that a rank waits for the others before it warns.
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_csc._graph.edges import edges_of
+from pyg_csc._graph.weights import edge_weights
 from pyg_csc._utils.checks import check_choice, check_int, check_positive, check_type
 from pyg_csc._utils.devices import has_double, in_double
 from pyg_csc.wl.coloring import Coloring
@@ -36,8 +37,8 @@ def approximate(
 
     Args:
         data: A graph or a ``Batch``. A float ``x`` is the features, and any other is labels, which
-            no colour mixes. It reads ``edge_weight``, or a sparse matrix's values, and no
-            ``edge_attr``.
+            no colour mixes; nor does one mix ``node_type``. It reads ``edge_weight``, a sparse
+            matrix's values or ``from_networkx``'s ``weight``, and no ``edge_attr``.
         num_colors: The most colours.
         tolerance: The error at which to stop. At 0 this is :func:`refine`, with the weights as
             labels.
@@ -64,8 +65,8 @@ def approximate(
     size, device = len(graph.x), graph.source.device
     if num_colors is None and tolerance == 0:
         edges = torch.stack([graph.source, graph.target])
-        x = end_to_end(data.x, data, size)
-        found = refine(edges, x, graph.weight, size, direction=direction, atol=0)
+        x = np.c_[graph.label, graph.x] if graph.x.size else graph.label
+        found = refine(edges, torch.from_numpy(x), graph.weight, size, direction=direction, atol=0)
         return found._with_errors(in_double(torch.zeros(size, device=device)))
 
     count = size if num_colors is None else check_room(num_colors, graph.label, 'labels in x')
@@ -93,13 +94,19 @@ class Weighted(NamedTuple):
     @classmethod
     def of(cls, data: Data) -> 'Weighted':
         check_type('data', data, Data, 'a Data; a HeteroData has to_homogeneous()')
-        source, target, value, size = edges_of(data)
-        weight, given = data.get('edge_weight', value), end_to_end(data.x, data, size)
+        source, target, _, size = edges = edges_of(data)
+        weight, given = data.get('edge_weight'), end_to_end(data.x, data, size)
+        if weight is None:  # An edge_attr holds features here, and never weights.
+            weight = edge_weights(data.to_dict() | {'edge_attr': None}, edges)
         if given is not None and len(given) != size:
             raise ValueError(f'x must have a row for each of {size} nodes, got {len(given)}')
         x, label = as_features(given), np.zeros(size, np.int64)
         if x is None and given is not None:
             label = label_ids('x', given, torch.device('cpu')).numpy()
+        if 'node_type' in data:
+            label = label_ids(
+                'node_type', np.c_[label, data.node_type.cpu()], torch.device('cpu')
+            ).numpy()
         x = np.empty((size, 0), np.float32) if x is None else finite('x', x)
         return cls(source, target, weight, edge_matrix(source, target, weight, size), x, label)
 

@@ -305,3 +305,10 @@ def test_graphs_batch_and_pool():
 def test_mistakes(change, call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(KarateClub()[0].update(change))
+
+
+@pytest.mark.parametrize('key', ['weight', 'node_type'])
+def test_at_tolerance_0_it_sees_the_weights_and_types_that_refine_sees(key):
+    data = from_networkx(nx.path_graph(3))
+    data[key] = torch.tensor({'weight': [1, 1, 5, 5], 'node_type': [0, 0, 1]}[key])
+    assert approximate(data, tolerance=0).num_colors == refine(data).num_colors == 3
