@@ -11,7 +11,7 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Batch
 
-from pyg_csc._benchmark.held_out_links import non_edges, taken_pairs
+from pyg_csc._benchmark.held_out_links import non_edges, positive_links, taken_pairs
 from pyg_csc._benchmark.network import Network
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._benchmark.task import Task
@@ -114,7 +114,7 @@ def _steps(task: Task, split: Split, batch_size: int) -> Iterator[Any]:
     ((batch, index),) = _batches(task, split.train, 0, batch_size)
     while task.level == 'node':
         yield [(batch, index, y[split.train])]
-    positive = batch.edge_label_index[:, batch.edge_label == 1]
+    positive = positive_links(batch)
     taken = taken_pairs(task.graphs)
     while True:
         links = torch.cat([positive, non_edges(task.graphs[0], taken, positive.size(1))], dim=1)

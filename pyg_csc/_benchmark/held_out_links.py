@@ -85,11 +85,10 @@ def completed(parts: Sequence[Data]) -> list[Data]:
         raise ValueError('edge_label must be 1 for each link that is an edge, and else 0')
     result, taken = list(parts), taken_pairs(parts)
     if not len(parts[1].edge_label):
-        links = parts[0].edge_label_index[:, parts[0].edge_label == 1]
-        is_held_out = torch.isin(
-            _pairs(links), _pairs(links[:, torch.randperm(links.size(1))[::9]])
-        )
-        graph = _without(parts[0], _pairs(links[:, is_held_out]))
+        links = positive_links(parts[0])
+        pairs = _pairs(links)
+        held_out = pairs[torch.randperm(len(pairs))[::9]]
+        graph, is_held_out = _without(parts[0], held_out), torch.isin(pairs, held_out)
         result[:2] = (
             _labelled(graph, links[:, own], links[:, :0]) for own in (~is_held_out, is_held_out)
         )
@@ -132,6 +131,10 @@ def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], int]:
             raise ValueError(f'the {name} part needs a positive and a negative link of its own')
     check_no_leak(result[0], every if same is _edges else torch.cat([every, every.flip(0)], dim=1))
     return result, parts[0].num_edges - result[0].num_edges
+
+
+def positive_links(part: Data) -> Tensor:
+    return part.edge_label_index[:, part.edge_label == 1]
 
 
 def taken_pairs(parts: Sequence[Data]) -> Tensor:
@@ -183,7 +186,7 @@ def _labelled(data: Data, positive: Tensor, negative: Tensor) -> Data:
 
 def _known(part: Data) -> Tensor:
     """Its edges and its positive links."""
-    return torch.cat([part.edge_index, part.edge_label_index[:, part.edge_label == 1]], dim=1)
+    return torch.cat([part.edge_index, positive_links(part)], dim=1)
 
 
 def _edges(ends: Tensor) -> Tensor:

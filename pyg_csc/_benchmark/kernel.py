@@ -15,6 +15,7 @@ from torch_geometric.data import Data
 from pyg_csc._benchmark.fitting import Fitted, merit
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._benchmark.task import Task
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._study.links import links_of
 from pyg_csc.wl.collection import collect
 from pyg_csc.wl.equivalence import WLTest
@@ -118,6 +119,6 @@ def _whole(labels: Tensor | None) -> Tensor | None:
     """The columns of whole numbers; or if there is none, whether each entry is zero."""
     if labels is None or not labels.is_floating_point():
         return labels
-    rows = labels.to_dense().unsqueeze(-1).flatten(1)
+    rows = as_rows(labels.to_dense())
     is_whole = (rows.frac() == 0).all(dim=0)
     return rows[:, is_whole] if is_whole.any() else rows != 0

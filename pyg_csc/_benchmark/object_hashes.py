@@ -44,6 +44,11 @@ def digest(value: Any) -> str:
     return _hashed(repr(list(_walk(value))).encode())
 
 
+def graph_digest(graph: Any) -> str:
+    """A hash of a graph's attributes, in whatever order they were set."""
+    return digest(sorted(graph.to_dict().items()))
+
+
 def contents(value: Any) -> dict[str, str]:
     """A hash for each thing that can be reached from the value, by the path to it."""
     return {path: _hashed(label.encode()) for path, label in _walk(value)}

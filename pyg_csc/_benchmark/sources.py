@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, Subset
 from torch_geometric.data import Data, Dataset, HeteroData
 
 from pyg_csc._benchmark.datasets import read_dataset
-from pyg_csc._benchmark.object_hashes import digest
+from pyg_csc._benchmark.object_hashes import graph_digest
 from pyg_csc._benchmark.splits import Split, three_parts
 from pyg_csc._study.batches import as_list
 
@@ -68,7 +68,7 @@ def _check_apart(sets: dict[str, Any], lists: dict[str, list[Data]]) -> None:
     known: set[Any] = set()
     counts: Counter[str] = Counter()
     for key, graphs in lists.items():
-        hashes = [] if numbers else [digest(sorted(graph.to_dict().items())) for graph in graphs]
+        hashes = [] if numbers else list(map(graph_digest, graphs))
         places = numbers.get(key) or list(zip(hashes, map(_addresses, graphs), strict=True))
         usual = (1 + sum(n for n in counts.values() if n > 1)) / (1 + counts.total())
         shared = sum(each in counts for each in hashes)

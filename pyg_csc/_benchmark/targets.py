@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pyg_csc._benchmark.metrics import METRICS
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._utils.checks import check_choice
 
 _OGB_NAMES = {'acc': 'accuracy', 'rocauc': 'roc_auc'}
@@ -27,7 +28,7 @@ class Target:
     def __init__(self, y: Tensor, level: str, metric: str | None) -> None:
         import sklearn.metrics  # noqa: F401  Not within a seeded run: it draws a random number.
 
-        is_float, y = y.is_floating_point(), y.detach().cpu().unsqueeze(-1).flatten(1).double()
+        is_float, y = y.is_floating_point(), as_rows(y.detach().cpu()).double()
         if y.isinf().any():
             raise ValueError('a label is infinite: give it a value, or NaN if it is missing')
         metric = metric and check_choice('metric', _OGB_NAMES.get(metric, metric), METRICS)

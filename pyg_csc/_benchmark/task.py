@@ -12,10 +12,11 @@ from torch_geometric.data import Data
 
 from pyg_csc._benchmark import held_out_links
 from pyg_csc._benchmark.features import Features
-from pyg_csc._benchmark.object_hashes import digest
+from pyg_csc._benchmark.object_hashes import digest, graph_digest
 from pyg_csc._benchmark.sources import Source, read_source
 from pyg_csc._benchmark.splits import Split, make_splits, own_folds, read_folds
 from pyg_csc._benchmark.targets import Target
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._study import links
 from pyg_csc._study.batches import collate
 from pyg_csc._study.items import LEVELS, Items
@@ -90,8 +91,7 @@ class Task:
     @cached_property
     def digest(self) -> str:
         """A hash of every attribute of every graph, whatever holds it."""
-        graphs = [digest(sorted(graph.to_dict().items())) for graph in self.graphs]
-        return digest((self.level, self.target.metric, graphs))
+        return digest((self.level, self.target.metric, list(map(graph_digest, self.graphs))))
 
     def _split_links(self, source: Source, folds: Any) -> None:
         graphs = source.graphs
@@ -144,9 +144,7 @@ class Task:
             self.edge_attr = Features('edge_attr', [graph.edge_attr for graph in graphs])
         for graph in graphs:
             columns = [graph.get(key) for key in ('edge_attr', 'edge_weight', 'edge_type')]
-            rows = [
-                each.unsqueeze(-1).flatten(1).cpu().double() for each in columns if each is not None
-            ]
+            rows = [as_rows(each).cpu().double() for each in columns if each is not None]
             graph.edge_labels = torch.cat([torch.empty(graph.num_edges, 0), *rows], dim=1)
 
 

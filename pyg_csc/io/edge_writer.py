@@ -4,6 +4,7 @@ import re
 
 from torch_geometric.data import Data
 
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._utils.files import PathLike, format_suffix, write_atomically
 from pyg_csc._utils.text import as_text
 from pyg_csc.io.table import MISSING
@@ -30,7 +31,7 @@ def write_edge_list(path: PathLike, graph: Data, directed: bool) -> int:
             columns = [map(names.__getitem__, ends[kept].tolist()) for ends in (source, target)]
             columns.append(map('{:.9g}'.format, graph.edge_weight[part][kept].tolist()))
             if graph.edge_attr is not None:
-                offsets = graph.edge_attr[part][kept].unsqueeze(-1).flatten(1)
+                offsets = as_rows(graph.edge_attr[part][kept])
                 columns += [map(str, column) for column in offsets.T.tolist()]
             file.write(
                 ''.join(mark.join(row) + '\n' for row in zip(*columns, strict=True)).encode()

@@ -8,6 +8,7 @@ from numpy import ndarray
 from torch_geometric.data import Data
 
 from pyg_csc._graph.adjacency import NO_VALUES, weighted_adjacency
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._numba.rows import number_rows
 from pyg_csc._utils.checks import MAX_DEPTH, MAX_WIDTH, check_int, check_positive
 from pyg_csc._utils.resources import check_memory
@@ -154,4 +155,4 @@ def _features(x: object, num_nodes: int) -> ndarray:
         raise ValueError(
             f'x must be a tensor of finite numbers with a row for each of {num_nodes} nodes'
         )
-    return x.to_dense().unsqueeze(-1).flatten(1).cpu().double().numpy(force=True)
+    return as_rows(x.to_dense()).cpu().double().numpy(force=True)

@@ -8,6 +8,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
 from pyg_csc._graph.edges import edges_of
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._utils.checks import check_choice, check_type
 from pyg_csc.wl.patterns.counter import LEVELS, PatternCounter
 
@@ -104,4 +105,4 @@ def _appended(key: str, old: Any, counts: Tensor) -> Tensor:
                 f'{int(counts.max()):,}: pass log=True, or an attr_name for exact integers'
             )
         dtype = exact
-    return torch.cat([old.unsqueeze(-1).flatten(1).to(dtype), counts.to(dtype)], dim=1)
+    return torch.cat([as_rows(old).to(dtype), counts.to(dtype)], dim=1)

@@ -7,6 +7,7 @@ from torch_geometric.transforms import BaseTransform
 
 from pyg_csc._graph.attributes import Attribute, attributes_of, take_all
 from pyg_csc._graph.edges import edges_of
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._utils.checks import check_int, check_type
 from pyg_csc._utils.resources import check_memory
 
@@ -75,11 +76,7 @@ class ToPairGraph(BaseTransform):
         edge_index, edge = _join(key, root[pair] * n + source[edge], pair, edge)
         own = take_all({k: v for k, v in found.node.items() if k not in kept}, node)
         own |= take_all(edges, edge)
-        x = (
-            own['x'].to_dense().unsqueeze(-1).flatten(1)
-            if 'x' in own
-            else torch.ones(len(key), 1).to(key.device)
-        )
+        x = as_rows(own['x'].to_dense()) if 'x' in own else torch.ones(len(key), 1).to(key.device)
         own['x'] = torch.cat([x, (root == node)[:, None].to(x.dtype)], dim=1)
         own |= {'edge_index': edge_index, 'root_index': torch.searchsorted(key, root * (n + 1))}
         if self.across:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from pyg_csc._graph.adjacency import adjacency_matrix
 from pyg_csc._graph.edges import id_array
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._graph.weights import weight_array
 from pyg_csc._utils.checks import MAX_NODES
 from pyg_csc._utils.resources import check_memory
@@ -25,7 +26,7 @@ def as_features(x: Any) -> ndarray | None:
         return None
     if x.layout != torch.strided:
         check_memory(4 * x.shape.numel(), 'x as a dense matrix', 'reduce its columns first')
-    x = x.detach().to_dense().unsqueeze(-1).flatten(1)
+    x = as_rows(x.detach().to_dense())
     return x.to('cpu', torch.promote_types(x.dtype, torch.float32)).contiguous().numpy()
 
 

@@ -12,6 +12,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._numba.rows import number_rows
 from pyg_csc._utils.checks import check_type
 
@@ -35,7 +36,7 @@ def label_rows(name: str, labels: Any) -> Tensor | list[tuple[Any, ...]]:
             raise ValueError(f'{name} must have a row for each item, got a single number')
         labels = labels.detach().to_dense()
         labels = torch.view_as_real(labels.resolve_conj()) if labels.is_complex() else labels
-        matrix = labels.unsqueeze(-1).flatten(1)
+        matrix = as_rows(labels)
         if matrix.is_floating_point() and matrix.numel() and matrix.amax().isnan():
             raise _not_a_number(name, int(matrix.isnan().any(dim=1).nonzero()[0]))
         return matrix
