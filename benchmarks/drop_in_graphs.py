@@ -12,7 +12,7 @@ import pyg_csc as csc
 from benchmarks.harness import (
     data_path,
     in_processes,
-    mean_and_spread,
+    mean_and_error,
     print_row,
     print_setting,
     verdict,
@@ -74,7 +74,7 @@ def main() -> None:
         measure, (peer, ours) = result.settings['metric'], scores(result).values()
         sign = -1 if measure in ('mae', 'rmse') else 1
         is_met = sign * (ours.mean() - peer.mean()) >= -max(ours.std(), peer.std())
-        cells = (mean_and_spread(each, 1 if sign > 0 else 3) for each in (peer, ours))
+        cells = (mean_and_error(each, 1 if sign > 0 else 3) for each in (peer, ours))
         print_row([name, measure, *cells, verdict('no worse, beyond the spread', is_met)])
 
 

@@ -111,5 +111,12 @@ def mean_and_spread(values: Iterable[float], digits: int = 1) -> str:
     return f'{statistics.mean(numbers):.{digits}f} ± {statistics.pstdev(numbers):.{digits}f}'
 
 
+def mean_and_error(values: Iterable[float], digits: int = 1) -> str:
+    """The mean and its standard error."""
+    numbers = list(map(float, values))
+    error = statistics.stdev(numbers) / len(numbers) ** 0.5
+    return f'{statistics.mean(numbers):.{digits}f} ± {error:.{digits}f}'
+
+
 def verdict(target: str, is_met: bool) -> str:
     return f'{target}: {"met" if is_met else "MISSED"}'

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 from torch_geometric.data import Data
+from torch_geometric.io import read_npz
+from torch_geometric.utils import index_to_mask, to_undirected
 
 import pyg_csc as csc
 from benchmarks.harness import data_path
@@ -25,6 +27,32 @@ def planetoid(name: str) -> Data:
 def heterophilous(name: str, num_splits: int = 10) -> Data:
     data = read_dataset(data_path(f'heterophilous/{name}.npz')).graphs[0]
     return data.apply(lambda mask: mask[:, :num_splits], 'train_mask', 'val_mask', 'test_mask')
+
+
+def node_set(name: str) -> Data:
+    """A graph with its public split or splits."""
+    if name in ('Cora', 'CiteSeer'):
+        return planetoid(name)
+    if name == 'dense':
+        return _dense_graph()
+    if name != 'Photo':
+        return heterophilous(f'{name}_filtered' if name in ('chameleon', 'squirrel') else name)
+    data, split = read_npz(data_path('photo/amazon_photo.npz')), _arrays('photo/split.npz')
+    for key, part in (('train', 'train'), ('val', 'valid'), ('test', 'test')):
+        data[f'{key}_mask'] = index_to_mask(split[part], data.num_nodes)
+    return data
+
+
+def _dense_graph(size: int = 6000, degree: int = 100, classes: int = 6) -> Data:
+    """Noisy features, log-normal degrees, and a fifth of the edges drawn within a class."""
+    torch.manual_seed(1)
+    y, weight = torch.arange(size) % classes, torch.randn(size).mul(0.7).exp()
+    source, target = torch.multinomial(weight, size * degree, True).view(2, -1)
+    alike = target - target % classes + y[source]
+    edges = torch.stack([source, alike.where(torch.rand(len(alike)) < 0.2, target)])
+    x, part = torch.randn(size, 48) + 0.15 * torch.randn(classes, 48)[y], torch.randint(4, (size,))
+    masks = {'train_mask': part < 2, 'val_mask': part == 2, 'test_mask': part == 3}
+    return Data(x, to_undirected(edges[:, edges[0] != edges[1]]), y=y, **masks)
 
 
 def on_errica_folds(models: Any, name: str, **options: Any) -> csc.audit.Benchmark:

@@ -57,6 +57,15 @@ def share_rows(end: ndarray) -> None:
 
 
 @jit
+def same_ids(a: ndarray, b: ndarray) -> bool:
+    """Whether two arrays of one length are equal. NumPy is slow where their types differ."""
+    difference = 0
+    for i in range(len(a)):
+        difference |= a[i] ^ b[i]
+    return difference == 0
+
+
+@jit
 def is_mirrored(source: ndarray, target: ndarray, ptr: ndarray, node: ndarray) -> bool:
     """Whether each edge's reverse is listed in one of the usual ways, which take one pass to see.
 

@@ -9,6 +9,7 @@ from torch.nn.parameter import is_lazy
 
 from pyg_csc._store.container import has_nan, or_damaged, restore, store
 from pyg_csc._store.descriptions import Configurable, Description, split_tensors, within
+from pyg_csc._store.layer_migrations import upgrade_weights
 from pyg_csc._store.migrations import set_former_defaults, upgrade_run
 from pyg_csc._utils.checks import check_type
 from pyg_csc._utils.files import PathLike
@@ -25,7 +26,8 @@ class ModelFile(NamedTuple):
     optimizer: dict[str, Tensor]
 
     def check(self, model: Module) -> None:
-        """Raises unless the weights are this model's."""
+        """Raises unless the weights are this model's, once its layers have upgraded them."""
+        upgrade_weights(model, self.weights, self.optimizer)
         own = _tensors(model)
         # A lazy layer takes any shape, and a module with extra state reads that in its own way.
         free = tuple(

@@ -85,6 +85,17 @@ def to_edge_index(
     return edges.long() if edges.dtype == torch.int32 else edges, edge_weight, size
 
 
+def lasting_part(edge_index: Any) -> Tensor:
+    """A dense tensor in the memory of a graph of any form, which so lasts as long as the graph."""
+    if isinstance(edge_index, SparseTensor):
+        return edge_index.storage.col()
+    if isinstance(edge_index, EdgeIndex):
+        return edge_index.as_tensor()
+    if edge_index.layout == torch.strided:
+        return edge_index
+    return edge_index._values() if edge_index.is_sparse else edge_index.values()
+
+
 def _entries(adj_t: Adj) -> tuple[Tensor, Tensor, OptTensor]:
     if isinstance(adj_t, SparseTensor):
         target, source, value = adj_t.coo()

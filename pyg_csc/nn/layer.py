@@ -18,6 +18,8 @@ from pyg_csc._utils.checks import check_int
 from pyg_csc.nn.arguments import refuse_bias, to_edge_index
 from pyg_csc.nn.precision import widened, without_autocast
 
+_STEPS = ['message', 'aggregate', 'update']
+
 
 class Layer(MessagePassing):
     """A subclass calls :meth:`_reduce`. The values of a sparse matrix are its edge weights."""
@@ -36,6 +38,13 @@ class Layer(MessagePassing):
         self.fuse = True
         super()._set_jittable_templates(*args, **kwargs)
         self.fuse = fuse
+        # Its signature is that of the nearest annotation. Where a subclass reads other arguments
+        # than that names, PyG's general method takes them.
+        written = inspect.signature(type(self).propagate).parameters.keys()
+        names = self.inspector.get_flat_param_names(_STEPS, exclude=self.special_args)
+        needed = {name.removesuffix('_i').removesuffix('_j') for name in names}
+        if 'kwargs' not in written and not needed <= written:
+            type(self).propagate = MessagePassing.propagate
 
     def _ends(self, x: Tensor | OptPairTensor) -> OptPairTensor:
         """The features of the senders and of the receivers."""
@@ -133,7 +142,24 @@ class Layer(MessagePassing):
             and type(self).message is Layer.message
         )
 
-    def message(self, x_j: Tensor, edge_weight: OptTensor, edge_attr: OptTensor) -> Tensor:
+    def _is_as_written(self) -> bool:
+        """Whether no explainer, hook or patch has to see :meth:`propagate` or change its result."""
+        hooks = (
+            self._propagate_forward_pre_hooks,
+            self._propagate_forward_hooks,
+            self._message_forward_pre_hooks,
+            self._message_forward_hooks,
+            self._aggregate_forward_pre_hooks,
+            self._aggregate_forward_hooks,
+            self._message_and_aggregate_forward_pre_hooks,
+            self._message_and_aggregate_forward_hooks,
+        )
+        is_patched = any(name in self.__dict__ for name in _STEPS)
+        return self.fuse and not self.explain and not any(map(len, hooks)) and not is_patched
+
+    def message(
+        self, x_j: Tensor, edge_weight: OptTensor = None, edge_attr: OptTensor = None
+    ) -> Tensor:
         if edge_attr is not None:
             x_j = self._with_edge(x_j, edge_attr)
         return x_j if edge_weight is None else edge_weight.unsqueeze(-1) * x_j

@@ -3,17 +3,18 @@ from torch import Tensor
 from torch_geometric.nn.aggr import Aggregation
 from torch_geometric.typing import OptTensor
 
+from pyg_csc._store.layer_migrations import Migrating
 from pyg_csc._utils.checks import check_int
 from pyg_csc.nn.precision import widened
-from pyg_csc.nn.sines import InnerPhases, ReadOut, damping, with_count
+from pyg_csc.nn.sines import InnerPhases, ReadOut, damping, ramps, read_sines, with_count
 
 
-class StableAggregation(Aggregation):
+class StableAggregation(Migrating, Aggregation):
     r"""An aggregation that tells multisets apart, for any layer's ``aggr=`` and as a readout.
 
     .. math::
-        z = \frac{1}{s(n)} \sum_j x_j + \tfrac{1}{4} v \ln(1 + n)
-        + O \sin\Big(u \ln(1 + n) + \frac{\omega}{s(n)} \sum_j \sin(B x_j + c)\Big)
+        z = \frac{1}{s(n)} \sum_j x_j + v(n)
+        + O \sin\Big(u(n) + \frac{\omega}{s(n)} \sum_j \sin(B x_j + c)\Big)
 
     This is the neighbourhood part of :class:`StableConv`, for a multiset of :math:`n` vectors. A
     sum of sines is injective on multisets for almost all weights (`Amir et al., 2023
@@ -26,7 +27,7 @@ class StableAggregation(Aggregation):
         bias: Whether there are the terms :math:`c`, :math:`u` and :math:`v`.
 
     Example:
-        >>> import torch
+        >>>     import torch
         >>> import pyg_csc as csc
         >>> from torch_geometric.nn import SAGEConv
         >>> conv = SAGEConv(64, 32, aggr=csc.nn.StableAggregation(64))
@@ -40,10 +41,11 @@ class StableAggregation(Aggregation):
         super().__init__()
         self.channels = check_int('channels', channels)
         self.inner, self.read_out = InnerPhases(channels, bias), ReadOut(channels, bias)
+        self.reset_parameters()
 
     def reset_parameters(self) -> None:
         self.inner.reset_parameters()
-        self.read_out.reset_parameters()
+        self.read_out.initialize(self.channels)
 
     def forward(
         self,
@@ -61,8 +63,9 @@ class StableAggregation(Aggregation):
         index = None if index is None else index.long()
         total = self.reduce(with_count(self.inner(x).sin()), index, ptr, dim_size, dim)
         sines, count = total.split([total.size(-1) - 1, 1], dim=-1)
-        scale = damping(count)
-        out = self.read_out(sines * scale, count, None, self.channels)
+        scale, (frequency, knots) = damping(count), self.read_out.constants()
+        weights = self.read_out.of_ramps(), self.read_out.of_sines(self.channels)
+        out = read_sines(sines * scale * frequency, ramps(count, knots, 0.0), None, *weights)
         out = torch.addcmul(out, self.reduce(widened(x), index, ptr, dim_size, dim), scale)
         return out.to(self.inner.weight.dtype)
 

@@ -1,49 +1,57 @@
-import functools
-import warnings
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric import EdgeIndex
+from torch.nn import Parameter
 from torch_geometric.nn import Linear
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size
 
-from pyg_csc._graph.edges import typed_edges
+from pyg_csc._graph.inward import check_whole
+from pyg_csc._store.layer_migrations import Migrating
 from pyg_csc._utils.checks import check_int
-from pyg_csc.nn.arguments import check_directed, reverse, sort_extras, to_edge_index
+from pyg_csc.nn.arguments import check_directed, lasting_part, reverse, sort_extras, to_edge_index
 from pyg_csc.nn.layer import Layer
 from pyg_csc.nn.precision import Phases, widened
-from pyg_csc.nn.sines import WIDTH, InnerPhases, ReadOut, damping, with_count
+from pyg_csc.nn.sines import WIDTH, InnerPhases, ReadOut, with_count
+from pyg_csc.nn.stable_formula import Weights, project, update
+from pyg_csc.nn.stable_fused import is_plain, stable_conv
 
-# Above this many message elements, a sparse matmul is faster than scatter on the CPU.
-_MATMUL_THRESHOLD = 1 << 22
+_FUSE_FROM = 256  # Number of edges below which plain torch is as quick as building their lists.
 
 
-class StableConv(Layer):
+class StableConv(Migrating, Layer):
     r"""A graph convolution that smooths as GCN does, and is as expressive as 1-WL untrained.
 
     It stands in for ``GCNConv``, ``SAGEConv``, ``GINConv`` or ``GINEConv``, with the activation,
     dropout, normalisation and optimiser that the model already has.
 
     .. math::
-        x'_i &= 0.8 \big(R x_i + b + \tfrac{1}{2 s(d_i)} W x_i
-        + \langle W x_j + E e_{ji} \rangle\big) + \tfrac{1}{4} v \ell_i \\
-        &+ O \sin\big(A x_i + a + u \ell_i + \omega \langle \sin(B x_j + C e_{ji} + c) \rangle\big)
+        x'_i &= \alpha R x_i + \beta \Big(\tfrac{\lambda}{s(d_i)} W x_i
+        + \langle W x_j + E e_{ji} \rangle\Big) + v(d_i) \\
+        &+ O \sin\big(A x_i + u(d_i) + \omega \langle \sin(B x_j + C e_{ji} + c) \rangle\big)
 
     Here :math:`\langle y_j \rangle = \sum_{j \to i} w_{ji} y_j / s(d_i)` is a damped sum over the
-    in-neighbours, :math:`d_i` the weighted in-degree, :math:`s(d) = \sqrt{(1 + d)(1 + d/4)}` and
-    :math:`\ell_i = \ln(1 + d_i)`. The linear terms do the work of GCN and GraphSAGE. The 32 sines
-    are injective on multisets for almost all weights (`Amir et al., 2023
-    <https://arxiv.org/abs/2306.06529>`_), so a layer is one round of 1-WL. In a bipartite graph,
-    :math:`W x_i` is there only if the two kinds of node have equally many features.
+    in-neighbours, :math:`d_i` the weighted in-degree and :math:`s(d) = \sqrt{(1 + d)(1 + d/4)}`.
+    The linear terms do the work of GCN and GraphSAGE, in shares :math:`\alpha` and :math:`\beta`
+    that are learnt quickly. The biases :math:`u` and :math:`v` are piecewise linear in
+    :math:`\ln(1 + d)`. The 32 sines are injective on multisets for almost all weights (`Amir et
+    al., 2023 <https://arxiv.org/abs/2306.06529>`_), so a layer is one round of 1-WL. In a bipartite
+    graph, :math:`W x_i` is there only if the two kinds of node have equally many features.
 
     Args:
         in_channels: The size of a node's input; -1 to infer it; or a pair for a bipartite graph.
         out_channels: The size of its output.
         edge_dim: The size of the edge features :math:`e`, if there are any; -1 to infer it.
-        bias: Whether there are the terms :math:`a, b, c, u, v`, which do not depend on features.
+        bias: Whether there are the terms :math:`c, u, v`, which do not depend on features.
         directed: Whether the edges that leave a node are summed too, with weights of their own.
             A sampled batch and a quotient lack those edges, and are refused.
+        cached: Whether the layer itself keeps the adjacency lists, for an ``edge_index`` that is
+            made anew in each step. Otherwise they last as long as that tensor. Either way, another
+            graph gets lists of its own.
+        add_self_loops: Whether :math:`\lambda` is 1, or 0.
+        improved: Whether :math:`\lambda` is 2.
+        normalize: Only ``True``, in ``GCNConv``'s sense: sums are divided by the degree.
+        root_weight: Only ``True``.
         **kwargs: For ``MessagePassing``, such as ``flow``.
 
     Shapes:
@@ -60,6 +68,8 @@ class StableConv(Layer):
         torch.Size([3, 32])
     """
 
+    loop: Tensor
+
     def __init__(
         self,
         in_channels: int | tuple[int, int],
@@ -68,20 +78,34 @@ class StableConv(Layer):
         bias: bool = True,
         *,
         directed: bool = False,
+        cached: bool = False,
+        add_self_loops: bool | None = True,
+        improved: bool = False,
+        normalize: bool = True,
+        root_weight: bool = True,
         **kwargs: Any,
     ) -> None:
         if (aggr := kwargs.pop('aggr', 'sum')) not in ('sum', 'add'):
             raise ValueError(f'StableConv has its own aggregation: leave out aggr={aggr!r}')
+        if not normalize:
+            raise ValueError('StableConv always divides by the degree: leave out normalize=False')
+        if not root_weight:
+            raise ValueError("StableConv learns the root's share: leave out root_weight=False")
         super().__init__('sum', **kwargs)
         self.in_channels, self.out_channels = in_channels, check_int('out_channels', out_channels)
         self.edge_dim = None if edge_dim is None else check_int('edge_dim', edge_dim, -1)
-        self.directed = directed
+        self.directed, self.cached = directed, cached
+        # Not add_self_loops, for which to_hetero would refuse a layer between two kinds of node.
+        self.num_loops = (2 if improved else 1) if add_self_loops or add_self_loops is None else 0
         sender, receiver = self._channels(in_channels)
-        self.lin_root = _Linear(receiver, out_channels, bias)
-        self.root_phases = Phases(receiver, WIDTH, bias)
+        self.lin_root = _Linear(receiver, out_channels, gain=1.1)
+        self.root_phases = Phases(receiver, WIDTH, bias=False)
+        self.mix = Parameter(torch.empty(2))
+        self.register_buffer('loop', torch.empty(1))
         self.sides: Any = torch.nn.ModuleList(  # Inward, then outward.
             _Side(sender, out_channels, edge_dim, bias) for _ in range(2 if directed else 1)
         )
+        self.reset_parameters()
 
     def reset_parameters(self) -> None:
         super().reset_parameters()
@@ -89,6 +113,8 @@ class StableConv(Layer):
         self.root_phases.reset_parameters()
         for side in self.sides:
             side.reset_parameters()
+        torch.nn.init.zeros_(self.mix)
+        self.loop.fill_(self.num_loops)
 
     def forward(
         self,
@@ -102,29 +128,39 @@ class StableConv(Layer):
         sender, receiver = self._ends(x)
         if self.directed:
             check_directed(sender, receiver, edge_index)
-        own = None if receiver is None else self.root_phases(receiver)
+        if not torch.jit.is_scripting():
+            self._infer_sizes(sender, receiver)
+            fused = self._fused(sender, receiver, edge_index, edge_weight, size)
+            if fused is not None:
+                return fused
+        root, share = self._shares(receiver)
         terms: list[Tensor] = []
         for i, side in enumerate(self.sides):
             if i > 0:
                 edge_index, edge_weight, size = reverse(edge_index, edge_weight, size)
-            message, phases, edge = side.lin(sender), side.inner(sender), side.of_edges(edge_attr)
-            if not torch.jit.is_scripting() and edge is None:
-                edge_index, edge_weight = self._sorted(
-                    (message, receiver), edge_index, edge_weight, size
-                )
+            weights = side.weights(root, share, self.loop)
+            message, phases = project(sender, weights.sender, self.out_channels)
+            phases, edge = phases + weights.inner_bias, side.of_edges(edge_attr)
             # Without edge features the sines are taken once a node, and not once an edge.
             phases = with_count(phases.sin()) if edge is None else phases
-            sines = self._reduce((phases, receiver), edge_index, edge_weight, size, edge)
-            linear = self._reduce((message, receiver), edge_index, edge_weight, size)
-            if receiver is not None and receiver.size(-1) == sender.size(-1):
-                linear = linear.add(
-                    message if receiver is sender else side.lin(receiver), alpha=0.5
-                )
-            terms.append(side(linear, sines, own, sender.size(-1)))
+            sums = self._reduce((phases, receiver), edge_index, edge_weight, size, edge)
+            total = self._reduce((message, receiver), edge_index, edge_weight, size)
+            own = message if receiver is sender else None
+            terms.append(side(total, sums, own, receiver, weights, share))
         out = terms[0] + terms[1] if self.directed else terms[0]
-        if receiver is not None:
-            out = out.add(self.lin_root(receiver), alpha=0.8)
-        return out.to(self.root_phases.weight.dtype)
+        return out.to(self.mix.dtype)
+
+    def _shares(self, receiver: OptTensor) -> tuple[Tensor, Tensor]:
+        """Each direction's matrix for the receiver, and the share of the neighbours."""
+        root, share = self._gains(self.mix)
+        if receiver is None:
+            return root.new_empty(0), share
+        return torch.cat([root * self.lin_root.weight, self.root_phases.weight]), share
+
+    def _gains(self, mix: Tensor) -> tuple[Tensor, Tensor]:
+        """They start at 0.2 and 0.3, can grow sixfold, and move ten times as fast as a weight."""
+        root, share = (10 * mix - 1.6).sigmoid().unbind()
+        return root * (0.6 if self.directed else 1.2), share * 1.8
 
     def _with_edge(self, x_j: Tensor, edge_attr: Tensor) -> Tensor:
         width = x_j.size(-1)
@@ -132,40 +168,50 @@ class StableConv(Layer):
         features = edge_attr[..., width:].expand(list(sines.shape[:-1]) + [-1])  # noqa: RUF005
         return torch.cat([sines, features], dim=-1)
 
-    def _sorted(
-        self, x: OptPairTensor, edge_index: Any, edge_weight: OptTensor, size: Size
-    ) -> tuple[Any, OptTensor]:
-        """Many plain edges as an ``EdgeIndex`` by target, whose sums need no row for each edge."""
+    def _infer_sizes(self, sender: Tensor, receiver: OptTensor) -> None:
+        if receiver is not None and self.lin_root.in_channels < 1:
+            _materialize(receiver, self.lin_root, self.root_phases)
+        for side in self.sides:
+            if side.lin.in_channels < 1:
+                _materialize(sender, side.lin, side.inner)
+                side.reset_parameters()
+
+    def _fused(
+        self, sender: Tensor, receiver: OptTensor, graph: Any, edge_weight: OptTensor, size: Size
+    ) -> OptTensor:
+        """The output by the fused operator, or ``None`` where that could differ or cannot serve."""
         if (
-            torch.compiler.is_compiling()
-            or torch.jit.is_tracing()
-            or torch._C._are_functorch_transforms_active()
-            or type(edge_index) is not Tensor
-            or edge_index.layout != torch.strided
-            or not edge_index.is_cpu
-            or edge_index.size(-1) * (self.out_channels + WIDTH) < _MATMUL_THRESHOLD
-            or not self._can_fuse(widened(x[0]), edge_weight, None)
-            or any([self._message_forward_pre_hooks, self._message_forward_hooks])
-            or any([self._aggregate_forward_pre_hooks, self._aggregate_forward_hooks])
-            or None in (size or ())
+            receiver is None
+            or type(self) is not StableConv
+            or self.edge_dim is not None
+            or not self._is_as_written()
+            or not all(is_plain(x) and x.dim() == 2 for x in (sender, receiver))
         ):
-            return edge_index, edge_weight
-        size = size or self._size(x[0], x[1], edge_index)
-        _spend_sparse_warnings()
-        typed_edges(edge_index, *size)  # A sparse product trusts its ids.
-        edges, edge_weight, _ = to_edge_index(edge_index, edge_weight, size)
-        edges, order = EdgeIndex(edges.contiguous(), sparse_size=size).sort_by('col')
-        return edges, None if edge_weight is None else edge_weight[order]
+            return None
+        edges, edge_weight, size = to_edge_index(graph, edge_weight, size)
+        if (
+            edges.size(-1) < _FUSE_FROM
+            or not all(is_plain(each) for each in (edges, edge_weight) if each is not None)
+            or (edge_weight is not None and edge_weight.requires_grad)
+            or (size is not None and size != self._size(sender, receiver, graph))
+        ):
+            return None
+        if is_reversed := self.flow != 'source_to_target':
+            check_whole(graph, "flow='target_to_source'", 'or flip the edges first')
+        root, share = self._shares(receiver)
+        x = widened(sender), None if receiver is sender else widened(receiver)
+        edge_weight = None if edge_weight is None else edge_weight.to(x[0].dtype)
+        owner, out = self.loop if self.cached else lasting_part(graph), None
+        for i, side in enumerate(self.sides):
+            weights = Weights(*map(widened, side.weights(root, share, self.loop)))
+            term = stable_conv(*x, weights, edges, edge_weight, owner, is_reversed != (i > 0))
+            out = term if out is None else out + term
+        return out.to(self.mix.dtype)  # type: ignore[union-attr]
 
 
-@functools.cache
-def _spend_sparse_warnings() -> None:
-    """torch warns once a process about sparse tensors, which this layer's user never made."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings('ignore', 'Sparse ')
-        loop = torch.zeros(2, 1, dtype=torch.long, device='cpu')
-        loop = EdgeIndex(loop, sparse_size=(1, 1), sort_order='col')
-        loop.matmul(torch.ones(1, 1, device='cpu'), transpose=True)
+def _materialize(x: Tensor, *lins: Linear) -> None:
+    for lin in lins:
+        lin.initialize_parameters(lin, (x,))
 
 
 class _Side(torch.nn.Module):
@@ -175,14 +221,28 @@ class _Side(torch.nn.Module):
         self, in_channels: int, out_channels: int, edge_dim: int | None, bias: bool
     ) -> None:
         super().__init__()
-        self.lin = _Linear(in_channels, out_channels, bias=False)
-        self.inner, self.read_out = InnerPhases(in_channels, bias), ReadOut(out_channels, bias)
-        self.lin_edge = None if edge_dim is None else _Linear(edge_dim, out_channels, bias=False)
+        self.lin = _Linear(in_channels, out_channels, gain=0.9, extra=0.7)
+        self.inner = InnerPhases(in_channels, bias)
+        self.read_out = ReadOut(out_channels, bias, edge_dim is not None)
+        self.lin_edge = None if edge_dim is None else _Linear(edge_dim, out_channels, gain=0.9)
         self.edge_phases = None if edge_dim is None else Phases(edge_dim, WIDTH, bias=False)
 
     def reset_parameters(self) -> None:
-        for part in self.children():
-            part.reset_parameters()  # type: ignore[operator]
+        for lin in (self.lin, self.inner, self.lin_edge, self.edge_phases):
+            if lin is not None:
+                lin.reset_parameters()
+        self.read_out.initialize(max(self.lin.in_channels, 1))
+
+    def weights(self, receiver: Tensor, share: Tensor, loop: Tensor) -> Weights:
+        sender, inner_bias = self.inner.weight, self.inner.bias
+        return Weights(
+            torch.cat([share * self.lin.weight, sender]),
+            receiver,
+            sender.new_zeros(sender.size(0)) if inner_bias is None else inner_bias,
+            self.read_out.of_ramps(),
+            self.read_out.of_sines(sender.size(1)),
+            loop.clone(),  # DistributedDataParallel rewrites buffers.
+        )
 
     def of_edges(self, edge_attr: OptTensor) -> OptTensor:
         """The phases of the edges, and beside them their features."""
@@ -191,23 +251,32 @@ class _Side(torch.nn.Module):
             return torch.cat([phases, edge_attr.to(phases.dtype)], dim=-1)
         return None
 
-    def forward(self, linear: Tensor, total: Tensor, own: OptTensor, in_channels: int) -> Tensor:
-        """``total`` has the sums of the sines, of ones, and of any edge features."""
+    def forward(
+        self,
+        total: Tensor,
+        sums: Tensor,
+        message: OptTensor,
+        receiver: OptTensor,
+        weights: Weights,
+        share: Tensor,
+    ) -> Tensor:
+        """``sums`` has those of the sines, of ones, and of any edge features."""
         width = self.inner.out_channels
-        sines, degree, edges = total.split([width, 1, total.size(-1) - width - 1], dim=-1)
-        degree = degree.abs()
-        scale = damping(degree)
+        sines, degree, edges = sums.split([width, 1, sums.size(-1) - width - 1], dim=-1)
         if self.lin_edge is not None:
-            linear = linear + self.lin_edge(edges.to(self.lin_edge.weight.dtype))
-        out = self.read_out(sines * scale, degree, own, in_channels)
-        return torch.addcmul(out, linear, scale, value=0.8)
+            total = total + share * self.lin_edge(edges.to(share.dtype))
+        frequency, knots = self.read_out.constants()
+        return update(total, sines, degree, message, receiver, weights, frequency, knots)
 
 
 class _Linear(Linear):
-    """Starts at 0.4 of Glorot's weights, and any bias at 0."""
+    """Starts at Glorot's weights times ``gain``, and ``extra`` more unless it narrows its input."""
+
+    def __init__(self, in_channels: int, out_channels: int, gain: float, extra: float = 0) -> None:
+        self.gain, self.extra = gain, extra
+        super().__init__(in_channels, out_channels, bias=False)
 
     def reset_parameters(self) -> None:
         if self.in_channels > 0:
-            torch.nn.init.xavier_uniform_(self.weight, gain=0.4)
-        if self.bias is not None:
-            torch.nn.init.zeros_(self.bias)
+            ratio = min(1, self.out_channels / self.in_channels)
+            torch.nn.init.xavier_uniform_(self.weight, self.gain + self.extra * ratio**4)

@@ -353,6 +353,20 @@ class Silent(Base):
     assert_close(layer(case.x, matrix(torch.ones(M)), **case.extras(weighted=False)), alone)
 
 
+def test_a_subclass_passes_its_own_argument(case):
+    class Gated(type(case.layer)):
+        def forward(self, x, edge_index, gate):
+            return self.propagate(edge_index, x=x, gate=gate)
+
+        def message(self, x_j, gate_i):
+            return gate_i * x_j
+
+    layer, gate = Gated(*((4, 4) if 'Conv' in case.name else ())), torch.randn(N, 1)
+    expected = gate * layer.aggr_module(case.x[EDGES[0]], EDGES[1], dim_size=N)
+    assert_close(layer(case.x, EDGES, gate), expected)
+    assert case().shape == (N, 4)
+
+
 def stack(case):
     first = (
         (Wrapper(case.layer), 'x, edge_index, edge_attr -> x')

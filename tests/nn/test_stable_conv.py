@@ -22,17 +22,17 @@ from tests.helpers import edge_index_of, multigraphs, numbered, partition, to_da
 
 def test_the_formula():
     conv, x, e = StableConv(2, 3, edge_dim=1), torch.randn(3, 2), torch.randn(2, 1)
-    (side,), w = conv.sides, torch.tensor([2.0, 3])
+    (side,), w = conv.sides, torch.tensor([4.0, 3])
     read = side.read_out
-    frequency, slow, fast = read.constants
-    for bias in (conv.lin_root.bias, read.size_bias):
-        bias.data.normal_()
-    s, log = (6 * (1 + 5 / 4)) ** 0.5, torch.tensor(6.0).log()
-    linear = side.lin(x[0]) / 2 + w @ (side.lin(x[1:]) + side.lin_edge(e))
+    conv.mix.data.normal_(std=0.1), read.bias.data.normal_()
+    alpha, beta = (10 * conv.mix - 1.6).sigmoid() * torch.tensor([1.2, 1.8])
+    s, ramps = (8 * (1 + 7 / 4)) ** 0.5, torch.tensor([torch.e, 3, 6 / 3, 8 / 6]).log()
+    v, u = ((read.gains * read.bias)[:, :4] @ ramps).split([3, 32])
+    linear = side.lin(x[0]) + w @ (side.lin(x[1:]) + side.lin_edge(e))
     sines = w @ (side.inner(x[1:]) + side.edge_phases(e)).sin()
-    phase = conv.root_phases(x[0]) + read.size_phase * log + frequency * sines / s
-    expected = 0.8 * (conv.lin_root(x[0]) + linear / s) + read.size_bias * log / 4
-    expected = expected + read.weight * (slow + fast) @ phase.sin()
+    outer = (conv.root_phases(x[0]) + u + read.frequency * sines / s).sin()
+    expected = alpha * conv.lin_root(x[0]) + beta * linear / s + v
+    expected = expected + read.start @ outer + 0.7 * read.weight @ outer[:24]
     assert_close(conv(x, edge_index_of((1, 0), (2, 0)), w, edge_attr=e)[0], expected)
 
 
@@ -98,27 +98,37 @@ def test_a_weight_counts_as_so_many_edges():
     assert conv(x, edge_index_of((1, 0), (2, 0)), torch.tensor([-1e9, 1])).abs().max() < 10
 
 
-@pytest.mark.filterwarnings('error:Sparse')
-@pytest.mark.parametrize('directed', [False, True])
-@pytest.mark.parametrize('weight', [None, torch.rand(300, dtype=torch.float64)])
-def test_many_edges_are_summed_by_a_sparse_product(directed, weight, monkeypatch):
-    conv, fused = StableConv(3, 4, directed=directed).double(), []
-    x, edge_index = torch.randn(20, 3).double().requires_grad_(), torch.randint(19, (2, 300))
-    conv.register_message_and_aggregate_forward_hook(lambda *_: fused.append(1))
+def trained(conv, x, edge_index, lr=0.01, decay=0.0):
+    optimizer = torch.optim.Adam(conv.parameters(), lr, weight_decay=decay)
+    target = torch.randn(len(x), conv.out_channels)
+    for _ in range(10):
+        optimizer.zero_grad()
+        (conv(x, edge_index) - target).square().mean().backward()
+        optimizer.step()
+    return conv
 
-    def result():
-        out = conv(x, edge_index, weight)
-        return out, torch.autograd.grad(out.square().sum(), [x, *conv.parameters()])
 
-    expected = result()
-    monkeypatch.setattr('pyg_csc.nn.stable_conv._MATMUL_THRESHOLD', 0)
-    assert_close(result(), expected)
-    assert len(fused) == 2 + 2 * directed
-    assert_close(
-        torch.func.grad(lambda x: conv(x, edge_index, weight).square().sum())(x), expected[1][0]
-    )
-    with pytest.raises(ValueError, match='out of range'):
-        conv(x, edge_index + 5, weight)
+def stars(*degrees):
+    """Node i has ``degrees[i]`` leaves as its neighbours."""
+    target = torch.repeat_interleave(torch.tensor(degrees))
+    return torch.stack([torch.arange(len(target)) + len(degrees), target])
+
+
+def test_a_degree_beyond_those_of_training_shifts_nothing():
+    conv = trained(StableConv(8, 8), torch.randn(18, 8), stars(1, 3, 5, 5))
+    conv.sides[0].inner.bias.data.zero_()  # So that only the degree speaks of the neighbours.
+    out = conv(torch.zeros(1011, 8), stars(2, 5, 1001))
+    assert_close(out[1], out[2])
+    assert (out[0] - out[1]).norm() > 1e-3
+
+
+@pytest.mark.parametrize(('lr', 'decay'), [(1e-4, 0), (0.01, 0), (0.01, 5e-4)])
+def test_training_fades_the_random_read_out(lr, decay):
+    x, edge_index = torch.randn(20, 8), torch.randint(20, (2, 60))
+    conv = trained(StableConv(8, 8), x, edge_index, lr, decay)
+    before = conv(x, edge_index)
+    conv.sides[0].read_out.start.zero_()
+    assert_close(conv(x, edge_index), before)
 
 
 def test_sparse_and_batched_features():
@@ -198,16 +208,6 @@ def test_a_layer_made_on_the_meta_device_or_cast_and_back_loads_whole():
         assert torch.equal(twin(x, edge_index), conv(x, edge_index))
 
 
-def test_hooks_and_open_sizes_hold_for_many_edges(monkeypatch):
-    conv, x, edge_index, calls = StableConv(4, 4), torch.randn(5, 4), torch.randint(5, (2, 9)), []
-    expected = conv((x, None), edge_index, size=(5, None))
-    monkeypatch.setattr('pyg_csc.nn.stable_conv._MATMUL_THRESHOLD', 0)
-    assert_close(conv((x, None), edge_index, size=(5, None)), expected)
-    conv.register_message_forward_pre_hook(lambda *_: calls.append(1))
-    conv(x, edge_index)
-    assert len(calls) == 2
-
-
 def test_edge_weights_are_not_taken_for_features():
     conv, x, edge_index = StableConv(4, 4, edge_dim=1), torch.randn(2, 4), edge_index_of((0, 1))
     assert_close(
@@ -217,6 +217,33 @@ def test_edge_weights_are_not_taken_for_features():
         conv(x, edge_index, edge_weight=torch.ones(1))
 
 
-def test_an_argument_of_another_layer_is_named():
-    with pytest.raises(TypeError, match='StableConv has no use for cached='):
-        csc.nn.StableConv(4, 4, cached=True)
+@pytest.mark.parametrize('argument', [{'heads': 2}, {'normalize': False}, {'root_weight': False}])
+def test_an_argument_that_cannot_hold_is_named(argument):
+    with pytest.raises((TypeError, ValueError), match=f'{min(argument)}='):
+        StableConv(4, 4, **argument)
+
+
+def test_the_arguments_of_the_layers_that_it_replaces():
+    x, edge_index = torch.randn(5, 4), edge_index_of((1, 0), (2, 0), (3, 0))
+
+    def output(**options):
+        torch.manual_seed(0)
+        return (conv := StableConv(4, 4, **options))(x, edge_index), conv
+
+    usual, conv = output()
+    defaults = {'add_self_loops': None, 'improved': False, 'normalize': True, 'root_weight': True}
+    assert torch.equal(output(cached=True, **defaults)[0], usual)
+    loop = 1.8 * torch.tensor(-1.6).sigmoid() * conv.sides[0].lin(x)
+    loop[0] /= (4 * 1.75) ** 0.5
+    assert_close(output(improved=True)[0], usual + loop)
+    assert_close(output(add_self_loops=False)[0], usual - loop)
+
+
+def test_buffers_may_be_rewritten_between_the_passes():
+    """As DistributedDataParallel does before each forward pass."""
+    conv = StableConv(4, 4)
+    out = sum(conv(torch.randn(9, 4), torch.randint(9, (2, size))) for size in (9, 300))
+    for buffer in conv.buffers():
+        buffer.copy_(buffer.clone())
+    out.sum().backward()
+    assert all(each.grad.any() for each in conv.parameters())
