@@ -145,7 +145,8 @@ def links(layer: str, data: Data) -> float:
         z = model(data.x, graph)
         return [roc_auc_score(d.edge_label, logits(z, d.edge_label_index)) for d in held_out]
 
-    return train(model, (loss() for _ in range(100)), look, 5, lr=0.01)
+    lr = 0.001 if data.name == 'Photo' else 0.01  # On Photo, 0.01 kills the peers' ReLUs.
+    return train(model, (loss() for _ in range(100)), look, 5, lr=lr)
 
 
 class Part(NamedTuple):

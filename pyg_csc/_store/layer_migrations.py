@@ -1,9 +1,10 @@
 """The weights of 0.1.0's ``StableConv`` and ``StableAggregation``, as a point in today's.
 
 That layer had fixed shares of 0.8, half a loop, terms linear in ln(1 + d), and one read-out whose
-amplitudes depended on its sizes. Its weights have a ``read_out.weight`` without a ``start``.
+amplitudes depended on its sizes. Its ``read_out.weight`` has a column for each of the 32 sines.
 """
 
+import math
 from typing import Any
 
 import torch
@@ -11,8 +12,6 @@ from torch import Tensor
 from torch.nn.parameter import is_lazy
 
 State = dict[str, Any]
-
-_ARGUMENTS = ('channels', 'in_channels', 'out_channels', 'edge_dim', 'directed', 'flow')
 
 
 class Migrating:
@@ -24,16 +23,31 @@ class Migrating:
 
     def __setstate__(self: Any, attributes: State) -> None:
         super().__setstate__(attributes)  # type: ignore[misc]
-        if _is_former(self, state := self.state_dict(keep_vars=True), ''):
-            kept = {name: attributes[name] for name in _ARGUMENTS if name in attributes}
-            kind: Any = next(kind for kind in type(self).__mro__ if Migrating in kind.__bases__)
-            with torch.random.fork_rng(devices=[]):
-                kind.__init__(self, **kept, bias=any('size_bias' in key for key in state))
-            first = next(each for each in state.values() if not is_lazy(each))
-            self.to(first).requires_grad_(first.requires_grad).train(attributes['training'])
-            for name in ('_modules', '_parameters', '_buffers'):  # A subclass may have more.
-                vars(self)[name] = attributes[name] | vars(self)[name]
-            self.load_state_dict(state)
+        if _is_former(self, self.state_dict(), ''):
+            new = _rebuilt(self)
+            for name, value in vars(new).items():  # Hooks, and what a subclass has, stay.
+                if name in ('_modules', '_parameters', '_buffers'):
+                    vars(self)[name].update(value)
+                vars(self).setdefault(name, value)
+
+
+def _rebuilt(former: Any) -> torch.nn.Module:
+    kind: Any = next(kind for kind in type(former).__mro__ if Migrating in kind.__bases__)
+    names = ['in_channels', 'out_channels', 'edge_dim', 'directed', 'flow']
+    options = {
+        name: getattr(former, name)
+        for name in (names if hasattr(former, 'sides') else ['channels'])
+    }
+    read_out = next(iter(_sides(former, '').values())).read_out
+    with torch.random.fork_rng(devices=[]):
+        new = kind(**options, bias=read_out.size_bias is not None).to(read_out.weight)
+    state = former.state_dict()
+    if missing := new.load_state_dict(state, strict=False).missing_keys:
+        raise ValueError(f'a pickled layer lacks {missing[0]}: load its state_dict into a new one')
+    is_trained = {name: each.requires_grad for name, each in former.named_parameters()}
+    for name, each in new.named_parameters():
+        each.requires_grad = is_trained.get(name, read_out.weight.requires_grad)
+    return new.train(former.training)
 
 
 def upgrade_weights(model: torch.nn.Module, weights: State, optimizer: State) -> None:
@@ -53,8 +67,8 @@ def _sides(layer: Any, prefix: str) -> dict[str, Any]:
 
 
 def _is_former(layer: Any, state: State, prefix: str) -> bool:
-    keys = (f'{name}read_out.' for name in _sides(layer, prefix))
-    return all(f'{key}weight' in state and f'{key}start' not in state for key in keys)
+    weights = (state.get(f'{name}read_out.weight') for name in _sides(layer, prefix))
+    return all(each is not None and each.shape[1:] == (32,) for each in weights)
 
 
 def _upgrade(layer: Any, state: State, prefix: str) -> bool:
@@ -63,24 +77,18 @@ def _upgrade(layer: Any, state: State, prefix: str) -> bool:
     if not hasattr(layer, 'sides'):
         _upgrade_read_out(layer.read_out, state, f'{prefix}read_out.', layer.channels, None)
         return True
-    like, part = state[f'{prefix}sides.0.read_out.weight'], 0.8 / len(layer.sides)
-    state[f'{prefix}mix'], state[f'{prefix}loop'] = like.new_zeros(2), like.new_full([1], 0.5)
-    root, share = map(float, layer._gains(torch.zeros(2, dtype=torch.float64, device='cpu')))
-    _scale(state, f'{prefix}lin_root.weight', part / root)
-    bias, phase = (state.pop(f'{prefix}{name}.bias', None) for name in ('lin_root', 'root_phases'))
-    constant = None if bias is None else torch.cat([part * bias.double(), phase.double()])
+    like = state[f'{prefix}sides.0.read_out.weight']
+    mix = [(math.log(0.8 / (bound - 0.8)) + 1.6) / 10 for bound in (1.2, 1.8)]
+    state[f'{prefix}mix'], state[f'{prefix}loop'] = like.new_tensor(mix), like.new_full([1], 0.5)
+    keys, constant = [f'{prefix}{name}.bias' for name in ('lin_root', 'root_phases')], None
+    if all(key in state for key in keys):
+        bias, phase = (state.pop(key).double() for key in keys)
+        constant = torch.cat([0.8 / len(layer.sides) * bias, phase])
     for name, side in _sides(layer, prefix).items():
         weight = state.get(f'{name}lin.weight')
-        in_channels = 1 if weight is None or is_lazy(weight) else weight.size(1)
-        _upgrade_read_out(side.read_out, state, f'{name}read_out.', in_channels, constant)
-        for lin in ('lin', 'lin_edge'):
-            _scale(state, f'{name}{lin}.weight', 0.8 / share)
+        size = max(side.lin.in_channels, 1) if weight is None or is_lazy(weight) else weight.size(1)
+        _upgrade_read_out(side.read_out, state, f'{name}read_out.', size, constant)
     return True
-
-
-def _scale(state: State, key: str, factor: float) -> None:
-    if key in state and not is_lazy(state[key]):
-        state[key] = state[key].detach() * factor
 
 
 @torch.no_grad()
@@ -95,7 +103,7 @@ def _upgrade_read_out(
     new = {
         'weight': (weight * slow.to(weight))[:, :24] / read_out.rate(in_channels),
         'start': weight * fast.to(weight),
-        'fade': weight.new_full([1], 0.25),  # Where the gate of start is 1.
+        'fade': weight.new_full([1], read_out.peak),
     }
     if f'{prefix}size_bias' in state:
         of_output, of_phase = (state.pop(f'{prefix}size_{name}') for name in ('bias', 'phase'))

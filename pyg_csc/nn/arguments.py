@@ -93,7 +93,8 @@ def lasting_part(edge_index: Any) -> Tensor:
         return edge_index.as_tensor()
     if edge_index.layout == torch.strided:
         return edge_index
-    return edge_index._values() if edge_index.is_sparse else edge_index.values()
+    values = edge_index._values() if edge_index.is_sparse else edge_index.values()
+    return values.detach()  # torch.compile fails on a view of a sparse tensor.
 
 
 def _entries(adj_t: Adj) -> tuple[Tensor, Tensor, OptTensor]:

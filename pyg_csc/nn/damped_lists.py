@@ -20,6 +20,13 @@ BLOCK = 8192  # Number of nodes whose intermediate results stay in the cache tog
 _KEPT = WeakIdKeyDictionary()
 
 
+class Graph(NamedTuple):
+    edge_index: Tensor
+    edge_weight: OptTensor
+    owner: Tensor  # The lists are kept as long as its memory is.
+    is_reversed: bool
+
+
 class Block(NamedTuple):
     """The lists of a range of nodes."""
 
@@ -67,31 +74,23 @@ class DampedLists:
     ) -> bool:
         return (
             (self.size, self.dtype, self.edges.shape) == (size, dtype, edges.shape)
-            and (self.weight is None) == (weight is None)
             and same_ids(self.edges.ravel(), edges.ravel())
             and (weight is None or np.array_equal(self.weight, weight))  # type: ignore[arg-type]
         )
 
 
-def damped_lists(
-    size: tuple[int, int],
-    dtype: torch.dtype,
-    edge_index: Tensor,
-    edge_weight: OptTensor,
-    owner: Tensor,
-    is_reversed: bool,
-) -> DampedLists:
+def damped_lists(graph: Graph, size: tuple[int, int], dtype: torch.dtype) -> DampedLists:
     """The lists of an earlier call if each edge and weight is still the same, and else new ones.
 
-    They are kept as long as the memory of ``owner`` is. Neither its address nor its version could
-    vouch for them, since NumPy and ``.data`` write to a tensor unseen.
+    A tensor's address and version could not vouch for them, since NumPy and ``.data`` write unseen.
     """
-    edges = edge_index.numpy(force=True)
-    weight = None if edge_weight is None else edge_weight.numpy(force=True)
-    kept = _KEPT.setdefault(owner.untyped_storage(), {})
-    key = np.ascontiguousarray(edges[::-1] if is_reversed else edges), weight, size, dtype
-    if (lists := kept.get(is_reversed)) is None or not lists.is_of(*key):
-        lists = kept[is_reversed] = DampedLists(*key)
+    edges = graph.edge_index.numpy(force=True)
+    weight = None if graph.edge_weight is None else graph.edge_weight.numpy(force=True)
+    key = np.ascontiguousarray(edges[::-1] if graph.is_reversed else edges), weight, size, dtype
+    kept = _KEPT.setdefault(graph.owner.untyped_storage(), {})
+    place = graph.is_reversed, weight is None
+    if (lists := kept.get(place)) is None or not lists.is_of(*key):
+        lists = kept[place] = DampedLists(*key)
     return lists
 
 

@@ -38,13 +38,22 @@ class Layer(MessagePassing):
         self.fuse = True
         super()._set_jittable_templates(*args, **kwargs)
         self.fuse = fuse
-        # Its signature is that of the nearest annotation. Where a subclass reads other arguments
-        # than that names, PyG's general method takes them.
-        written = inspect.signature(type(self).propagate).parameters.keys()
+        self._fit_propagate()
+
+    def _fit_propagate(self) -> None:
+        """The written method takes what the nearest annotation names, and may be a base's. Where a
+        subclass reads other arguments, it gets PyG's general method.
+        """
+        kind, method = type(self), type(self).propagate
+        if not method.__module__.endswith('_propagate'):
+            return
+        written = list(inspect.signature(method).parameters)[2:-1]
         names = self.inspector.get_flat_param_names(_STEPS, exclude=self.special_args)
-        needed = {name.removesuffix('_i').removesuffix('_j') for name in names}
-        if 'kwargs' not in written and not needed <= written:
-            type(self).propagate = MessagePassing.propagate
+        read = {name.removesuffix('_i').removesuffix('_j') for name in names}
+        if read - {*written} or ('propagate' not in vars(kind) and read != {*written}):
+            kind.propagate = MessagePassing.propagate
+        elif written[-2:] == ['edge_weight', 'edge_attr']:
+            method.__defaults__ = (None, None, None)  # Those two and the size may be left out.
 
     def _ends(self, x: Tensor | OptPairTensor) -> OptPairTensor:
         """The features of the senders and of the receivers."""
@@ -153,16 +162,19 @@ class Layer(MessagePassing):
             self._aggregate_forward_hooks,
             self._message_and_aggregate_forward_pre_hooks,
             self._message_and_aggregate_forward_hooks,
+            self.aggr_module._forward_pre_hooks,
+            self.aggr_module._forward_hooks,
         )
         is_patched = any(name in self.__dict__ for name in _STEPS)
+        if 'propagate' in self.__dict__:  # An explainer leaves the class's own there.
+            is_patched |= getattr(self.propagate, '__func__', None) is not type(self).propagate
         return self.fuse and not self.explain and not any(map(len, hooks)) and not is_patched
 
-    def message(
-        self, x_j: Tensor, edge_weight: OptTensor = None, edge_attr: OptTensor = None
-    ) -> Tensor:
-        if edge_attr is not None:
+    def message(self, x_j: Tensor, edge_weight: OptTensor, edge_attr: OptTensor) -> Tensor:
+        # For an argument that was left out, PyG's general propagate passes a mark that is not None.
+        if isinstance(edge_attr, Tensor):
             x_j = self._with_edge(x_j, edge_attr)
-        return x_j if edge_weight is None else edge_weight.unsqueeze(-1) * x_j
+        return edge_weight.unsqueeze(-1) * x_j if isinstance(edge_weight, Tensor) else x_j
 
     def _with_edge(self, x_j: Tensor, edge_attr: Tensor) -> Tensor:
         raise NotImplementedError

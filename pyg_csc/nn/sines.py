@@ -23,7 +23,7 @@ _FAST_SLOPE = 2.1  # Amplitude times frequency. More lets a deep model's first g
 # The terms in the degree are linear in ln(1 + d) between these degrees, which are common fan-outs.
 _DEGREES = [0, 2, 5, 10, 15, 25, 50, 100, 250, math.inf]
 KNOTS = torch.tensor(_DEGREES, dtype=torch.float32, device='cpu').log1p()
-_GAINS = [0.1, 0.1, 0.1, 0.5, 1, 5, 5, 5, 5, 5]  # Of the constant term, and then of each slope.
+_GAINS = [0.1, 0.03, 0.03, 0.3, 1, 5, 5, 5, 5, 5]  # Of the constant term, and then of each slope.
 
 
 def damping(count: Tensor) -> Tensor:
@@ -85,7 +85,7 @@ class ReadOut(torch.nn.Module):
         self.has_edge_features = has_edge_features  # Only the sines combine them with a node's.
         self.weight = Parameter(torch.empty(out_channels, NUM_SLOW))
         self.register_buffer('start', torch.empty(out_channels, WIDTH))
-        self.fade = Parameter(torch.empty(1))
+        self.fade, self.peak = Parameter(torch.empty(1)), 0.25  # Weight decay leads away from it.
         # From the ramps to the outputs, over those to the phases. Without it, zeros give zeros.
         self.bias = Parameter(torch.empty(out_channels + WIDTH, len(KNOTS))) if bias else None
         # Plain tensors, not buffers, which a cast would round and to_empty would wipe.
@@ -102,7 +102,7 @@ class ReadOut(torch.nn.Module):
         fast = min(1, out_channels / in_channels) * _FAST_SLOPE / NUM_FAST**0.5
         amplitude = [slow] * NUM_SLOW + [fast / each**2 for each in _FAST]
         self.start.uniform_(-(3**0.5), 3**0.5).mul_(self.start.new_tensor(amplitude))
-        self.fade.fill_(0.25)
+        self.fade.fill_(self.peak)
         if self.bias is not None:
             phases = self.bias.zero_()[out_channels:, 1:]
             turns = torch.empty_like(phases[:, :1]).uniform_(-3, 3)
@@ -120,8 +120,8 @@ class ReadOut(torch.nn.Module):
 
     def of_sines(self, in_channels: int) -> Tensor:
         """The matrix from the sines to the output."""
-        # The peak is tilted, so that it has a gradient. Weight decay leads away from it too.
-        step = widened(self.fade) - 0.25
+        # The gate is shut 3e-5 from its peak, which is tilted so that it has a gradient.
+        step = widened(self.fade) - self.peak
         gate = torch.exp(16 * step - (65536 * step) ** 4)
         learnt = pad(widened(self.weight), [0, self.start.size(1) - self.weight.size(1)])
         start = gate * self.start.clone()  # DistributedDataParallel rewrites buffers.

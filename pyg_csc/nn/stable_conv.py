@@ -10,6 +10,7 @@ from pyg_csc._graph.inward import check_whole
 from pyg_csc._store.layer_migrations import Migrating
 from pyg_csc._utils.checks import check_int
 from pyg_csc.nn.arguments import check_directed, lasting_part, reverse, sort_extras, to_edge_index
+from pyg_csc.nn.damped_lists import Graph
 from pyg_csc.nn.layer import Layer
 from pyg_csc.nn.precision import Phases, widened
 from pyg_csc.nn.sines import WIDTH, InnerPhases, ReadOut, with_count
@@ -98,7 +99,7 @@ class StableConv(Migrating, Layer):
         # Not add_self_loops, for which to_hetero would refuse a layer between two kinds of node.
         self.num_loops = (2 if improved else 1) if add_self_loops or add_self_loops is None else 0
         sender, receiver = self._channels(in_channels)
-        self.lin_root = _Linear(receiver, out_channels, gain=1.1)
+        self.lin_root = _Linear(receiver, out_channels, base=1.1)
         self.root_phases = Phases(receiver, WIDTH, bias=False)
         self.mix = Parameter(torch.empty(2))
         self.register_buffer('loop', torch.empty(1))
@@ -113,8 +114,17 @@ class StableConv(Migrating, Layer):
         self.root_phases.reset_parameters()
         for side in self.sides:
             side.reset_parameters()
+        self._align_root()
         torch.nn.init.zeros_(self.mix)
         self.loop.fill_(self.num_loops)
+
+    def _align_root(self) -> None:
+        """A layer that narrows its input starts as GCN does, with one matrix for a node and for its
+        neighbours. One with as few outputs as a classifier has two, for neighbours that differ.
+        """
+        root, lin = self.lin_root, self.sides[0].lin
+        if 32 <= self.out_channels < lin.in_channels == root.in_channels:
+            root.weight.data.copy_(lin.weight.data * (root.gain() / lin.gain()))
 
     def forward(
         self,
@@ -129,7 +139,7 @@ class StableConv(Migrating, Layer):
         if self.directed:
             check_directed(sender, receiver, edge_index)
         if not torch.jit.is_scripting():
-            self._infer_sizes(sender, receiver)
+            self._prepare_weights(sender, receiver)
             fused = self._fused(sender, receiver, edge_index, edge_weight, size)
             if fused is not None:
                 return fused
@@ -151,16 +161,15 @@ class StableConv(Migrating, Layer):
         return out.to(self.mix.dtype)
 
     def _shares(self, receiver: OptTensor) -> tuple[Tensor, Tensor]:
-        """Each direction's matrix for the receiver, and the share of the neighbours."""
-        root, share = self._gains(self.mix)
+        """Each direction's matrix for the receiver, and the share of the neighbours.
+
+        The shares start at 0.2 and 0.3, can grow sixfold, and move ten times as fast as a weight.
+        """
+        root, share = (10 * self.mix - 1.6).sigmoid().unbind()
+        root, share = root * (0.6 if self.directed else 1.2), share * 1.8
         if receiver is None:
             return root.new_empty(0), share
         return torch.cat([root * self.lin_root.weight, self.root_phases.weight]), share
-
-    def _gains(self, mix: Tensor) -> tuple[Tensor, Tensor]:
-        """They start at 0.2 and 0.3, can grow sixfold, and move ten times as fast as a weight."""
-        root, share = (10 * mix - 1.6).sigmoid().unbind()
-        return root * (0.6 if self.directed else 1.2), share * 1.8
 
     def _with_edge(self, x_j: Tensor, edge_attr: Tensor) -> Tensor:
         width = x_j.size(-1)
@@ -168,13 +177,15 @@ class StableConv(Migrating, Layer):
         features = edge_attr[..., width:].expand(list(sines.shape[:-1]) + [-1])  # noqa: RUF005
         return torch.cat([sines, features], dim=-1)
 
-    def _infer_sizes(self, sender: Tensor, receiver: OptTensor) -> None:
-        if receiver is not None and self.lin_root.in_channels < 1:
-            _materialize(receiver, self.lin_root, self.root_phases)
+    def _prepare_weights(self, sender: Tensor, receiver: OptTensor) -> None:
+        if receiver is not None:
+            _run_pre_hooks(receiver, self.lin_root, self.root_phases)
         for side in self.sides:
-            if side.lin.in_channels < 1:
-                _materialize(sender, side.lin, side.inner)
+            is_lazy = side.lin.in_channels < 1
+            _run_pre_hooks(sender, side.lin, side.inner)
+            if is_lazy:
                 side.reset_parameters()
+                self._align_root()
 
     def _fused(
         self, sender: Tensor, receiver: OptTensor, graph: Any, edge_weight: OptTensor, size: Size
@@ -201,17 +212,18 @@ class StableConv(Migrating, Layer):
         root, share = self._shares(receiver)
         x = widened(sender), None if receiver is sender else widened(receiver)
         edge_weight = None if edge_weight is None else edge_weight.to(x[0].dtype)
-        owner, out = self.loop if self.cached else lasting_part(graph), None
-        for i, side in enumerate(self.sides):
+        owner, terms = self.loop if self.cached else lasting_part(graph), []
+        for side, goes_back in zip(self.sides, (is_reversed, not is_reversed), strict=False):
             weights = Weights(*map(widened, side.weights(root, share, self.loop)))
-            term = stable_conv(*x, weights, edges, edge_weight, owner, is_reversed != (i > 0))
-            out = term if out is None else out + term
-        return out.to(self.mix.dtype)  # type: ignore[union-attr]
+            terms.append(stable_conv(*x, weights, Graph(edges, edge_weight, owner, goes_back)))
+        return sum(terms[1:], terms[0]).to(self.mix.dtype)
 
 
-def _materialize(x: Tensor, *lins: Linear) -> None:
+def _run_pre_hooks(x: Tensor, *lins: Linear) -> None:
+    """These are read, not called. Their hooks infer sizes, and prune or normalise the weights."""
     for lin in lins:
-        lin.initialize_parameters(lin, (x,))
+        for hook in list(lin._forward_pre_hooks.values()):
+            hook(lin, (x,))
 
 
 class _Side(torch.nn.Module):
@@ -221,10 +233,10 @@ class _Side(torch.nn.Module):
         self, in_channels: int, out_channels: int, edge_dim: int | None, bias: bool
     ) -> None:
         super().__init__()
-        self.lin = _Linear(in_channels, out_channels, gain=0.9, extra=0.7)
+        self.lin = _Linear(in_channels, out_channels, base=0.9, extra=0.7)
         self.inner = InnerPhases(in_channels, bias)
         self.read_out = ReadOut(out_channels, bias, edge_dim is not None)
-        self.lin_edge = None if edge_dim is None else _Linear(edge_dim, out_channels, gain=0.9)
+        self.lin_edge = None if edge_dim is None else _Linear(edge_dim, out_channels, base=0.9)
         self.edge_phases = None if edge_dim is None else Phases(edge_dim, WIDTH, bias=False)
 
     def reset_parameters(self) -> None:
@@ -270,13 +282,15 @@ class _Side(torch.nn.Module):
 
 
 class _Linear(Linear):
-    """Starts at Glorot's weights times ``gain``, and ``extra`` more unless it narrows its input."""
+    """Starts at Glorot's weights times ``base``, and ``extra`` more unless it narrows its input."""
 
-    def __init__(self, in_channels: int, out_channels: int, gain: float, extra: float = 0) -> None:
-        self.gain, self.extra = gain, extra
+    def __init__(self, in_channels: int, out_channels: int, base: float, extra: float = 0) -> None:
+        self.base, self.extra = base, extra
         super().__init__(in_channels, out_channels, bias=False)
+
+    def gain(self) -> float:
+        return self.base + self.extra * min(1, self.out_channels / self.in_channels) ** 4
 
     def reset_parameters(self) -> None:
         if self.in_channels > 0:
-            ratio = min(1, self.out_channels / self.in_channels)
-            torch.nn.init.xavier_uniform_(self.weight, self.gain + self.extra * ratio**4)
+            torch.nn.init.xavier_uniform_(self.weight, self.gain())

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch_geometric.typing import OptTensor
 
-from pyg_csc.nn.damped_lists import DampedLists, damped_lists
+from pyg_csc.nn.damped_lists import DampedLists, Graph, damped_lists
 from pyg_csc.nn.precision import without_autocast
 from pyg_csc.nn.sines import FREQUENCY, KNOTS, WIDTH, with_count
 from pyg_csc.nn.stable_formula import Weights, project, update
@@ -24,7 +24,9 @@ def is_plain(x: Tensor) -> bool:
     An exported or traced program gets plain torch, and so runs anywhere without this package.
     """
     if torch.compiler.is_compiling():
-        is_followed = torch.compiler.is_exporting()
+        is_followed = (
+            torch.compiler._is_exporting_flag
+        )  # In torch 2.8, is_exporting() is true here.
     else:
         is_followed = torch.jit.is_tracing() or torch.autograd.forward_ad._current_level >= 0
     return (
@@ -36,22 +38,11 @@ def is_plain(x: Tensor) -> bool:
     )
 
 
-def stable_conv(
-    sender: Tensor,
-    receiver: OptTensor,
-    weights: Weights,
-    edge_index: Tensor,
-    edge_weight: OptTensor,
-    owner: Tensor,
-    is_reversed: bool,
-) -> Tensor:
-    """One direction of the layer. ``receiver`` is ``None`` where it is the sender, and the last
-    four arguments are those of :func:`damped_lists`.
-    """
-    graph = edge_index, edge_weight, owner, is_reversed
+def stable_conv(sender: Tensor, receiver: OptTensor, weights: Weights, graph: Graph) -> Tensor:
+    """One direction of the layer. ``receiver`` is ``None`` where it is the sender."""
     if torch.compiler.is_compiling():
         return _operator(sender, receiver, list(weights), *graph)[0]
-    return _Eager.apply(sender, receiver, *weights, *graph)
+    return _Eager.apply(graph, sender, receiver, *weights)
 
 
 def _empty(like: Tensor, num_rows: int, width: int) -> Tensor:
@@ -113,7 +104,8 @@ def _backward(
     d = Weights(*(each.new_zeros(each.shape) for each in w))
     loop, d_offsets = w.loop * lists.scale, x.new_zeros(lists.ramps.size(1), len(w.offsets))
 
-    def add_receiver(rows: slice) -> OptTensor:
+    def start_rows(rows: slice) -> OptTensor:
+        """Sets these rows of ``d_x`` to the receiver's part, to which other parts are added."""
         d_own = d_x[rows].zero_() if for_features else None
         _linear_backward([grad[rows], d_outer[rows]], x[rows], w.receiver, d_own, d.receiver)
         return d_own
@@ -124,7 +116,7 @@ def _backward(
         d.read_out.addmm_(g.T, phases.sin())
         d_offsets += torch.cat([ramps @ g, ramps @ d_phases], dim=1)
         if receiver is not None:
-            d_own = add_receiver(rows)
+            d_own = start_rows(rows)
             if x.size(1) == sender.size(1):
                 _linear_backward([g * loop[rows]], x[rows], w.sender, d_own, d.sender)
     d.offsets[:, : len(d_offsets)] = d_offsets.T
@@ -133,7 +125,7 @@ def _backward(
         rows = block.rows
         parts = [block.sum(grad), block.sum(d_outer).mul_(inner[rows].cos().mul_(FREQUENCY))]
         if receiver is None:  # Here, its rows are in the cache for the products that follow.
-            add_receiver(rows)
+            start_rows(rows)
             parts[0].addcmul_(grad[rows], loop[rows])
         d.inner_bias.add_(parts[1].sum(dim=0))
         d_own = d_sender[rows] if for_features else None
@@ -147,67 +139,58 @@ def _linear_backward(
     """Adds to ``d_x`` and ``d_weight``, for the gradient of ``x @ weight.T`` in ``parts``."""
     if x.size(1) > 2 * len(weight):  # Copying the parts costs less than reading x for each.
         parts = [torch.cat(parts, dim=1)]
-    stop = 0
-    for part in parts:
-        rows = slice(stop, stop := stop + part.size(1))
+    for part, start in zip(parts, (0, parts[0].size(1)), strict=False):
+        rows = slice(start, start + part.size(1))
         d_weight[rows].addmm_(part.T, x)
         if d_x is not None:
             d_x.addmm_(part, weight[rows])
 
 
-def _definition(
-    sender: Tensor,
-    receiver: OptTensor,
-    w: Weights,
-    edge_index: Tensor,
-    edge_weight: OptTensor,
-    is_reversed: bool,
-) -> Tensor:
+def _definition(sender: Tensor, receiver: OptTensor, w: Weights, lists: DampedLists) -> Tensor:
     x, width = sender if receiver is None else receiver, w.read_out.size(0)
-    source, target = edge_index.flip(0) if is_reversed else edge_index
+    source, target = torch.from_numpy(lists.edges).long()
     message, phases = project(sender, w.sender, width)
     rows = with_count(torch.cat([message, (phases + w.inner_bias).sin()], dim=1))[source]
-    rows = rows if edge_weight is None else rows * edge_weight[:, None]
+    rows = rows if lists.weight is None else rows * torch.from_numpy(lists.weight)[:, None]
     sums = rows.new_zeros(x.size(0), rows.size(1)).index_add(0, target, rows)
     total, sines, degree = sums.split([width, WIDTH, 1], dim=1)
     return update(total, sines, degree, None, x, w, FREQUENCY, KNOTS)
 
 
-def _lists(sender: Tensor, receiver: OptTensor, *graph: Any) -> DampedLists:
+def _lists(sender: Tensor, receiver: OptTensor, graph: Graph) -> DampedLists:
     size = sender.size(0), (sender if receiver is None else receiver).size(0)
-    return damped_lists(size, sender.dtype, *graph)
+    return damped_lists(graph, size, sender.dtype)
 
 
 class _Eager(torch.autograd.Function):
-    """Outside ``torch.compile``, where dispatching an operator would cost a tenth of a batch."""
+    """Outside ``torch.compile``, where dispatching an operator would slow a small batch."""
 
     @staticmethod
-    def forward(ctx: Any, sender: Tensor, receiver: OptTensor, *rest: Any) -> Tensor:
-        ctx.lists, ctx.is_reversed = _lists(sender, receiver, *rest[-4:]), rest[-1]
+    def forward(ctx: Any, graph: Graph, sender: Tensor, receiver: OptTensor, *w: Tensor) -> Tensor:
+        ctx.lists = _lists(sender, receiver, graph)
         with without_autocast(sender):
-            out, inner, outer = _forward(sender, receiver, Weights(*rest[:-4]), ctx.lists)
-        ctx.save_for_backward(inner, outer, sender, receiver, *rest[:-2])
+            out, inner, outer = _forward(sender, receiver, Weights(*w), ctx.lists)
+        ctx.save_for_backward(inner, outer, sender, receiver, *w)
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[OptTensor, ...]:
-        inner, outer, *inputs, edge_index, edge_weight = ctx.saved_tensors
-        needs, goes_on = ctx.needs_input_grad, torch.is_grad_enabled()
+        inner, outer, *inputs = ctx.saved_tensors
+        needs, goes_on = ctx.needs_input_grad[1:], torch.is_grad_enabled()
         with without_autocast(inner):
             if not goes_on and not torch._C._functorch.is_legacy_batchedtensor(grad):
-                (sender, receiver), w = inputs[:2], Weights(*inputs[2:])
+                (sender, receiver, *w), for_features = inputs, needs[0] or needs[1]
                 grads = _backward(
-                    grad, inner, outer, sender, receiver, w, ctx.lists, any(needs[:2])
+                    grad, inner, outer, sender, receiver, Weights(*w), ctx.lists, for_features
                 )
-                return tuple(grads[i] if need else None for i, need in enumerate(needs))
+                return None, *(grads[i] if need else None for i, need in enumerate(needs))
             with torch.enable_grad():  # For a second derivative, or a batch of gradients.
                 # Views, so that the gradient of one input leaves out its paths through the others.
-                inputs = [x.view_as(x) if needs[i] else x for i, x in enumerate(inputs)]
-                graph = edge_index, edge_weight, ctx.is_reversed
-                out = _definition(inputs[0], inputs[1], Weights(*inputs[2:]), *graph)
-            wanted = [x for i, x in enumerate(inputs) if needs[i]]
+                sender, receiver, *w = inputs = [x if x is None else x.view_as(x) for x in inputs]
+                out = _definition(sender, receiver, Weights(*w), ctx.lists)
+            wanted = [x for x, need in zip(inputs, needs, strict=True) if need]
             found = iter(torch.autograd.grad(out, wanted, grad, create_graph=goes_on))
-        return tuple(next(found) if need else None for need in needs)
+        return None, *(next(found) if need else None for need in needs)
 
 
 @torch.library.custom_op('pyg_csc::stable_conv', mutates_args=())
@@ -220,7 +203,7 @@ def _operator(
     owner: Tensor,
     is_reversed: bool,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    lists = _lists(sender, receiver, edge_index, edge_weight, owner, is_reversed)
+    lists = _lists(sender, receiver, Graph(edge_index, edge_weight, owner, is_reversed))
     with without_autocast(sender):
         return _forward(sender, receiver, Weights(*weights), lists)
 
@@ -239,7 +222,7 @@ def _backward_operator(
     is_reversed: bool,
     for_features: bool,
 ) -> list[Tensor]:
-    lists = _lists(sender, receiver, edge_index, edge_weight, owner, is_reversed)
+    lists = _lists(sender, receiver, Graph(edge_index, edge_weight, owner, is_reversed))
     with without_autocast(sender):
         w = Weights(*weights)
         return _backward(grad, inner, outer, sender, receiver, w, lists, for_features)
@@ -261,13 +244,15 @@ def _backward_shapes(grad: Tensor, inner: Tensor, outer: Tensor, *rest: Any) -> 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
     sender, receiver, weights, *graph, ctx.is_reversed = inputs
-    ctx.save_for_backward(*output[1:], sender, receiver, *weights, *graph)
+    ctx.save_for_backward(*output[1:], sender, receiver, *graph, *weights)
 
 
 def _differentiate(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Any, ...]:
-    saved, needs = ctx.saved_tensors, ctx.needs_input_grad[:2]
-    args = *saved[:4], list(saved[4:-3]), *saved[-3:], ctx.is_reversed, any(needs)
-    d_sender, d_receiver, *d_weights = _backward_operator(grad, *args)
+    inner, outer, sender, receiver, edge_index, edge_weight, owner, *weights = ctx.saved_tensors
+    graph, needs = Graph(edge_index, edge_weight, owner, ctx.is_reversed), ctx.needs_input_grad
+    d_sender, d_receiver, *d_weights = _backward_operator(
+        grad, inner, outer, sender, receiver, weights, *graph, needs[0] or needs[1]
+    )
     d_features = d_sender if needs[0] else None, d_receiver if needs[1] else None
     return *d_features, [*d_weights, None], None, None, None, None
 

@@ -367,6 +367,28 @@ def test_a_subclass_passes_its_own_argument(case):
     assert case().shape == (N, 4)
 
 
+class Scaled(nn.StableConv):
+    def forward(self, x, edge_index, factor):
+        # propagate_type: (x: Tensor, factor: Tensor)
+        return self.propagate(edge_index, x=x, factor=factor)
+
+    def update(self, inputs, factor):
+        return factor * inputs
+
+
+def test_a_subclass_need_not_name_the_arguments_that_it_does_not_use():
+    class Weighted(nn.StableConv):
+        def message(self, x_j, edge_weight):
+            return edge_weight[:, None] * x_j
+
+    conv, x, weight = nn.StableConv(4, 4), torch.randn(N, 4), torch.rand(M)
+    total = torch.zeros(N, 4).index_add(0, EDGES[1], x[EDGES[0]])
+    assert_close(conv.propagate(EDGES, x=x), total)
+    assert_close(Scaled(4, 4)(x, EDGES, torch.tensor(2.0)), 2 * total)
+    (other := Weighted(4, 4)).load_state_dict(conv.state_dict())
+    assert_close(other(x, EDGES, weight), conv(x, EDGES, weight))
+
+
 def stack(case):
     first = (
         (Wrapper(case.layer), 'x, edge_index, edge_attr -> x')

@@ -64,6 +64,14 @@ def test_a_whole_pickle(name):
     assert torch.equal(torch.get_rng_state(), state)
 
 
+def test_a_pickle_keeps_its_inferred_sizes_hooks_and_frozen_parts():
+    layer = torch.load(FOLDER / 'stable-lazy.pt', weights_only=False)
+    frozen = [name for name, each in layer.named_parameters() if not each.requires_grad]
+    assert frozen == ['lin_root.weight']
+    assert layer._forward_hooks.popitem()[1] is print
+    check('conv', layer)
+
+
 def test_an_unfinished_run_goes_on(tmp_path):
     path = shutil.copy(FOLDER / 'stable-aggr-2.safetensors', tmp_path)
     samples = csc.loader.Windows(corpus_of(*['a b a c d', 'd b c'] * 30), subsample=0)

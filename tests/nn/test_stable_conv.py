@@ -3,6 +3,7 @@ import pytest
 import torch
 from hypothesis import given
 from torch.nn.functional import cross_entropy, dropout
+from torch.nn.utils import prune
 from torch.testing import assert_close
 from torch_geometric.data import Batch
 from torch_geometric.nn import (
@@ -237,6 +238,30 @@ def test_the_arguments_of_the_layers_that_it_replaces():
     loop[0] /= (4 * 1.75) ** 0.5
     assert_close(output(improved=True)[0], usual + loop)
     assert_close(output(add_self_loops=False)[0], usual - loop)
+
+
+@pytest.mark.parametrize('num_edges', [9, 300])
+def test_pruning_holds_through_training(num_edges):
+    conv, x = StableConv(4, 4), torch.randn(9, 4)
+    prune.l1_unstructured(conv.lin_root, 'weight', 0.5)
+    before = conv.lin_root.weight.clone()
+    after = trained(conv, x, torch.randint(9, (2, num_edges))).lin_root.weight
+    assert torch.equal(after == before, before == 0)
+
+
+def test_parameters_load_without_the_buffers():
+    conv, other = StableConv(4, 4), StableConv(4, 4)
+    other.load_state_dict(dict(conv.named_parameters()), strict=False)
+    assert all(map(torch.equal, conv.parameters(), other.parameters()))
+
+
+@pytest.mark.parametrize('size', [40, -1])
+def test_only_a_wide_narrowing_layer_starts_with_one_matrix(size):
+    for out_channels in (16, 32, 40):
+        conv = StableConv(size, out_channels)
+        conv(torch.ones(1, 40), edge_index_of())
+        root, lin = conv.lin_root.weight.flatten(), conv.sides[0].lin.weight.flatten()
+        assert (torch.cosine_similarity(root, lin, dim=0) > 0.99) == (out_channels == 32)
 
 
 def test_buffers_may_be_rewritten_between_the_passes():

@@ -141,6 +141,13 @@ def test_the_lists_cannot_be_stale(cached, built):
     assert len(built) == 7 - cached
 
 
+def test_weighted_and_plain_calls_keep_their_own_lists(built):
+    (x, edges), conv, weight = inputs(), layer(), torch.rand(M)
+    for each in (weight, None) * 2:
+        conv(x, edges, each)
+    assert len(built) == 2
+
+
 def test_bad_ids_are_refused_after_good_ones():
     (x, edges), conv = inputs(), layer()
     conv(x, edges)
@@ -195,9 +202,11 @@ def test_what_could_change_the_sums_is_never_skipped(built):
         def aggregate(self, inputs, index, dim_size):
             return super().aggregate(0 * inputs, index, dim_size=dim_size)
 
-    (x, edges), convs = inputs(), [Silent(3, 4).double(), layer(), layer()]
+    (x, edges), convs = inputs(), [Silent(3, 4).double(), *(layer() for _ in range(4))]
     convs[1].register_propagate_forward_hook(lambda _, __, out: 0 * out)
     convs[2].update = lambda inputs: 0 * inputs
+    convs[3].propagate = lambda edges, x, **_: 0 * x
+    convs[4].aggr_module.register_forward_hook(lambda _, __, out: 0 * out)
     for conv in convs:
         assert_close(conv(x, edges), conv(x, edges[:, :0]))
     assert not built
@@ -215,6 +224,13 @@ def test_compiling_keeps_the_operator_and_exporting_leaves_plain_torch(built):
     assert 'pyg_csc' not in str(program.graph)
     for twin in (program.module(), torch.jit.trace(conv, (x, edges), check_trace=False)):
         assert_close(twin(x, edges.flip(0)), conv(x, edges.flip(0)))
+
+
+@pytest.mark.slow
+def test_compiling_on_a_sparse_matrix():
+    (x, edges), conv = inputs(), layer()
+    torch.compiler.reset()
+    assert_close(torch.compile(conv, backend='aot_eager')(x, FORMS['CSR'](edges)), conv(x, edges))
 
 
 @pytest.mark.parametrize('is_pair', [False, True])
