@@ -33,9 +33,9 @@ LAYERS: dict[str, Any] = {
 }
 # The rate, width, depth, dropout, weight decay and norm of Luo, Shi and Wu (2024); our epochs.
 DEEP = {
-    'minesweeper': (0.01, 64, 12, 0.2, 0, BatchNorm1d, 300),
-    'Photo': (0.001, 256, 6, 0.5, 5e-5, LayerNorm, 80),
-    'squirrel': (0.01, 256, 4, 0.7, 5e-4, BatchNorm1d, 100),
+    'minesweeper': (0.01, 64, 12, 0.2, 0, BatchNorm1d, 250),
+    'Photo': (0.001, 256, 6, 0.5, 5e-5, LayerNorm, 60),
+    'squirrel': (0.01, 256, 4, 0.7, 5e-4, BatchNorm1d, 60),
 }
 
 
@@ -164,9 +164,9 @@ PARTS = {
         {'GCN': -1, 'GraphSAGE': -1},
         ('GAT', 'GIN'),
     ),
-    'deep': Part(deep, {'Photo': 2, 'minesweeper': 3, 'squirrel': 5}, {'GCN': 0, 'GraphSAGE': 0}),
+    'deep': Part(deep, {'Photo': 2, 'minesweeper': 2, 'squirrel': 5}, {'GCN': 0, 'GraphSAGE': 0}),
     'sampled': Part(sampled, {'Photo': 5, 'squirrel': 10, 'dense': 5}, {'GraphSAGE': 0}),
-    'links': Part(links, {'Photo': 3, 'CiteSeer': 5, 'Cora': 5}, {'GCN': -1, 'GraphSAGE': 0}),
+    'links': Part(links, {'Photo': 2, 'CiteSeer': 5, 'Cora': 5}, {'GCN': -1, 'GraphSAGE': 0}),
 }
 
 

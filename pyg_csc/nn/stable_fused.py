@@ -24,9 +24,8 @@ def is_plain(x: Tensor) -> bool:
     An exported or traced program gets plain torch, and so runs anywhere without this package.
     """
     if torch.compiler.is_compiling():
-        is_followed = (
-            torch.compiler._is_exporting_flag
-        )  # In torch 2.8, is_exporting() is true here.
+        # In torch 2.8, is_exporting() is true under torch.compile too.
+        is_followed = torch.compiler._is_exporting_flag
     else:
         is_followed = torch.jit.is_tracing() or torch.autograd.forward_ad._current_level >= 0
     return (
