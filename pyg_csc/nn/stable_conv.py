@@ -17,7 +17,7 @@ from pyg_csc.nn.sines import WIDTH, InnerPhases, ReadOut, with_count
 from pyg_csc.nn.stable_formula import Weights, project, update
 from pyg_csc.nn.stable_fused import is_plain, stable_conv
 
-_FUSE_FROM = 256  # Number of edges below which plain torch is as quick as building their lists.
+_FUSE_FROM = 256  # Number of edges. A toy graph need not wait for the builder of lists to compile.
 
 
 class StableConv(Migrating, Layer):
