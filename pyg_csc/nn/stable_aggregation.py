@@ -27,7 +27,7 @@ class StableAggregation(Migrating, Aggregation):
         bias: Whether there are the terms :math:`c`, :math:`u` and :math:`v`.
 
     Example:
-        >>>     import torch
+        >>> import torch
         >>> import pyg_csc as csc
         >>> from torch_geometric.nn import SAGEConv
         >>> conv = SAGEConv(64, 32, aggr=csc.nn.StableAggregation(64))
