@@ -13,7 +13,8 @@ class Baseline(NamedTuple):
     """Its name in the table, and its class.
 
     The class is a network that takes the arguments of PyG's ``GCN``. Or it is a solver that draws
-    no random numbers, as ``Kernel`` is: it takes the ``Task``, and has ``fit(split) -> Fitted``.
+    no random numbers, as ``Kernel`` is: it takes the ``Task``, and has ``fit(split, grid)``, the
+    ``grid`` that it usually chooses from, and the ``space`` that a search draws from.
     """
 
     title: str

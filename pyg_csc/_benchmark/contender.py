@@ -1,4 +1,4 @@
-"""One model through all its runs, and the settings that it chooses from."""
+"""One model on one data set: the settings that it chooses from, its trials and its runs."""
 
 import contextlib
 import functools
@@ -6,89 +6,76 @@ import inspect
 import random
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
+from torch_geometric.nn.models.basic_gnn import BasicGNN
 
-from pyg_csc._benchmark.architectures import make_reference
+from pyg_csc._benchmark.architectures import make_reference, make_searched, make_typed
 from pyg_csc._benchmark.baselines import class_of, is_solver
-from pyg_csc._benchmark.fitting import Fitted, Schedule, fit
+from pyg_csc._benchmark.fitting import Fitted, fit
 from pyg_csc._benchmark.journal import Journal
 from pyg_csc._benchmark.network import Network, Plan
 from pyg_csc._benchmark.object_hashes import UnreadableError, contents, digest
+from pyg_csc._benchmark.paired import jackknife
+from pyg_csc._benchmark.protocol import OF_ADAM, Protocol, Settings
+from pyg_csc._benchmark.run_state import deterministic, on_threads, seeded_global
+from pyg_csc._benchmark.search import Trial
+from pyg_csc._benchmark.spaces import Space, described, examples, read_space, usual_space
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._benchmark.task import Task
-from pyg_csc._study.runs import as_choices, describe_error
-from pyg_csc._utils.checks import check_int, check_positive
-from pyg_csc._utils.resources import check_network
+from pyg_csc._study.models import takes_argument
+from pyg_csc._study.runs import describe_error
 from pyg_csc._utils.seeds import seeded_torch
 
 _TRIAL_EPOCHS = 3
+_DIVERGED = 'the outputs became NaN or infinite: try a lower lr'
 
-
-class Setting(NamedTuple):
-    num_layers: int
-    lr: float
-    weight_decay: float
-
-
-@dataclass(frozen=True)
-class Protocol:
-    epochs: int
-    grid: Sequence[Setting]
-    hidden_channels: int
-    batch_size: int
-
-    @classmethod
-    def of(
-        cls, level: str, epochs: Any, num_layers: Any, lr: Any, weight_decay: Any, *sizes: int
-    ) -> 'Protocol':
-        """What is ``None`` gets its usual value. Shallow models take Kipf and Welling's (2017)."""
-        if num_layers is None:
-            num_layers = {'graph': 4, 'node': (2, 5), 'link': 2}[level]
-        grid = []
-        for depth in as_choices('num_layers', num_layers):
-            check_network(depth, sizes[0], 8)  # Two a layer, with gradients and Adam's moments.
-            is_shallow = depth <= 2 and level != 'graph'
-            usual = (0.01, 5e-4 * (level == 'node')) if is_shallow else (0.003, 0)
-            decay = usual[1] if weight_decay is None else weight_decay
-            decay = check_positive('weight_decay', decay, or_zero=True)
-            rates = as_choices('lr', usual[0] if lr is None else lr)
-            grid += [Setting(int(depth), check_positive('lr', rate), decay) for rate in rates]
-        epochs = (100 if level == 'graph' else 200) if epochs is None else epochs
-        return cls(check_int('epochs', epochs), grid, *sizes)
+Tick = Callable[[float], Any]  # Takes the share of a run that was just done.
 
 
 class Contender:
-    """A model through all its runs. It is tried at once, so that a mistake in it shows at once."""
+    """It is tried at once, so that a mistake in it shows at once.
+
+    It does not hold its task, which goes to a worker once for all contenders.
+
+    Args:
+        asked: What the caller wants searched, of which it takes the names that it knows. It is
+            ``None`` without a search.
+
+    Attributes:
+        space: What it searches, if anything.
+        grid: What a run chooses from otherwise.
+    """
 
     def __init__(
-        self, name: str, model: Any, task: Task, protocol: Protocol, device: torch.device
+        self,
+        name: str,
+        model: Any,
+        task: Task,
+        protocol: Protocol,
+        device: torch.device,
+        asked: Space | None,
     ) -> None:
-        self.name, self.model, self.task, self.protocol = name, model, task, protocol
-        self.error, self._has_warned = '', False
-        self._grid, self.is_solver = list(protocol.grid), is_solver(model)
+        self.name, self.model, self.protocol, self.error = name, model, protocol, ''
+        self.is_solver, self._solver = is_solver(model), None
+        self.is_reference = isinstance(model, str) and issubclass(class_of(model), BasicGNN)
+        self.grid, self.space = protocol.grid, asked
+        if self.is_solver:
+            self.grid = class_of(model).grid
+            own = {name: values for name, values in (asked or {}).items() if name == 'C'}
+            self.space = None if asked is None else read_space(class_of(model).space) | own
+            return
         try:
-            if self.is_solver:
-                self._solver = class_of(model)(task)
-                return
-            if isinstance(model, str):
-                model = functools.partial(make_reference, class_of(model), task.level)
             with seeded_torch(0):
-                self._plan = Plan(model, task, protocol.hidden_channels, device)
-                self._plan = self._plan.fitted(protocol.grid[0].num_layers)
-            if not _takes_depth(model):
-                distinct: dict[Any, Setting] = {}
-                for each in protocol.grid:
-                    distinct.setdefault(each[1:], each)
-                self._grid = list(distinct.values())
+                self._prepare(Plan(self._maker(task), task, protocol, device))
         except (Exception, SystemExit) as error:
-            self.error = self._reported(error)
+            self.error = describe_error(error)
 
-    def key(self, journal: Journal) -> str | None:
+    def key(self, task: Task, journal: Journal) -> str | None:
         """What its runs are kept under, or ``None`` if nothing would show another to be the same.
 
         It is made of what the model does, since no reading of it finds everything, and of what it
@@ -97,117 +84,182 @@ class Contender:
         if self.error or not journal.folder:
             return None
         try:
-            work = [self.name, self.task.digest, repr(self.protocol)]
+            work = [self.name, task.digest, task.target.metric, repr(self.protocol)]
+            work += [digest((task.target.own, self.space))]
             if self.is_solver:
                 return journal.model_key(work, {})
-            (done, held), (done_again, held_again) = self._trial(), self._trial()
+            (done, held), (done_again, held_again) = self._probe(task), self._probe(task)
         except UnreadableError as error:
             reason = f'it or the data holds {error}, which cannot be read'
         except (Exception, SystemExit) as error:
-            self.error = self._reported(error)
+            self.error = describe_error(error)
             return None
         else:
             if done == done_again:
                 steady = {path: own for path, own in held.items() if held_again.get(path) == own}
                 return journal.model_key([*work, str(self._plan.device), done], steady)
             reason = 'two trials from one seed differed'
-        warnings.warn(f'{self.name} is trained anew in every call: {reason}', stacklevel=3)
+        warnings.warn(f'{self.name} is trained anew in every call: {reason}', stacklevel=2)
         return None
 
-    def run(
-        self, split: Split, is_new: np.ndarray, seed: int, advance: Callable[[float], Any]
+    def attempt(
+        self, task: Task, number: int, seed: int, trial: Trial, tick: Tick
     ) -> dict[str, Any]:
-        if self.error:
-            return {'error': self.error}
-        target, start = self.task.target, time.perf_counter()
+        """One trial of a search on the split of this number. It is given no test item."""
+        start, curve, is_pruned = time.perf_counter(), list[float](), False
+        split = task.splits[number]._replace(test=task.splits[number].test[:0])
+
+        def gives_up(score: float) -> bool:
+            nonlocal is_pruned
+            curve.append(score)
+            trial.judge.report(score, len(curve))
+            is_pruned = bool(trial.judge.should_prune())
+            return is_pruned
+
         try:
-            best = self._solver.fit(split) if self.is_solver else self._train(split, seed, advance)
+            found = self._fit(task, split, seed, [trial.settings], tick, gives_up)
+        except (Exception, SystemExit) as error:
+            return {'error': describe_error(error)}
+        seconds = {'seconds': time.perf_counter() - start}
+        if found is None:
+            return {'state': 'diverged'} | seconds
+        state = 'pruned' if is_pruned else 'complete'
+        return {'state': state, 'merit': list(found.merit), 'curve': curve} | seconds
+
+    def run(
+        self, task: Task, number: int, seed: int, grid: list[Settings], tick: Tick
+    ) -> dict[str, Any]:
+        """Chooses from the grid on the validation items, and then scores the test items."""
+        split, start = task.splits[number], time.perf_counter()
+        try:
+            if (best := self._fit(task, split, seed, grid, tick, None)) is None:
+                raise FloatingPointError(_DIVERGED)
             if not best.test_out.isfinite().all():
                 raise FloatingPointError('the model gives NaN or infinity on a test item')
+            score = functools.partial(task.score, best.test_out, split.test)
+            merit, seconds = best.merit[0], time.perf_counter() - start
+            return {
+                'test': score(),
+                'test_no_twin': score(task.is_new(split)),
+                'validation': task.target.sign * merit if np.isfinite(merit) else np.nan,
+                'seconds': seconds,
+                'num_parameters': best.num_parameters,
+                'chosen': described(best.choice),
+                'guesses': task.target.guess(best.test_out).tolist(),
+                'jackknife': jackknife(score, len(split.test)),
+            }
         except (Exception, SystemExit) as error:
-            return {'error': self._reported(error)}
-        y = target.y[split.test]
-        return {
-            'test': target.score(best.test_out, y),
-            'test_no_twin': target.score(best.test_out[is_new], y[is_new]),
-            'validation': target.sign * best.merit[0] if np.isfinite(best.merit[0]) else np.nan,
-            'seconds': time.perf_counter() - start,
-            'num_parameters': best.num_parameters,
-            **best.choice,
+            return {'error': describe_error(error)}
+
+    def _maker(self, task: Task) -> Any:
+        if not isinstance(self.model, str):
+            return self.model
+        kind = class_of(self.model)
+        if self.is_reference and task.kind is not None:
+            return functools.partial(make_typed, kind)
+        is_searched = self.is_reference and self.space is not None
+        return functools.partial(make_searched if is_searched else make_reference, kind, task.level)
+
+    def _prepare(self, plan: Plan) -> None:
+        asked, maker, errors = self.space, plan.model, []
+        if not _takes_depth(maker):
+            distinct = {(own['lr'], own['weight_decay']): own for own in reversed(self.grid)}
+            self.grid = [own for own in self.grid if own in distinct.values()]
+        self.space = None if asked is None else self._space_of(plan, asked)
+        named = [name for name in self.space or () if _is_argument(maker, name)]
+        for settings in examples(self.space) if self.space else self.grid[:1]:
+            try:
+                settings = self.protocol.completed(settings)
+                fitted = replace(plan, arguments=tuple(named)).fitted(settings)
+            except Exception as error:
+                errors.append(error)
+                # A model with **kwargs shows only now whether it knows a name.
+                unknown = [name for name in named if f"keyword argument '{name}'" in str(error)]
+                if asked and unknown and unknown[0] in asked:
+                    self.space = {name: own for name, own in asked.items() if name != unknown[0]}
+                    return self._prepare(plan)
+            else:
+                self._plan = replace(fitted, task=None)  # type: ignore[arg-type]
+                self._probed = [settings] if self.space else self.grid
+                return None
+        raise errors[0]
+
+    def _space_of(self, plan: Plan, asked: Space) -> Space:
+        """A reference model's own, and that of a model for which nothing was asked."""
+        maker, protocol = plan.model, self.protocol
+        is_batched = plan.task.level == 'graph' or protocol.num_neighbors is not None
+        free = (*OF_ADAM, *['batch_size'] * is_batched)
+        own = {
+            name: values
+            for name, values in asked.items()
+            if name in free or takes_argument(maker, name) or _is_argument(maker, name)
         }
+        usual = usual_space(protocol, self.is_reference)
+        if own and not self.is_reference:
+            usual = read_space({'num_layers': protocol.depths} | protocol.given)
+        fixed = getattr(maker, 'keywords', ())
+        return {
+            name: values
+            for name, values in usual.items()
+            if name in free or (takes_argument(maker, name) and name not in fixed)
+        } | own
 
-    def _train(self, split: Split, seed: int, advance: Callable[[float], Any]) -> Fitted:
-        tried, share = [], 0.99 / len(self._grid) / self.protocol.epochs
-        for setting in self._grid:
-            with self._seeded(setting, seed) as (network, schedule):
-                found = fit(network, split, schedule, lambda: advance(share))
+    def _fit(
+        self, task: Task, split: Split, seed: int, grid: list[Settings], tick: Tick, gives_up: Any
+    ) -> Fitted | None:
+        tried, epochs = [], self.protocol.epochs
+        if self.is_solver:
+            self._solver = self._solver or class_of(self.model)(task)
+            with on_threads(self.protocol.threads):
+                return self._solver.fit(split, grid)  # type: ignore[attr-defined]
+        for settings in map(self.protocol.completed, grid):
+            with self._seeded(task, settings, seed) as network:
+                found = fit(network, split, epochs, lambda: tick(1 / len(grid) / epochs), gives_up)
             if found:
-                tried.append(found._replace(choice=setting._asdict() | found.choice))
-        if not tried:
-            raise FloatingPointError('the outputs became NaN or infinite: try a lower lr')
-        return max(tried, key=lambda each: each.merit)
+                tried.append(found._replace(choice=settings | found.choice))
+        return max(tried, key=lambda each: each.merit, default=None)
 
-    def _trial(self) -> tuple[list[str], dict[str, str]]:
+    def _probe(self, task: Task) -> tuple[list[str], dict[str, str]]:
         """A few steps with each setting: the hashes of all outputs, weights and gradients, and
         then the contents of the models and of what built them.
         """
-        own, split, done, built = self.protocol, self.task.splits[0], [], []
-        if self.task.level == 'graph':
+        own, split, done, built = self.protocol, task.splits[0], [], []
+        if task.level == 'graph' or own.num_neighbors is not None:
             split = Split(*(part[:: max(len(part) // own.batch_size, 1)] for part in split))
-        for setting in self._grid:
-            with _deterministic(), self._seeded(setting, 0) as (network, schedule):
+        for settings in self._probed:
+            with deterministic(), self._seeded(task, settings, 0) as network:
                 network.register_forward_hook(lambda _, __, out: done.append(digest(out)))
-                fit(network, split, schedule._replace(epochs=_TRIAL_EPOCHS), lambda: None)
+                fit(network, split, _TRIAL_EPOCHS, lambda: None)
             done.append(digest([(weight, weight.grad) for weight in network.parameters()]))
             built.append(network.model)
         return done, contents({'maker': self.model, 'model': built})
 
     @contextlib.contextmanager
-    def _seeded(self, setting: Setting, seed: int) -> Iterator[tuple[Network, Schedule]]:
+    def _seeded(self, task: Task, settings: Settings, seed: int) -> Iterator[Network]:
         """A new network, to be trained with the global generators seeded."""
-        own = self.protocol
-        with seeded_torch(seed), _seeded_global(np.random, 'get_state', 'set_state', seed):
-            network = Network(self._plan, setting.num_layers)
+        with (
+            on_threads(self.protocol.threads),
+            seeded_torch(seed),
+            seeded_global(np.random, 'get_state', 'set_state', seed),
+        ):
+            network = Network(replace(self._plan, task=task), settings)
             # Not before: PyG's Sequential draws a name for its code, and two must not share one.
-            with _seeded_global(random, 'getstate', 'setstate', seed):
-                yield (
-                    network,
-                    Schedule(own.epochs, setting.lr, setting.weight_decay, own.batch_size),
-                )
-
-    def _reported(self, error: BaseException) -> str:
-        if not self._has_warned:
-            warnings.warn(
-                f'{self.name} failed, and the others go on: {describe_error(error)}', stacklevel=2
-            )
-        self._has_warned = True
-        return describe_error(error)
+            with seeded_global(random, 'getstate', 'setstate', seed):
+                yield network
 
 
 def _takes_depth(model: Any) -> bool:
-    if isinstance(model, torch.nn.Module):
+    return takes_argument(model, 'num_layers') and 'num_layers' not in getattr(
+        model, 'keywords', ()
+    )
+
+
+def _is_argument(model: Any, name: str) -> bool:
+    """Whether the model, and not its optimiser, gets a setting of this name."""
+    if isinstance(model, torch.nn.Module) or name in ('lr', 'weight_decay', 'batch_size'):
         return False
-    fixed = getattr(model, 'keywords', ())  # Of a functools.partial.
-    return 'num_layers' in inspect.signature(model).parameters and 'num_layers' not in fixed
-
-
-@contextlib.contextmanager
-def _seeded_global(module: Any, get_state: str, set_state: str, seed: int) -> Iterator[None]:
-    state = getattr(module, get_state)()
-    module.seed(seed % 2**32)
-    try:
-        yield
-    finally:
-        getattr(module, set_state)(state)
-
-
-@contextlib.contextmanager
-def _deterministic() -> Iterator[None]:
-    """Threads then add up in one order. An operator that cannot shows in the trial's result."""
-    mode = torch.get_deterministic_debug_mode()
-    torch.set_deterministic_debug_mode('warn')
-    try:
-        with warnings.catch_warnings(action='ignore'):
-            yield
-    finally:
-        torch.set_deterministic_debug_mode(mode)
+    parameters = inspect.signature(model).parameters
+    takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
+    return name in parameters or (
+        takes_any and name not in OF_ADAM and not takes_argument(model, name)
+    )

@@ -25,6 +25,7 @@ from pyg_csc.io.tu import read_tu
 # What OGB's master.csv says and its folders do not, by a word of the set's name.
 _OGB_AP, _OGB_RMSE = {'pcba', 'muv'}, {'esol', 'freesolv', 'lipo', 'lipophilicity'}
 _OGB_DIRECTED = {'arxiv', 'citation', 'citation2', 'code2', 'wikikg', 'wikikg2'}
+_OGB_RANKS = {'collab': 'hits@50', 'ddi': 'hits@20', 'ppa': 'hits@100', 'citation2': 'mrr'}
 _OGB_UNDIRECTED = {'collab', 'ddi', 'ppa', 'ppassoc', 'ppi', 'products', 'proteins'}
 
 
@@ -35,6 +36,7 @@ class Labelled(NamedTuple):
     graphs: list[Data]
     split: dict[str, Any] | None = None
     metric: str | None = None
+    links: dict[str, Any] | None = None  # OGB's split of the edges.
 
 
 def read_dataset(path: PathLike) -> Labelled:
@@ -121,11 +123,15 @@ def _read_ogb(root: Path, raw: Path) -> Labelled:
             graph.edge_index = torch.cat([graph.edge_index, graph.edge_index.flip(0)], dim=1)
             graph.edge_attr = None if graph.edge_attr is None else graph.edge_attr.repeat(2, 1)
 
-    split, folders = None, sorted({each.parent for each in root.glob('split/*/train.csv*')})
+    split, folders = None, sorted({each.parent for each in root.glob('split/*/train.*')})
     if len(folders) > 1:
         raise ValueError(f'{root / "split"} holds {len(folders)} splits: leave only the one to use')
+    parts = ('train', 'valid', 'test')
+    if folders and (folders[0] / 'train.pt').exists():
+        links = {part: _read_arrays(folders[0] / f'{part}.pt') for part in parts}
+        ranks = next((_OGB_RANKS[word] for word in words if word in _OGB_RANKS), None)
+        return Labelled(root.name, graphs, None, ranks, links)
     if folders:
-        parts = ('train', 'valid', 'test')
         split = {part: read(part, folder=folders[0], columns=1).flatten() for part in parts}
     # MUV has 17 tasks and PCBA 128, and an atom has 9 features.
     shape = None if y is None else (y.size(1), graphs[0].num_node_features)
@@ -133,6 +139,18 @@ def _read_ogb(root: Path, raw: Path) -> Labelled:
     if y is not None and y.is_floating_point() and not ((y == 0) | (y == 1) | y.isnan()).all():
         metric = 'rmse'
     return Labelled(root.name, graphs, split, metric)
+
+
+def _read_arrays(path: Path) -> Any:
+    """OGB saved dictionaries of NumPy 1's arrays with ``torch.save``. No other code is run."""
+    build = np.empty(0).__reduce__()[0]
+    dtypes = [getattr(np.dtypes, name) for name in np.dtypes.__all__]
+    arrays = [build, (build, 'numpy.core.multiarray._reconstruct'), np.ndarray, np.dtype, *dtypes]
+    try:
+        with torch.serialization.safe_globals(arrays):  # type: ignore[arg-type]
+            return torch.load(path, weights_only=True)
+    except (pickle.UnpicklingError, EOFError, RuntimeError):
+        raise ValueError(f'{path} must hold a dictionary of arrays, or is damaged') from None
 
 
 def _has_reverse(ends: Tensor, nodes: Tensor, edges: Tensor) -> bool:

@@ -5,7 +5,7 @@ What is held out is a pair of nodes: no edge between them, in either direction, 
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,7 +14,6 @@ from torch_geometric.data import Data
 from pyg_csc._benchmark.edge_leaks import check_no_leak
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._graph.attributes import attributes_of, take_all
-from pyg_csc._graph.edges import to_edges
 
 _SHARES = {'validation': 0.05, 'test': 0.1}
 _REMEDY = (
@@ -22,58 +21,59 @@ _REMEDY = (
     "whole graph with level='link' and no folds"
 )
 
-Links = dict[str, dict[str, Any]]  # For each part, its 'positive' and 'negative' pairs as rows.
+
+class Links(NamedTuple):
+    """Those of one part, a column each.
+
+    Attributes:
+        is_own: Whether each positive has negatives of its own, which then follow in its order.
+    """
+
+    positive: Tensor
+    negative: Tensor
+    is_own: bool = False
 
 
-def draw_links(data: Data) -> Links:
+def draw_links(data: Data) -> list[Links]:
     """Holds out 5% of the joined pairs for validation and 10% for testing, with torch's generator.
 
     In a directed graph, a pair is a positive link in each direction in which it has an edge.
     """
     ends = data.edge_index[:, data.edge_index[0] != data.edge_index[1]]
-    edges, pairs = _edges(ends).unique(), _pairs(ends).unique()
+    edges, pairs = _edges(ends).unique(), pair_codes(ends).unique()
     free = _count_pairs(data, ends) - len(pairs)
     if len(pairs) < 3 or free < 3:
         raise ValueError(f'link prediction needs 3 edges and 3 non-edges, got {len(pairs)}, {free}')
     is_directed = len(edges) < 2 * len(pairs)
     wanted, others = len(edges if is_directed else pairs), pairs[:0]
     while len(others) < min(wanted, free):
-        drawn = _pairs(non_edges(data, pairs, 2 * wanted))
+        drawn = pair_codes(non_edges(data, pairs, 2 * wanted))
         others = torch.cat([others, drawn]).unique()
 
-    links: Links = {part: {} for part in Split._fields}
+    links: list[list[Tensor]] = [[] for _ in Split._fields]
     for sign, codes in (('positive', pairs), ('negative', others)):
         codes = codes[torch.randperm(len(codes))[:wanted]]
         counts = [max(round(share * len(codes)), 1) for share in _SHARES.values()]
         for part, own in zip(links, codes.split([len(codes) - sum(counts), *counts]), strict=True):
             ends = _ends(own)
             if is_directed and sign == 'positive':
-                ends = _ends(edges[torch.isin(_pairs(_ends(edges)), own)])
+                ends = _ends(edges[torch.isin(pair_codes(_ends(edges)), own)])
             elif is_directed:
                 ends = ends.where(torch.rand(len(own)) < 0.5, ends.flip(0))
-            links[part][sign] = ends.T.tolist()
-    return links
+            part.append(ends)
+    return [Links(positive, negative) for positive, negative in links]
 
 
-def linked_graphs(data: Data, links: Any) -> list[Data]:
+def linked_graphs(data: Data, links: Sequence[Links]) -> list[Data]:
     """A graph for each part, with its links. All have only the edges that are not held out."""
-    try:
-        parts = [
-            [torch.tensor(links[part][sign]).T for sign in ('positive', 'negative')]
-            for part in Split._fields
-        ]
-    except (KeyError, TypeError, IndexError):
-        raise ValueError(
-            "for link prediction, folds must give 'train', 'validation' and 'test' each a list of "
-            "'positive' and of 'negative' pairs, as folds.json does"
-        ) from None
-    ends = [torch.stack(to_edges(torch.cat(own, dim=1), data.num_nodes)[:2]) for own in parts]
+    parts = [own[:2] for own in links]
+    ends = [torch.cat(own, dim=1) for own in parts]
     negative = torch.cat([own[1] for own in parts], dim=1)
     if count := int(torch.isin(_edges(negative), _edges(data.edge_index)).sum()):
         raise ValueError(
             f'{count:,} negative links in folds are edges of the graph: leave them out'
         )
-    graph = _without(data, _pairs(torch.cat(ends[1:], dim=1)))
+    graph = _without(data, pair_codes(torch.cat(ends[1:], dim=1)))
     return [_labelled(graph, *own) for own in parts]
 
 
@@ -86,7 +86,7 @@ def completed(parts: Sequence[Data]) -> list[Data]:
     result, taken = list(parts), taken_pairs(parts)
     if not len(parts[1].edge_label):
         links = positive_links(parts[0])
-        pairs = _pairs(links)
+        pairs = pair_codes(links)
         held_out = pairs[torch.randperm(len(pairs))[::9]]
         graph, is_held_out = _without(parts[0], held_out), torch.isin(pairs, held_out)
         result[:2] = (
@@ -96,19 +96,20 @@ def completed(parts: Sequence[Data]) -> list[Data]:
         if (part.edge_label == 1).all():
             drawn = non_edges(part, taken, len(part.edge_label))
             result[i] = _labelled(part, part.edge_label_index, drawn)
-            taken = torch.cat([taken, _pairs(drawn)])
+            taken = torch.cat([taken, pair_codes(drawn)])
     return result
 
 
-def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], int]:
+def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], list[Tensor]]:
     """Refuses a split in which a held-out link is seen before it is scored.
 
     Where most edges have no reverse, the reverse of a link is another link, and the split is not at
-    fault for having it. It is taken out all the same, and the second result counts such edges.
+    fault for having it. It is taken out all the same. So is a link that a later part has too, and
+    the second result has a mask of each part's links that stay.
     """
     every = torch.cat([_known(part) for part in parts], dim=1)
     is_mutual = torch.isin(_edges(every.flip(0)), _edges(every))
-    same = _pairs if 2 * int(is_mutual.sum()) > len(is_mutual) else _edges
+    same = pair_codes if 2 * int(is_mutual.sum()) > len(is_mutual) else _edges
     for i, name in ((2, 'test'), (1, 'validation')):
         seen = torch.cat([*map(_known, parts[:i]), parts[i].edge_index], dim=1)
         links, is_positive = parts[i].edge_label_index, parts[i].edge_label == 1
@@ -121,16 +122,16 @@ def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], int]:
                 f'or a link in some direction, such as {link.tolist()}: {_REMEDY}'
             )
 
-    result, pairs = [], [_pairs(part.edge_label_index) for part in parts]
+    result, kept, pairs = [], [], [pair_codes(part.edge_label_index) for part in parts]
     for i, (name, part) in enumerate(zip(Split._fields, parts, strict=True)):
         result.append(own := _without(part, torch.cat(pairs[max(i, 1) :])))
-        is_kept = ~torch.isin(pairs[i], torch.cat([pairs[i][:0], *pairs[i + 1 :]]))
+        kept.append(is_kept := ~torch.isin(pairs[i], torch.cat([pairs[i][:0], *pairs[i + 1 :]])))
         own.edge_label_index = part.edge_label_index[:, is_kept]
         own.edge_label = part.edge_label[is_kept].float()
         if not own.edge_label.any() or (i and own.edge_label.all()):
             raise ValueError(f'the {name} part needs a positive and a negative link of its own')
     check_no_leak(result[0], every if same is _edges else torch.cat([every, every.flip(0)], dim=1))
-    return result, parts[0].num_edges - result[0].num_edges
+    return result, kept
 
 
 def positive_links(part: Data) -> Tensor:
@@ -143,7 +144,7 @@ def taken_pairs(parts: Sequence[Data]) -> Tensor:
     To spare only the positive ones would tell the model which they are.
     """
     ends = [*map(_known, parts), *(part.edge_label_index for part in parts[1:])]
-    return _pairs(torch.cat(ends, dim=1)).unique()
+    return pair_codes(torch.cat(ends, dim=1)).unique()
 
 
 def non_edges(data: Data, taken: Tensor, count: int) -> Tensor:
@@ -158,24 +159,30 @@ def non_edges(data: Data, taken: Tensor, count: int) -> Tensor:
         ends = members[
             (sizes.cumsum(0) - sizes)[types] + torch.randint(2**62, ends.shape) % sizes[types]
         ]
-    return ends[:, ~torch.isin(_pairs(ends), taken) & (ends[0] != ends[1])][:, :count]
+    return ends[:, ~torch.isin(pair_codes(ends), taken) & (ends[0] != ends[1])][:, :count]
 
 
 def _count_pairs(data: Data, edges: Tensor) -> int:
     """How many pairs of nodes have the types of some edge."""
     types = data.node_type if 'node_type' in data else torch.zeros(data.num_nodes, dtype=torch.long)
-    first, second = _ends(_pairs(types[edges]).unique())
+    first, second = _ends(pair_codes(types[edges]).unique())
     sizes = types.bincount()
     counts = sizes[first] * (sizes[second] - (first == second).long())
     return int(counts.where(first != second, counts // 2).sum())
 
 
+def without_pairs(store: Any, ends: Tensor, pairs: Tensor, num_nodes: int | None) -> dict[str, Any]:
+    """A store's attributes of edges, without those whose ``ends`` are among these pairs."""
+    kept = (~torch.isin(pair_codes(ends), pairs)).nonzero().flatten()
+    found = attributes_of(store, num_nodes, ends.size(1))
+    return take_all(found.edge, kept) | {'edge_index': store.edge_index[:, kept]}
+
+
 def _without(data: Data, pairs: Tensor) -> Data:
     """The graph without any edge between these pairs."""
-    kept = (~torch.isin(_pairs(data.edge_index), pairs)).nonzero().flatten()
-    found = attributes_of(data._store, data.num_nodes, data.num_edges)
-    rest = take_all(found.edge, kept) | {'edge_index': data.edge_index[:, kept]}
-    return copy.copy(data).update(rest)
+    return copy.copy(data).update(
+        without_pairs(data._store, data.edge_index, pairs, data.num_nodes)
+    )
 
 
 def _labelled(data: Data, positive: Tensor, negative: Tensor) -> Data:
@@ -194,7 +201,7 @@ def _edges(ends: Tensor) -> Tensor:
     return ends[0].long() << 32 | ends[1].long()
 
 
-def _pairs(ends: Tensor) -> Tensor:
+def pair_codes(ends: Tensor) -> Tensor:
     """A number for each pair of nodes, in whichever order."""
     return _edges(ends.sort(dim=0).values)
 

@@ -19,7 +19,7 @@ class Journal:
     def __init__(self, folder: PathLike | None) -> None:
         self.folder = None if folder is None else Path(folder)
         if self.folder:
-            for name in ('runs', 'models'):
+            for name in ('runs', 'trials', 'models'):
                 (self.folder / name).mkdir(parents=True, exist_ok=True)
             check_writable(self.folder / 'runs' / 'trial.json')
 

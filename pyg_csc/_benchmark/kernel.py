@@ -1,8 +1,11 @@
 """The WL subtree kernel as a baseline: a linear model of the counts of colours."""
 
+import copy
 import itertools
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse
@@ -13,6 +16,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_csc._benchmark.fitting import Fitted, merit
+from pyg_csc._benchmark.protocol import Settings
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._benchmark.task import Task
 from pyg_csc._graph.one_hot import as_rows
@@ -20,7 +24,7 @@ from pyg_csc._study.links import links_of
 from pyg_csc.wl.collection import collect
 from pyg_csc.wl.equivalence import WLTest
 
-_ROUNDS, _STRENGTHS = (1, 2, 3, 5), (0.1, 1, 10, 100)
+_ROUNDS = (1, 2, 3, 5)
 
 
 class Kernel:
@@ -29,25 +33,26 @@ class Kernel:
     would give each node a colour of its own.
     """
 
+    space: ClassVar = {'num_layers': list(_ROUNDS), 'C': (0.01, 1000.0, 'log')}
+    grid: ClassVar = [{'num_layers': n, 'C': C} for n in _ROUNDS for C in (0.1, 1, 10, 100)]
+
     def __init__(self, task: Task) -> None:
         self.task = task
 
-    def fit(self, split: Split) -> Fitted:
+    def fit(self, split: Split, grid: Sequence[Settings]) -> Fitted:
         """The rounds and the regularisation are chosen on the validation items."""
         from sklearn.preprocessing import normalize
 
         task, tried = self.task, []
-        for num_rounds in _ROUNDS:
+        for num_rounds, choices in itertools.groupby(grid, lambda own: own['num_layers']):
             counts = scipy.sparse.hstack(self._blocks[: num_rounds + 1], format='csr')
             counts = counts if task.target.kind == 'values' else normalize(counts)
             counts = counts[:, np.unique(counts[split.train].indices)]
             train, validation, test = (counts[part] for part in split)
-            for strength in _STRENGTHS:
-                weight, bias = self._solve(train, task.target.y[split.train].numpy(), strength)
+            for choice in choices:
+                weight, bias = self._solve(train, task.target.y[split.train].numpy(), choice['C'])
                 out = [torch.from_numpy(rows @ weight + bias) for rows in (validation, test)]
-                found = merit(task, out[0], task.target.y[split.validation])
-                choice = {'num_layers': num_rounds, 'C': strength}
-                tried.append(Fitted(found, choice, None, out[1]))
+                tried.append(Fitted(merit(task, out[0], split.validation), choice, None, out[1]))
         return max(tried, key=lambda each: each.merit)
 
     def _solve(self, rows: csr_matrix, y: ndarray, strength: float) -> tuple[ndarray, ndarray]:
@@ -83,10 +88,14 @@ class Kernel:
     def _blocks(self) -> list[csr_matrix]:
         """For each round, a row of counts for each item."""
         union = collect(self.task.graphs, 'x', 'edge_labels')
-        labels = (_whole(each) for each in (union.x, union.edge_attr))
-        joined = Data(edge_index=union.edge_index, num_nodes=int(union.num_nodes.sum()))
-        joined.x, joined.edge_attr = labels
-        colors = WLTest(atol=0).of_nodes([joined], range(max(_ROUNDS) + 1))
+        if self.task.kind is None:
+            joined = Data(edge_index=union.edge_index, num_nodes=int(union.num_nodes.sum()))
+            graphs = [joined.update({'x': union.x, 'edge_labels': union.edge_attr})]
+        else:
+            graphs = list(map(copy.copy, self.task.graphs))
+        for store in (store for graph in graphs for store in graph.stores):
+            store.x, store.edge_attr = _whole(store.get('x')), _whole(store.get('edge_labels'))
+        colors = WLTest(atol=0).of_nodes(graphs, range(max(_ROUNDS) + 1))
         return [
             self._counts(color.numpy(force=True), union.edge_index, union.num_nodes)
             for color in colors
@@ -98,11 +107,12 @@ class Kernel:
             return _histogram(torch.repeat_interleave(sizes).numpy(), color, size)
         if self.task.level == 'node':
             source, target = edge_index.numpy(force=True)
+            nodes = np.arange(len(color))
             parts = [
-                _histogram(np.arange(size), color, size),
-                _histogram(target, color[source], size),
+                _histogram(nodes, color, len(color)),
+                _histogram(target, color[source], len(color)),
             ]
-            return scipy.sparse.hstack(parts, format='csr')
+            return scipy.sparse.hstack(parts, format='csr')[self.task.places]
         shifts = sizes.cumsum(0) - sizes
         ends = [links_of(g)[0] + shift for g, shift in zip(self.task.graphs, shifts, strict=True)]
         pairs = color[torch.cat(ends, dim=1).numpy()]

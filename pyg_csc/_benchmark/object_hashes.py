@@ -46,7 +46,7 @@ def digest(value: Any) -> str:
 
 def graph_digest(graph: Any) -> str:
     """A hash of a graph's attributes, in whatever order they were set."""
-    return digest(sorted(graph.to_dict().items()))
+    return digest([(store._key, sorted(store.items())) for store in graph.stores])
 
 
 def contents(value: Any) -> dict[str, str]:
@@ -165,16 +165,22 @@ def _globals(code: types.CodeType, scope: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
+def is_installed(package: str) -> bool:
+    """Whether it is this library, part of Python, or among the packages beside it."""
+    home = getattr(sys.modules.get(package), '__file__', None) or ''
+    is_beside = not {'site-packages', 'dist-packages'}.isdisjoint(Path(home).parts)
+    return is_beside or package == 'pyg_csc' or home.startswith(sysconfig.get_path('stdlib'))
+
+
 @functools.cache
 def _release(name: str | None) -> str:
     """What identifies a module of Python's or of an installed package. It is empty for a user's."""
     package = str(name).partition('.')[0]
     if package in sys.builtin_module_names:
         return f'{name} {sys.version}'
-    home = getattr(sys.modules.get(package), '__file__', None) or ''
-    is_installed = {'site-packages', 'dist-packages'} & set(Path(home).parts)
-    if not (is_installed or package == 'pyg_csc' or home.startswith(sysconfig.get_path('stdlib'))):
+    if not is_installed(package):
         return ''
+    home = getattr(sys.modules[package], '__file__', None) or ''
     file = Path(getattr(sys.modules.get(str(name)), '__file__', None) or home)
     source = _hashed(file.read_bytes()) if file.is_file() else ''
     return f'{name} {getattr(sys.modules[package], "__version__", "")} {source}'

@@ -1,80 +1,101 @@
-import functools
-import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import torch
-from tqdm.auto import tqdm
 
 from pyg_csc._benchmark.baselines import BASELINES
-from pyg_csc._benchmark.contender import Contender, Protocol
+from pyg_csc._benchmark.campaign import Campaign, Contest
+from pyg_csc._benchmark.contender import Contender
 from pyg_csc._benchmark.journal import Journal
-from pyg_csc._benchmark.object_hashes import digest
+from pyg_csc._benchmark.overview import Overview, check_names
+from pyg_csc._benchmark.protocol import Protocol
+from pyg_csc._benchmark.report import result_of
 from pyg_csc._benchmark.scores import Benchmark
+from pyg_csc._benchmark.sources import named_sets
+from pyg_csc._benchmark.spaces import Space, read_space
+from pyg_csc._benchmark.splits import PARTS, read_folds
 from pyg_csc._benchmark.task import Task
 from pyg_csc._study.models import named_models
 from pyg_csc._study.runs import as_seeds
-from pyg_csc._utils.checks import check_choice, check_int
+from pyg_csc._utils.checks import check_choice, check_int, check_type, need
 from pyg_csc._utils.files import PathLike
-
-_BAR = '{percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left: {desc}'
 
 
 def benchmark(
     models: Any,
     data: Any,
     *,
-    level: str | None = None,
-    metric: str | None = None,
+    level: str | Mapping[str, str] | None = None,
+    metric: str | Callable[[Any, Any], float] | Mapping[str, Any] | None = None,
+    target: Any = None,
     folds: Any = None,
     seeds: int | Iterable[int] | None = None,
-    epochs: int | None = None,
+    search: Mapping[str, Any] | None = None,
+    trials: int | None = None,
+    epochs: int | Mapping[str, int] | None = None,
     num_layers: int | Iterable[int] | None = None,
     lr: float | Iterable[float] | None = None,
     weight_decay: float | None = None,
-    hidden_channels: int = 64,
-    batch_size: int = 64,
+    hidden_channels: int | None = None,
+    batch_size: int | None = None,
+    num_neighbors: Any = None,
     baselines: Iterable[str] = tuple(BASELINES),
     degree: bool = False,
     atol: float | None = None,
     split_seed: int = 0,
     folder: PathLike | None = None,
+    jobs: int | None = None,
+    threads: int = 1,
     device: Any = 'cpu',
     progress: bool | None = None,
 ) -> Benchmark:
     """Trains models beside GCN, GraphSAGE, GIN, ``StableNet``, the WL kernel and an edge-blind MLP.
 
-    In each split, the epoch, the depth and the learning rate are chosen on the validation items.
-    A model that fails gets a warning and a row with its error, and the others go on.
+    In each split, the epoch and all settings are chosen on the validation items. A model that
+    fails gets a warning and a row with its error, and the others go on.
 
     Args:
         models: A model, a list, or a dictionary of them by name, as for :func:`sweep`. One that
             gives a row for each node gets a sum and a head for graphs, or a dot product for links.
-        data: A PyG data set, a list of ``Data`` or one; a tuple of three of those, to train,
-            validate and test on; or the path of a TU, OGB or Planetoid folder, or of an ``.npz``.
+        data: A PyG data set, a list of ``Data``, one ``Data`` or ``HeteroData``; a tuple of three
+            of those, to train, validate and test on; or the path of a TU, OGB or Planetoid folder,
+            or of an ``.npz``. A dictionary has several data sets by name. ``level``, ``metric``,
+            ``target``, ``folds``, ``epochs`` and ``num_neighbors`` may then be by name too.
         level: Whether to predict ``'graph'``, ``'node'`` or ``'link'``; by default, as the labels
             suggest.
-        metric: ``'accuracy'``, ``'roc_auc'``, ``'ap'``, ``'mae'`` or ``'rmse'``, of which the last
-            two mean regression. By default it is the usual one for the set or its labels.
+        metric: ``'accuracy'``, ``'f1'``, ``'roc_auc'``, ``'ap'``, ``'mrr'``, ``'hits@50'`` or
+            another number; ``'mae'`` or ``'rmse'``, which mean regression; or a function of the
+            labels and the predictions. By default it is the usual one for the set or its labels.
+        target: The node type or edge type to predict, where a ``HeteroData`` leaves that open.
         folds: A list of dictionaries with the ``'train'``, ``'validation'`` and ``'test'`` items, a
             JSON file of them, or how many to draw. By default the set's own, or else ten.
         seeds: The runs on each split, as a count or a list. By default 3 for one split, and else 1.
-        epochs: By default 100 for graphs, and else 200.
+        search: For arguments of your models or of Adam, a list of choices, a range ``(low, high)``
+            or ``(low, high, 'log')``; or such a dictionary for each model's name. Each baseline
+            then searches a space of its own. It needs Optuna.
+        trials: Of each model on each split; by default 20. Without ``search``, the space is the
+            usual one.
+        epochs: By default 100 for graphs, and else 200; or in sampled batches, as many of those as
+            take 2,000 steps, but at least 10.
         num_layers: The depth, or those to choose from. By default 4 for graphs, 2 or 5 for nodes
-            and 2 for links.
+            and 2 for links, or one for each hop that is sampled.
         lr: Adam's rate, or those to choose from. By default 0.003, but 0.01 for nodes and links
             with up to two layers.
         weight_decay: By default 0, but 5e-4 for nodes with up to two layers.
-        hidden_channels: The width.
-        batch_size: The graphs in a step. Nodes and links are trained on the whole graph at once.
+        hidden_channels: The width; by default 64.
+        batch_size: The graphs in a step, by default 64; or the sampled nodes or links, 1,024.
+        num_neighbors: As in :class:`~pyg_csc.loader.NeighborLoader`. Without it, nodes and links
+            are trained on the whole graph at once.
         baselines: Which of the reference models to run.
         degree: Whether to add each node's degree, one-hot, to its features.
         atol: For the ceiling and the twins, as in :func:`pyg_csc.wl.classes`.
         split_seed: Fixes the folds that are drawn.
-        folder: Where to keep each finished run, the drawn ``folds.json`` and ``results.json``. A
-            call takes from there the runs that are shown to be the same work, and trains the rest.
+        folder: Where to keep each finished run and trial, the drawn ``folds.json`` and
+            ``results.json``. A call takes from there what is shown to be the same work.
+        jobs: How many runs at once, or -1 for one a core. They go through joblib, and so to a
+            cluster under ``joblib.parallel_config('dask')``. No score depends on it.
+        threads: Of each run. Give more where the runs are fewer than the cores.
         device: Where the models train.
         progress: Whether to show a bar on stderr; by default in a terminal.
 
@@ -86,68 +107,91 @@ def benchmark(
         >>> [(run['model'], run['split'], run['seed']) for run in result.runs]
         [('GAT', 0, 0), ('GCN', 0, 0)]
     """
-    entries = _entries(models, baselines)
-    sizes = (check_int('hidden_channels', hidden_channels), check_int('batch_size', batch_size, 2))
-    device = _available(device)
-    task = Task(data, level, metric, folds, degree, atol, check_int('split_seed', split_seed, 0))
-    protocol = Protocol.of(task.level, epochs, num_layers, lr, weight_decay, *sizes)
-    seeds = as_seeds((3 if len(task.splits) == 1 else 1) if seeds is None else seeds)
+    own = named_models(models, BASELINES)
+    entries, device = _entries(own, baselines), _available(device)
+    asked: Mapping[str, Space | None] = dict.fromkeys(entries)
+    if search is not None or trials is not None:
+        need('optuna', 'optuna', 'a search')
+        trials = check_int('trials', 20 if trials is None else trials)
+        asked = _spaces({} if search is None else search, entries, own)
+    sets, split_seed = named_sets(data), check_int('split_seed', split_seed, 0)
+    check_names(sets or ())
+    seeds = None if seeds is None else as_seeds(seeds)
+    sizes = {'num_layers': num_layers, 'lr': lr, 'weight_decay': weight_decay}
+    sizes['hidden_channels'] = hidden_channels and check_int('hidden_channels', hidden_channels)
+    varying = {'level': level, 'metric': metric, 'folds': read_folds(folds), 'target': target}
+    varying |= {'epochs': epochs, 'num_neighbors': num_neighbors}
+
+    contests = []
+    for name, source in (sets or {'': data}).items():
+        given = {key: _for_set(name, sets, key, value) for key, value in varying.items()}
+        schedule = given.pop('epochs'), batch_size, given.pop('num_neighbors'), threads
+        try:
+            task = Task(source, **given, degree=degree, atol=atol, seed=split_seed)
+            protocol = Protocol.of(task, *schedule, **sizes)
+        except (ValueError, TypeError) as error:
+            if not sets:
+                raise
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(
+                f'{name}: {error}'
+            ) from error
+        task.name = name or task.name
+        contenders = [Contender(k, entries[k], task, protocol, device, asked[k]) for k in entries]
+        contests.append(Contest(task, contenders, seeds or as_seeds(1 if task.splits[1:] else 3)))
+    _check_used(search, asked, [each for contest in contests for each in contest.contenders])
+
     journal = Journal(folder)
-    if task.drawn:
-        journal.write('folds.json', json.dumps(task.drawn))
-
-    contenders = [Contender(name, model, task, protocol, device) for name, model in entries.items()]
-    ceilings = list(map(task.ceiling, task.splits))
-    key_of = functools.cache(lambda contender: contender.key(journal))
-    # The baselines go first, so that their runs are kept even if a model kills the process.
-    jobs = list(itertools.product(seeds, enumerate(task.splits), reversed(contenders)))
-    runs, num_resumed = [], 0
-    hidden = None if progress is None else not progress
-    with tqdm(total=len(jobs), disable=hidden, leave=False, bar_format=_BAR) as bar:
-        for done, (seed, (number, split), contender) in enumerate(jobs, 1):
-            if seed != seeds[0] and contender.is_solver:  # It draws no random numbers.
-                continue
-            bar.set_description_str(f'{contender.name}, split {number}, seed {seed}')
-            start, (ceiling, is_new) = seed * len(task.splits) + number, ceilings[number]
-            key = key_of(contender)
-            name = key and f'runs/{digest((key, *split, is_new, start))}'
-            kept = journal.find(name) if name else None
-            run = kept or contender.run(split, is_new, start, bar.update)
-            num_resumed += bool(kept)
-            if name and not kept and 'error' not in run:
-                journal.keep(name, run)
-            place = {'model': contender.name, 'split': number, 'seed': seed}
-            counts = {'num_test': len(is_new), 'num_no_twin': int(is_new.sum())}
-            runs.append(place | run | {'ceiling': ceiling} | counts)
-            bar.update(done - bar.n)
-
-    settings = {
-        'data': task.name,
-        'level': task.level,
-        'metric': task.target.metric,
-        'num_items': len(task.classes),
-        'num_unlabelled': int(task.target.y.isnan().all(dim=1).sum()),
-        'splits': task.origin,
-        'num_splits': len(task.splits),
-        'split_seed': split_seed,
-        'seeds': seeds,
-        **vars(protocol),
-        'grid': [each._asdict() for each in protocol.grid],
-        'has_features': task.has_features,
-        'degree': degree,
-        'share_no_twin': float(np.concatenate([is_new for _, is_new in ceilings]).mean()),
-        'device': str(device),
-        'num_resumed': num_resumed,
-    }
-    runs.sort(key=lambda run: list(entries).index(str(run['model'])))
-    result = Benchmark(runs, settings, task.drawn)
-    journal.write('results.json', result.to_json())
+    campaign = Campaign(contests, journal, jobs, progress)
+    if drawn := {own.task.name: own.task.drawn for own in contests if own.task.drawn}:
+        journal.write('folds.json', json.dumps(drawn if sets else contests[0].task.drawn))
+    campaign.run(trials or 0)
+    settings = {'trials': trials, 'split_seed': split_seed, 'degree': degree, 'atol': atol}
+    results = [result_of(contest, settings | {'device': str(device)}) for contest in contests]
+    result = Overview(dict(zip(sets, results, strict=True))) if sets else results[0]
+    if folder is not None:
+        journal.write('results.json', result.to_json())
     return result
 
 
-def _entries(models: Any, baselines: Iterable[str]) -> dict[str, Any]:
+def _for_set(name: str, sets: dict[str, Any] | None, key: str, value: Any) -> Any:
+    """An argument's value for one data set, where it may be a dictionary of them by name."""
+    is_by_name = isinstance(value, Mapping) and all(isinstance(each, str) for each in value)
+    if not sets or not is_by_name or set(value) & PARTS:
+        return value
+    for each in value:
+        check_choice(f'each key of {key}', each, sets)
+    return value.get(name)
+
+
+def _spaces(search: Any, entries: dict[str, Any], own: dict[str, Any]) -> dict[str, Space]:
+    """What each model is asked to search. A baseline is asked by name, or if all are baselines."""
+    check_type('search', search, Mapping, 'a dictionary of names and values')
+    if not (search and all(isinstance(each, Mapping) for each in search.values())):
+        return {name: read_space(search) if name in own or not own else {} for name in entries}
+    names = {model: name for name, model in entries.items() if isinstance(model, str)}
+    names |= {name: name for name in entries}
+    given = {names[check_choice('each model in search', key, names)]: search[key] for key in search}
+    return {name: read_space(given.get(name, {})) for name in entries}
+
+
+def _check_used(search: Any, asked: Mapping[str, Any], contenders: list[Contender]) -> None:
+    """A name that is for all models must be known to one, and one for a single model to that."""
+    is_by_model = any(isinstance(each, Mapping) for each in (search or {}).values())
+    for model, space in asked.items():
+        takers = [
+            own for own in contenders if own.name == model or (not is_by_model and asked[own.name])
+        ]
+        for name in space or ():
+            if not any(name in (own.space or ()) or own.error for own in takers):
+                raise ValueError(
+                    f'search names {name!r}, which is no argument of {model} or of Adam: correct '
+                    "it, or give the model's class or a function that builds it from that argument"
+                )
+
+
+def _entries(own: dict[str, Any], baselines: Iterable[str]) -> dict[str, Any]:
     """The user's models, and then the baselines that are not among them."""
-    entries = named_models(models, BASELINES)
+    entries = dict(own)
     stock = {model for model in entries.values() if isinstance(model, str)}
     for key in [baselines] if isinstance(baselines, str) else baselines:
         name = BASELINES[check_choice('each of baselines', key, BASELINES)].title

@@ -1,14 +1,17 @@
 import math
 import os
 import platform
+from collections.abc import Iterator
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import torch
+import numpy as np
+import pandas as pd
 from pandas import DataFrame
 
 from pyg_csc import __version__
-from pyg_csc._benchmark.metrics import METRICS
+from pyg_csc._benchmark import paired
+from pyg_csc._benchmark.breakdown import TRAITS, break_down
 from pyg_csc._study.result import Parts
 from pyg_csc._study.runs import Runs
 from pyg_csc._study.tables import make_table, mean, mean_and_std
@@ -16,6 +19,17 @@ from pyg_csc._utils.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+MARK = '*: not told from the best by a paired test, at the 5% level over all pairs.'
+_LIBRARIES = ('torch', 'torch-geometric', 'scikit-learn', 'scipy', 'numpy')
+
+
+class Detail(NamedTuple):
+    """A run's test items, what it predicted for them, and its scores on parts of them."""
+
+    items: DataFrame
+    outcomes: DataFrame
+    jackknife: list[float]
 
 
 class Benchmark(Runs):
@@ -25,10 +39,14 @@ class Benchmark(Runs):
     is the score on the ``num_no_twin`` test items that 1-WL tells from every training item, and
     ``ceiling`` the best test score of any model that is no finer than 1-WL.
 
+    With several data sets, each table here has a column ``data``, and ``result[name]`` is the
+    result on one of them.
+
     Attributes:
         runs: The rows, as dictionaries.
+        trials: Likewise those of a search, with their ``state``, settings and validation score.
         errors: For each model that failed, its first error.
-        settings: The data set, the level, the metric and the protocol.
+        settings: The data set and its hash, the level, the metric and the protocol.
         folds: The folds, if they were drawn, in the form that ``folds=`` takes.
 
     Example:
@@ -39,29 +57,126 @@ class Benchmark(Runs):
         [0.1, 0.1, 0.1]
     """
 
-    def __init__(self, runs: list[dict[str, Any]], settings: dict[str, Any], folds: Any) -> None:
+    def __init__(
+        self,
+        runs: list[dict[str, Any]],
+        settings: dict[str, Any],
+        folds: Any,
+        trials: list[dict[str, Any]] | None = None,
+        details: dict[tuple[str, int, int], Detail] | None = None,
+    ) -> None:
         super().__init__(runs, settings)
-        self.folds = folds
+        self.folds, self.trials, self._details = folds, trials or [], details or {}
+
+    def differences(self) -> DataFrame:
+        """For each pair, the test score of ``model`` less that of ``other``, on the same splits.
+
+        The interval from ``low`` to ``high`` holds with 95% for all pairs at once, and ``p_value``
+        is corrected likewise. One run of each model gives neither, and a failed model has no row.
+
+        Example:
+            >>> import pyg_csc as csc
+            >>> graphs = csc.datasets.CSL(num_copies=3)
+            >>> result = csc.audit.benchmark([], graphs, baselines=['wl', 'mlp'], folds=3, epochs=1)
+            >>> result.differences()
+                   model          other  difference  low  high  p_value
+            0  WL kernel  MLP, no edges         0.0  0.0   0.0      1.0
+        """
+        scores: dict[str, dict[int, list[list[float]]]] = {}
+        for run in self.runs:
+            if run['model'] not in self.errors:
+                detail = self._details.get((run['model'], run['split'], run['seed']))
+                row = [run['test'], *(detail.jackknife if detail else ())]
+                row += [math.nan] * (1 + paired.GROUPS - len(row))
+                scores.setdefault(run['model'], {}).setdefault(run['split'], []).append(row)
+        arrays = {name: np.array([own[k] for k in sorted(own)]) for name, own in scores.items()}
+        overlap = mean(run['num_test'] / run['num_train'] for run in self.runs)
+        return DataFrame(paired.differences(arrays, overlap), columns=paired.COLUMNS)
+
+    def predictions(self) -> DataFrame:
+        """A row for each test item of each run, with its ``label``, ``prediction`` and ``error``.
+
+        ``forced`` is the part of the error that 1-WL forces, and ``has_twin`` whether 1-WL takes
+        the item for a training item.
+
+        Example:
+            >>> import pyg_csc as csc
+            >>> graphs = csc.datasets.CSL(num_copies=3)
+            >>> result = csc.audit.benchmark([], graphs, baselines=['wl'], folds=3)
+            >>> len(result.predictions()), int(result.predictions()['error'].sum())
+            (30, 27)
+        """
+        keys = ('model', 'split', 'seed')
+        tables = [
+            DataFrame(dict(zip(keys, place, strict=True)), table.index).join(table)
+            for place, table in self._outcomes()
+        ]
+        return pd.concat(tables, ignore_index=True) if tables else DataFrame(columns=keys)
+
+    def breakdown(self, by: str | None = None) -> DataFrame:
+        """Each model's mean ``error`` on a test item, as the sum of three parts.
+
+        ``forced`` is what no model within 1-WL could avoid. Of the remainder, ``twin`` is on items
+        that 1-WL takes for a training item, and ``rest`` on the others.
+
+        Args:
+            by: ``'degree'`` or ``'homophily'``, for a row for each range of it.
+
+        Example:
+            >>> import pyg_csc as csc
+            >>> graphs = csc.datasets.CSL(num_copies=3)
+            >>> csc.audit.benchmark([], graphs, baselines=['wl'], folds=3).breakdown()
+                   model  num_items  error  forced  twin  rest
+            0  WL kernel       10.0    0.9     0.9   0.0   0.0
+        """
+        runs = [(place[0], table) for place, table in self._outcomes()]
+        return break_down([run for run in runs if run[0] not in self.errors], by)
 
     def draw(self) -> 'Figure':
         """Each model's scores with their spread, and the ceiling as a line."""
         from pyg_csc.plot.tables import draw_bars
 
         metric, table = self.settings['metric'], self._summary().set_index('model')
-        ceiling = mean(run['ceiling'] for run in self.runs)
-        remark = '' if math.isnan(ceiling) else ', with the 1-WL ceiling dashed'
+        remark = '' if math.isnan(self._ceiling) else ', with the 1-WL ceiling dashed'
         scores = table[[metric, f'{metric}_no_twin']].dropna(axis='columns', how='all')
         errors = table[[f'{name}_std' for name in scores]]
-        return draw_bars(scores, self.settings['data'] + remark, errors, ceiling)
+        return draw_bars(scores, self.settings['data'] + remark, errors, [self._ceiling])
 
     def to_dict(self) -> dict[str, Any]:
-        """The runs, their summary, the folds, the settings, the versions and the machine."""
-        versions = {name: version(name) for name in ('torch', 'torch-geometric', 'scikit-learn')}
-        machine = {'system': platform.platform(), 'cores': os.cpu_count()}
+        """All tables but the predictions, the folds, the settings, the versions and the machine."""
+        names = (*_LIBRARIES, *['optuna'] * bool(self.trials))
+        versions = {'python': platform.python_version(), 'pyg_csc': __version__}
         return super().to_dict() | {
+            'trials': self.trials,
+            'differences': self.differences().to_dict('records'),
+            'breakdown': {
+                by or 'all': self.breakdown(by).to_dict('records') for by in (None, *TRAITS)
+            },
             'folds': self.folds,
-            'versions': {'python': platform.python_version(), 'pyg_csc': __version__} | versions,
-            'machine': machine | {'threads': torch.get_num_threads()},
+            'versions': versions | {name: version(name) for name in names},
+            'machine': {'system': platform.platform(), 'cores': os.cpu_count()},
+        }
+
+    @property
+    def _ceiling(self) -> float:
+        return mean(run['ceiling'] for run in self.runs)
+
+    def _outcomes(self) -> Iterator[tuple[tuple[str, int, int], DataFrame]]:
+        return ((place, own.items.join(own.outcomes)) for place, own in self._details.items())
+
+    def _level_with_the_best(self, means: dict[str, float]) -> dict[str, bool]:
+        """It is empty if nothing was tested."""
+        pairs = self.differences().dropna(subset='p_value')
+        if pairs.empty:
+            return {}
+        choose = max if self.settings['better'] == 'higher' else min
+        best = choose(
+            (name for name in means if not math.isnan(means[name])), key=means.__getitem__
+        )
+        pairs = pairs[(pairs['model'] == best) | (pairs['other'] == best)]
+        worse = set(pairs[pairs['p_value'] < paired.LEVEL][['model', 'other']].to_numpy().flat)
+        return {
+            name: name == best or not (name in worse or math.isnan(means[name])) for name in means
         }
 
     def _summary(self) -> DataFrame:
@@ -75,6 +190,7 @@ class Benchmark(Runs):
                 {
                     'model': model,
                     **mean_and_std(metric, scored['test']),
+                    f'{metric}_best': None,
                     **mean_and_std(f'{metric}_no_twin', scored['test_no_twin']),
                     'ceiling': mean(runs['ceiling']),
                     'seconds': mean(runs['seconds']),
@@ -82,21 +198,38 @@ class Benchmark(Runs):
                     'runs': len(runs),
                 }
             )
-        return make_table(rows)
+        marks = self._level_with_the_best({row['model']: row[metric] for row in rows})
+        return make_table([row | {f'{metric}_best': marks.get(row['model'])} for row in rows])
 
-    def _parts(self) -> Parts:
-        own, items = self.settings, f'{self.settings["level"]}s'
+    def _heading(self) -> str:
+        own = self.settings
         unlabelled = f', {n:,} without a label' if (n := own['num_unlabelled']) else ''
-        head = [
+        budget = f', {counted(own["trials"], "trial")} a model and split' if self.trials else ''
+        return (
             f'{own["data"]}: {counted(own["num_items"], own["level"])}{unlabelled}; '
             f'{counted(own["num_splits"], "split")} ({own["splits"]}), '
-            f'{counted(len(own["seeds"]), "seed")}, {counted(own["epochs"], "epoch")}'
-        ]
-        better = 'lower' if METRICS[own['metric']].takes == 'values' else 'higher'
+            f'{counted(len(own["seeds"]), "seed")}, {counted(own["epochs"], "epoch")}{budget}'
+        )
+
+    def _choices(self) -> Parts:
+        """What each model's search chose on the first split."""
+        lines, spaces = {}, self.settings['search'] or {}
+        for run in self.runs:
+            if run['split'] == 0 and 'error' not in run and (space := spaces.get(run['model'])):
+                values = {name: run.get(f'chosen_{name}', run.get(name)) for name in space}
+                texts = {k: f'{v:.3g}' if isinstance(v, float) else v for k, v in values.items()}
+                chosen = ', '.join(f'{name}={text}' for name, text in texts.items())
+                lines[run['model']] = f'  {run["model"]}: {chosen}'
+        where = '' if self.settings['num_splits'] == 1 else ' of the first split'
+        return [[f'Chosen on the validation items{where}:', *lines.values()]] if lines else []
+
+    def _parts(self) -> Parts:
+        own, items, table = self.settings, f'{self.settings["level"]}s', self._summary()
         is_one = len(self.runs) == len({run['model'] for run in self.runs})
         notes = [
-            f'Test scores {"of one run" if is_one else "as mean ± standard deviation"}; {better} '
-            'is better. Seconds are for a run.',
+            f'Test scores {"of one run" if is_one else "as mean ± standard deviation"}; '
+            f'{own["better"]} is better. Seconds are for a run.',
+            *[MARK] * any(table[f'{own["metric"]}_best']),
             f'no_twin: on the {own["share_no_twin"]:.0%} of test {items} that 1-WL tells from all '
             f'training {items}.',
             'ceiling: the best of any model that is no finer than 1-WL.',
@@ -105,4 +238,4 @@ class Benchmark(Runs):
             notes += [
                 'The nodes have no features; degree=True (--degree) gives them their degrees.'
             ]
-        return [head, self._summary(), notes, *self._failures()]
+        return [[self._heading()], table, notes, *self._choices(), *self._failures()]

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Subset
-from torch_geometric.data import Data, Dataset, HeteroData
+from torch_geometric.data import Data, Dataset
 
 from pyg_csc._benchmark.datasets import read_dataset
 from pyg_csc._benchmark.object_hashes import graph_digest
-from pyg_csc._benchmark.splits import Split, three_parts
+from pyg_csc._benchmark.splits import PARTS, Split, three_parts
 from pyg_csc._study.batches import as_list
+from pyg_csc._utils.checks import check_type
 
 
 class Source(NamedTuple):
@@ -23,16 +24,29 @@ class Source(NamedTuple):
     parts: dict[str, range] | None = None  # Which graphs are for training, and so on.
     split: Mapping[str, Any] | None = None  # Which items are.
     metric: str | None = None
+    links: Mapping[str, Any] | None = None  # Which pairs are, for link prediction.
 
     @property
     def has_links(self) -> bool:
-        return any(key.endswith('edge_label_index') for key in self.graphs[0].to_dict())
+        keys = self.graphs[0].keys()
+        return any(key.endswith('edge_label_index') for key in keys)
+
+
+def named_sets(data: Any) -> dict[str, Any] | None:
+    """The data sets by name, if it is a dictionary of such and not of the parts of one."""
+    if not isinstance(data, Mapping) or set(data) & PARTS:
+        return None
+    if not data:
+        raise ValueError('data is empty: give at least one data set')
+    return {
+        check_type('the name of a data set', name, str, 'a string'): data[name] for name in data
+    }
 
 
 def read_source(data: Any) -> Source:
     if isinstance(data, str | os.PathLike):
-        name, graphs, split, metric = read_dataset(data)
-        return Source(name, as_list(graphs), None, split, metric)
+        name, graphs, split, metric, links = read_dataset(data)
+        return Source(name, as_list(graphs), None, split, metric, links)
     if isinstance(data, Dataset) and len(data) == 1 and isinstance(data[0], tuple):
         return Source(_name(data), _graphs(data[0]))  # Its transform is RandomLinkSplit.
     if isinstance(data, Sequence) and len(data) == 3:
@@ -44,7 +58,8 @@ def read_source(data: Any) -> Source:
     is_whole = getattr(data, '_indices', None) is None
     split = data.get_idx_split() if is_whole and hasattr(type(data), 'get_idx_split') else None
     graphs = _graphs(data)
-    return Source(_name(data), graphs, None, split, _metric(data, graphs))
+    links = data.get_edge_split() if hasattr(type(data), 'get_edge_split') else None
+    return Source(_name(data), graphs, None, split, _metric(data, graphs), links)
 
 
 def _joined(sets: dict[str, Any]) -> Source:
@@ -111,9 +126,10 @@ def _whole(data: Any) -> tuple[Any, list[int] | None]:
 
 def _graphs(data: Any) -> list[Data]:
     graphs = as_list([data[i] for i in range(len(data))] if isinstance(data, Subset) else data)
-    if isinstance(graphs[0], HeteroData):
-        raise TypeError('the reference models take a Data, got a HeteroData: use to_homogeneous()')
-    return [graph if graph.edge_index.is_cpu else copy.copy(graph).cpu() for graph in graphs]
+    return [
+        graph if all(own.edge_index.is_cpu for own in graph.edge_stores) else copy.copy(graph).cpu()
+        for graph in graphs
+    ]
 
 
 def _described(data: Any) -> Any:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
-from torch_geometric.data import Data
 
 from pyg_csc._benchmark.targets import Target
 from pyg_csc._study.label_bounds import as_index
@@ -17,6 +16,7 @@ from pyg_csc._utils.checks import check_int, check_type
 from pyg_csc._utils.files import read_chars
 
 _VALIDATION = ('validation', 'valid', 'val')
+PARTS = {'train', 'test', *_VALIDATION}
 _PART, _FORM = '(train|validation|valid|val|test)', '(?:masks?|idx|ids?|index|indices|nodes)'
 _SPLIT_KEY = re.compile(f'{_PART}_{_FORM}|{_FORM}_{_PART}')
 
@@ -34,7 +34,7 @@ def three_parts(parts: Mapping[str, Any], what: str) -> tuple[Any, Any, Any]:
     """The validation part is ``None`` if there is none."""
     if 'model_selection' in parts:  # As Errica et al. (2020) nest it.
         return three_parts({'test': parts.get('test'), **parts['model_selection'][0]}, what)
-    unknown = set(parts) - {'train', 'test', *_VALIDATION}
+    unknown = set(parts) - PARTS
     if unknown or parts.get('train') is None or parts.get('test') is None:
         raise ValueError(
             f"{what} must have the keys 'train', 'test' and, if it has one, 'validation'; got "
@@ -53,7 +53,7 @@ def read_folds(folds: Any) -> Any:
             raise ValueError(f'{folds} must be JSON, with a list of folds: {error}') from None
 
 
-def own_folds(graphs: Sequence[Data]) -> list[dict[str, ndarray]] | None:
+def own_folds(graphs: Sequence[Any]) -> list[dict[str, ndarray]] | None:
     """Those of the graphs' masks or indices of nodes. Training or test nodes may be the rest."""
     found = [_masks(graph) for graph in graphs]
     if any(own.keys() != found[0].keys() for own in found):
@@ -69,7 +69,7 @@ def own_folds(graphs: Sequence[Data]) -> list[dict[str, ndarray]] | None:
     return [{part: mask[:, i] for part, mask in masks.items()} for i in range(rest.shape[1])]
 
 
-def _masks(graph: Data) -> dict[str, ndarray]:
+def _masks(graph: Any) -> dict[str, ndarray]:
     """For each part that the graph names, a row for each node and a column for each split."""
     masks: dict[str, ndarray] = {}
     attributes = graph.to_dict()

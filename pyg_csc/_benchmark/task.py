@@ -1,29 +1,30 @@
 """What is to be learnt, in one form: graphs, their items' labels, and splits of those."""
 
-import copy
 import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
+from numpy import ndarray
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
-from pyg_csc._benchmark import held_out_links
-from pyg_csc._benchmark.features import Features
-from pyg_csc._benchmark.object_hashes import digest, graph_digest
+from pyg_csc._benchmark.features import prepare_features
+from pyg_csc._benchmark.link_split import LinkSplit
+from pyg_csc._benchmark.metrics import hits_of
+from pyg_csc._benchmark.object_hashes import UnreadableError, digest, graph_digest
+from pyg_csc._benchmark.ranks import best_hits
 from pyg_csc._benchmark.sources import Source, read_source
 from pyg_csc._benchmark.splits import Split, make_splits, own_folds, read_folds
+from pyg_csc._benchmark.target_types import ends_of, target_type, with_one_target
 from pyg_csc._benchmark.targets import Target
-from pyg_csc._graph.one_hot import as_rows
-from pyg_csc._study import links
 from pyg_csc._study.batches import collate
 from pyg_csc._study.items import LEVELS, Items
 from pyg_csc._study.label_bounds import limits
 from pyg_csc._utils.checks import check_choice
 from pyg_csc._utils.seeds import seeded_torch
-from pyg_csc._utils.text import counted
+from pyg_csc.loader import NeighborLoader
 from pyg_csc.wl.equivalence import WLTest
 from pyg_csc.wl.labels import count_rows
 
@@ -34,50 +35,91 @@ class Task:
     """For nodes there is one graph, and for links one each to train, validate and test on.
 
     Attributes:
+        kind: In a ``HeteroData``, the type of the nodes or links to predict, and else ``None``.
         origin: Whose the splits are, in words.
         drawn: The folds as they are written out, if any part of them was drawn here.
+        places: Where the items are among those of all types.
         classes: Each item's class under 1-WL at stability, on all that a model may read.
+        features: How to encode ``x`` and ``edge_attr``, by the type and that name.
     """
 
     def __init__(
         self,
         data: Any,
-        level: str | None,
-        metric: str | None,
-        folds: Any,
-        degree: bool,
-        atol: float | None,
-        seed: int,
+        level: str | None = None,
+        metric: Any = None,
+        folds: Any = None,
+        target: Any = None,
+        degree: bool = False,
+        atol: float | None = None,
+        seed: int = 0,
     ) -> None:
         source, folds = read_source(data), read_folds(folds)
-        self.name, self.graphs = source.name, source.graphs
-        self.level = _level(source) if level is None else check_choice('level', level, LEVELS)
+        if level is None:
+            level = 'link' if isinstance(target, tuple) else _level(source)
+        self.name, self.level = source.name, check_choice('level', level, LEVELS)
+        self.kind = target_type(source.graphs, level, target)
+        self.graphs = [with_one_target(graph, self.kind) for graph in source.graphs]
         self.origin = 'given' if folds is not None else "the set's own"
         self.drawn: Any = None
-        if self.level == 'link':
+        if metric is None and (level != 'link' or source.links or 'y' not in self.graphs[0]):
+            metric = source.metric
+        if level == 'link':
             with seeded_torch(seed):
-                self._split_links(source, folds)
+                self.links = LinkSplit(source._replace(graphs=self.graphs), folds, self.kind)
+            self.graphs, self.drawn = self.links.graphs, self.links.drawn
+            self.origin = ('drawn' if self.drawn else self.origin) + self.links.remark
         self.has_features = 'x' in self.graphs[0] or degree
-        self._prepare_features(degree)
+        self.graphs, self.features = prepare_features(self.graphs, degree)
 
-        self.items = Items(self.graphs, self.level)
-        parts = [
-            torch.as_tensor(np.asarray(p)) if not isinstance(p, Tensor) else p
-            for p in _labels(self.items)
-        ]
-        if self.level != 'link' or 'y' not in self.graphs[0]:  # Else it is the labels' metric.
-            metric = metric or source.metric
-        self.target = Target(torch.cat(parts), self.level, metric)
-        if self.level == 'link':
+        self.items = Items(self.graphs, level)
+        labels, self.places = _labels(self.items)
+        self.target = Target(labels, level, metric)
+        if level == 'link':
             start = self.items.start
             self.splits = [Split(*map(np.arange, start[:-1], start[1:]))]
         else:
             self._split_items(source, folds, seed)
-        self.classes = self.items.classes(WLTest(edge_attr='edge_labels', atol=atol), None)
+        test = WLTest(edge_attr='edge_labels', atol=atol)
+        self.classes = self.items.classes(test, None)[self.places]
+        self._loaders: dict[int, NeighborLoader] = {}
 
-    def ceiling(self, split: Split) -> tuple[float, np.ndarray]:
-        """The best test score that 1-WL allows, and which test items have no twin in training."""
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {'_loaders': {}}
+
+    def loader(self, part: int, num_neighbors: Any) -> NeighborLoader:
+        """What samples from one of the graphs. All runs share it."""
+        if part not in self._loaders:
+            seeds = ends_of(self.kind)[0]
+            self._loaders[part] = NeighborLoader(self.graphs[part], num_neighbors, seeds)
+        return self._loaders[part]
+
+    def store(self, graph: Any) -> Any:
+        """Where a graph or a batch keeps the items."""
+        return graph if self.kind is None else graph[self.kind]
+
+    def owner(self, items: ndarray) -> ndarray | None:
+        """Which positive each of these links belongs to, if those have negatives of their own."""
+        if self.level != 'link' or self.links.owner is None:
+            return None
+        return self.links.owner[items]
+
+    def score(self, out: Tensor, items: ndarray, among: ndarray | None = None) -> float:
+        return self.target.score(out, self.target.y[items], self.owner(items), among)
+
+    def is_new(self, split: Split) -> ndarray:
+        """Which test items have no twin in training."""
+        return ~np.isin(self.classes[split.test], self.classes[split.train])
+
+    def ceiling(self, split: Split) -> float:
+        """The best test score that 1-WL allows, or NaN if it is not known."""
         metric, y = self.target.metric, self.target.y.numpy()
+        if self.target.own:
+            return math.nan
+        if (count := hits_of(metric)) and y.shape[1] == 1 and self.owner(split.test) is None:
+            is_positive = y[split.test, 0] == 1
+            if is_positive.any():
+                return best_hits(self.classes[split.test], is_positive, count)
         bounds = limits(self.classes, y, split.train, split.test)
         tasks = [task for task in bounds.tasks or [bounds] if task.num_items]
         best = {
@@ -86,29 +128,19 @@ class Task:
             'mae': bounds.mae,
             'rmse': float(np.mean([task.mse**0.5 for task in tasks])),
         }
-        return best.get(metric, math.nan), ~np.isin(split.test, list(bounds.seen))
+        return best.get(metric, math.nan)
 
     @cached_property
     def digest(self) -> str:
         """A hash of every attribute of every graph, whatever holds it."""
-        return digest((self.level, self.target.metric, list(map(graph_digest, self.graphs))))
+        owner = self.owner(self.splits[0].test), self.owner(self.splits[0].validation)
+        return digest((self.level, self.kind, owner, list(map(graph_digest, self.graphs))))
 
-    def _split_links(self, source: Source, folds: Any) -> None:
-        graphs = source.graphs
-        if len(graphs) == 3 and folds is None and source.has_links:
-            parts = held_out_links.completed(list(map(links.with_links, graphs)))
-        elif len(graphs) != 1 or source.has_links:
-            raise ValueError(
-                'link prediction needs one graph without an edge_label_index, or the three that '
-                f'RandomLinkSplit gives, without folds; got {len(graphs)}'
-            )
-        else:
-            if folds is None:
-                self.origin, self.drawn = 'drawn', held_out_links.draw_links(graphs[0])
-            parts = held_out_links.linked_graphs(graphs[0], self.drawn or folds)
-        self.graphs, num_reversed = held_out_links.kept_apart(parts)
-        if num_reversed:
-            self.origin += f', less {counted(num_reversed, "edge")} that reverse a held-out link'
+    def data_hash(self) -> str | None:
+        try:
+            return self.digest
+        except UnreadableError:
+            return None
 
     def _split_items(self, source: Source, folds: Any, seed: int) -> None:
         start = self.items.start
@@ -116,8 +148,12 @@ class Task:
             folds = {
                 k: np.arange(start[own.start], start[own.stop]) for k, own in source.parts.items()
             }
+        if folds is None and source.split and self.kind:  # OGB gives each part by type.
+            folds = {part: own[self.kind] for part, own in source.split.items()}
         if folds is None:
-            folds = source.split or (own_folds(self.graphs) if self.level == 'node' else None)
+            folds = source.split
+        if folds is None and self.level == 'node':
+            folds = own_folds(list(map(self.store, self.graphs)))
         if self.level == 'node' and len(self.graphs) > 1:
             self.graphs = [
                 Data.from_dict(collate(self.graphs).to_dict() | {'ptr': None, 'batch': None})
@@ -127,41 +163,24 @@ class Task:
         self.splits, is_drawn = make_splits(folds, self.target, seed)
         self.drawn = [split.to_dict() for split in self.splits] if is_drawn else None
 
-    def _prepare_features(self, degree: bool) -> None:
-        self.graphs = graphs = list(map(copy.copy, self.graphs))
-        for graph in graphs:
-            graph.edge_index = graph.edge_index.long()
-            if 'x' not in graph and not degree:
-                graph.x = torch.ones(graph.num_nodes, 1)
-        if degree:
-            counts = [graph.edge_index[1].bincount(minlength=graph.num_nodes) for graph in graphs]
-            one_hot = Features('degree', counts)
-            own = Features('x', [graph.x for graph in graphs]) if 'x' in graphs[0] else None
-            for graph, count in zip(graphs, counts, strict=True):
-                graph.x = torch.cat([*([own(graph.x)] if own else []), one_hot(count)], dim=1)
-        self.x, self.edge_attr = Features('x', [graph.x for graph in graphs]), None
-        if any('edge_attr' in graph for graph in graphs):
-            self.edge_attr = Features('edge_attr', [graph.edge_attr for graph in graphs])
-        for graph in graphs:
-            columns = [graph.get(key) for key in ('edge_attr', 'edge_weight', 'edge_type')]
-            rows = [as_rows(each).cpu().double() for each in columns if each is not None]
-            graph.edge_labels = torch.cat([torch.empty(graph.num_edges, 0), *rows], dim=1)
-
 
 def _level(source: Source) -> str:
     graphs = source.graphs
-    if source.has_links:
+    if source.has_links or source.links:
         return 'link'
     if any('y' not in graph for graph in graphs):
         raise ValueError(
             "a graph has no y: give each one, or predict its edges (level='link', --level link)"
         )
+    if isinstance(graphs[0], HeteroData):
+        return 'node'
     has_one_each = all(count_rows(graph.y) == graph.num_nodes for graph in graphs)
     return 'node' if has_one_each and any(graph.num_nodes > 1 for graph in graphs) else 'graph'
 
 
-def _labels(items: Items) -> list[Any]:
-    parts = items.labels()[0]
+def _labels(items: Items) -> tuple[Tensor, ndarray]:
+    parts, places = items.labels()
     if any(not isinstance(p, Tensor) and np.asarray(p).dtype.kind not in 'biuf' for p in parts):
         raise TypeError('y must hold numbers, for a model to learn it: number the categories')
-    return parts
+    tensors = [p if isinstance(p, Tensor) else torch.as_tensor(np.asarray(p)) for p in parts]
+    return torch.cat(tensors), places

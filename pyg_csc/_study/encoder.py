@@ -53,6 +53,11 @@ class Encoder:
     def takes(self, key: str) -> bool:
         return key in self._parameters or f'{key}_dict' in self._parameters
 
+    @property
+    def takes_edges(self) -> bool:
+        """Whether it takes the attributes of a batch, and not the batch itself."""
+        return self._edges is not None
+
     def __call__(self, batch: Batch) -> Any:
         weights = () if self.module is None else self.module.parameters()
         weight = next((each for each in weights if each.is_floating_point()), None)

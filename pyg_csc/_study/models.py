@@ -71,13 +71,13 @@ def named_models(models: Any, others: Collection[str] = ()) -> dict[str, Any]:
     """
     if not isinstance(models, Mapping):
         listed = models if isinstance(models, list | tuple) else [models]
-        models = {_name(model): model for model in listed}
+        models = {name_of(model): model for model in listed}
         if len(models) < len(listed):
             raise ValueError(f'two models have one name, among {list(models)}: name each one once')
     result = {}
     for name, model in models.items():
         if isinstance(model, str):
-            model = model.lower() if model.lower() in (*STOCK, *others) else _load(model)
+            model = model.lower() if model.lower() in (*STOCK, *others) else load_callable(model)
         elif not callable(model):
             raise TypeError(f'the model {name} must be a class or a function, got {model!r}')
         result[str(name)] = model
@@ -90,7 +90,7 @@ def make_model(model: Any, edge_dim: int | None = None, **sizes: Any) -> Any:
     A class, or a function that needs no argument but ``sizes``, is called with those it names:
     ``in_channels``, ``hidden_channels``, ``num_layers``, ``out_channels`` and any ``edge_dim``.
     """
-    found = (STOCK.get(model.lower()) or _load(model)) if isinstance(model, str) else model
+    found = (STOCK.get(model.lower()) or load_callable(model)) if isinstance(model, str) else model
     if isinstance(found, torch.nn.Module):
         return found
     sizes['edge_dim'], parameters = edge_dim or None, inspect.signature(found).parameters
@@ -105,11 +105,20 @@ def make_model(model: Any, edge_dim: int | None = None, **sizes: Any) -> Any:
                 given[name] = sizes[aliases[name]]
             elif isinstance(getattr(found, 'func', found), type):
                 raise ValueError(
-                    f'{_name(model)} needs the argument {name}: name a function that builds it'
+                    f'{name_of(model)} needs the argument {name}: name a function that builds it'
                 )
             else:
                 return found
     return found(**given | fixed)
+
+
+def takes_argument(model: Any, name: str) -> bool:
+    """Whether what builds a model names this argument, or must be given it under an alias."""
+    if isinstance(model, torch.nn.Module):
+        return False
+    parameters = inspect.signature(model).parameters
+    aliases = [parameters[alias] for alias in _ALIASES.get(name, ()) if alias in parameters]
+    return name in parameters or any(each.default is each.empty for each in aliases)
 
 
 def takes_edge_features(kind: Any) -> bool:
@@ -119,12 +128,13 @@ def takes_edge_features(kind: Any) -> bool:
     return any(p.kind == p.VAR_KEYWORD for p in inspect.signature(kind).parameters.values())
 
 
-def _name(model: Any) -> str:
+def name_of(model: Any) -> str:
     model = getattr(model, 'func', model)
     return model if isinstance(model, str) else getattr(model, '__name__', type(model).__name__)
 
 
-def _load(name: str) -> Any:
+def load_callable(name: str) -> Any:
+    """Takes ``module:callable``, where the module may be the path of a file."""
     module, _, attribute = name.rpartition(':')
     if not module or not attribute:
         raise ValueError(f'the model must be {", ".join(STOCK)} or module:callable, got {name!r}')

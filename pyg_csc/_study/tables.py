@@ -2,6 +2,7 @@
 
 A table is a ``DataFrame`` of Python objects, so that an integer beside a gap stays an integer.
 A column ``x_std`` holds the standard deviations of ``x``, and is printed with it as ``x ± std``.
+A column ``x_best`` says which cells of ``x`` get a star, or in LaTeX are bold.
 """
 
 import math
@@ -58,11 +59,13 @@ def to_html(table: DataFrame, digits: int = 3) -> str:
 
 
 def to_latex(table: DataFrame, digits: int = 3) -> str:
-    cells = _formatted(table, digits)
-    head, *body = (
-        ' & '.join(cell.translate(_LATEX) for cell in row) + r' \\'
-        for row in (cells.columns, *cells.to_numpy())
-    )
+    cells = _formatted(table, digits, stars=False).map(lambda cell: cell.translate(_LATEX))
+    for name in cells:
+        if f'{name}_best' in table:
+            is_best = table[f'{name}_best'].astype(bool)
+            cells[name] = cells[name].mask(is_best, r'\textbf{' + cells[name] + '}')
+    names = [name.translate(_LATEX) for name in cells]
+    head, *body = (' & '.join(row) + r' \\' for row in (names, *cells.to_numpy()))
     alignment = ''.join('r' if _is_numeric(table[name]) else 'l' for name in cells)
     lines = [rf'\begin{{tabular}}{{{alignment}}}', r'\hline', head, r'\hline', *body, r'\hline']
     return '\n'.join([*lines, r'\end{tabular}', ''])
@@ -77,7 +80,7 @@ def _finite(values: Iterable[float | None]) -> list[float]:
     return [float(value) for value in values if value is not None and math.isfinite(value)]
 
 
-def _formatted(table: DataFrame, digits: int) -> DataFrame:
+def _formatted(table: DataFrame, digits: int, stars: bool = True) -> DataFrame:
     """Each cell as it is printed."""
     cells = table.map(_format_cell)
     for name in table:
@@ -88,6 +91,10 @@ def _formatted(table: DataFrame, digits: int) -> DataFrame:
                 for pair in pairs
             ]
             del cells[f'{name}_std']
+        if f'{name}_best' in table:
+            if stars and any(marks := table[f'{name}_best']):
+                cells[name] += [' *' if is_best else '  ' for is_best in marks]
+            del cells[f'{name}_best']
     return cells
 
 

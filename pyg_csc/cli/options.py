@@ -209,9 +209,9 @@ def check_results(outputs: Iterable[str], *inputs: str) -> None:
         check_format(output)
 
 
-def show(result: Any, as_json: bool, outputs: Iterable[str]) -> None:
+def show(result: Any, as_json: bool, outputs: Iterable[str], more: Iterable[str] = ()) -> None:
     """Prints and saves what a study found. The command fails after that, if a model did."""
-    click.echo(result.to_json() if as_json else str(result))
+    click.echo(result.to_json() if as_json else '\n\n'.join([str(result), *more]))
     for output in outputs:
         result.save(output)
     if failed := getattr(result, 'errors', None):

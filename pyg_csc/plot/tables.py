@@ -1,6 +1,7 @@
 """The tables of a study, as bars and lines."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ _COLUMNS = 4
 
 
 def draw_bars(
-    values: DataFrame, title: str, errors: DataFrame | None = None, mark: float = math.nan
+    values: DataFrame, title: str, errors: DataFrame | None = None, marks: Sequence[float] = ()
 ) -> Figure:
-    """A panel for each column, with a bar for each row. The first panel has a line at ``mark``."""
+    """A panel for each column, with a bar for each row. The first have a line at ``marks``."""
     names = list(map(_plain, values.index))
     figure, axes = _panels(title, len(values.columns), 0.9 + 0.3 * len(names))
     for place, (ax, key) in enumerate(zip(axes, values, strict=True)):
@@ -25,10 +26,14 @@ def draw_bars(
         spread = 0 * means if errors is None else errors.iloc[:, place].astype(float).fillna(0)
         bars = ax.barh(range(len(names)), means, xerr=spread if spread.any() else None, color='C0')
         ax.bar_label(bars, [_number(mean) for mean in means], padding=3, fontsize=8)
-        if place == 0 and math.isfinite(mark):
-            ax.axvline(mark, color='0.4', linestyle='--', linewidth=1)
+        if place < len(marks) and math.isfinite(marks[place]):
+            ax.axvline(marks[place], color='0.4', linestyle='--', linewidth=1)
         ax.margins(x=0.18)
-        ax.set(xlabel=_plain(key), xlim=(0, None), ylim=(len(names) - 0.4, -0.6))
+        ax.set(
+            xlabel=_plain(key),
+            xlim=(None if means.min() < 0 else 0, None),
+            ylim=(len(names) - 0.4, -0.6),
+        )
         ax.set_yticks(range(len(names)), names)
         ax.tick_params(labelleft=place % _COLUMNS == 0)
         ax.set_ylabel('' if place % _COLUMNS else values.index.name)

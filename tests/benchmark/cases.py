@@ -5,7 +5,7 @@ import json
 import torch
 from torch_geometric.data import InMemoryDataset
 
-from tests.helpers import cycles, path
+from tests.helpers import communities, cycles, path
 
 QUICK = {'epochs': 2, 'hidden_channels': 8, 'num_layers': 2, 'seeds': 1}
 FOLD = {'train': range(24), 'validation': range(24, 32), 'test': range(32, 40)}
@@ -32,3 +32,10 @@ def scores(result, key='test'):
 
 def without_times(result):
     return [json.dumps(run | {'seconds': 0}) for run in result.runs]
+
+
+def blocks(noise=1.0):
+    """Four communities with noisy features, and one split of their nodes."""
+    data, part = communities(), torch.arange(200) % 4
+    data.x = torch.eye(4)[data.y] + noise * torch.randn(200, 4)
+    return data.update({'train_mask': part < 2, 'val_mask': part == 2, 'test_mask': part == 3})

@@ -37,7 +37,7 @@ def test_tu_with_attributes_as_pyg_reads_it(tmp_path):
 
 
 def test_ogb(tmp_path):
-    _, graphs, split, _ = read_dataset(ogb_folder(tmp_path, OGB))
+    _, graphs, split, *_ = read_dataset(ogb_folder(tmp_path, OGB))
     assert graphs[2].edge_index.tolist() == [[0, 1, 1, 2], [1, 2, 0, 1]]
     assert (graphs[2].edge_attr.flatten().tolist(), graphs[2].x[:, 0].tolist()) == (
         [1, 2, 1, 2],
