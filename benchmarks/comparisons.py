@@ -91,30 +91,29 @@ def random_labels() -> None:
 
 def sampled() -> None:
     """Each size has its own process, whose peak memory includes the graph and the ceiling."""
-    print_row(['Nodes', 'Edges', 'Accuracy', 'Epoch (s)', 'Whole call (s)', 'GB'], header=True)
-    epochs = []
-    for size in (10**5, 10**6):
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, 'figures')
-            seconds, memory = run_python('-m', __spec__.name, '--sample', size, path)
-            accuracy, epoch = map(float, path.read_text().split())
-        epochs.append(epoch)
-        print_row(
-            [
-                f'{size:,}',
-                f'{10 * size:,}',
-                *(f'{n:.1f}' for n in (accuracy, epoch, seconds, memory)),
-            ]
-        )
-    ratio = epochs[1] / epochs[0]
-    print(verdict('under 4 GB', memory < 4), verdict(f'{ratio:.1f}x, at most 13x', ratio <= 13))
+    head = ['Fan-outs, batch', 'Nodes', 'Edges', 'Accuracy', 'Epoch (s)', 'Whole call (s)', 'GB']
+    print_row([*head, 'Target'], header=True)
+    for sampling in ((5, 5, 512), (15, 10, 1024)):
+        epochs = []
+        for size in (10**5, 10**6):
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, 'figures')
+                seconds, memory = run_python('-m', __spec__.name, '--sample', path, size, *sampling)
+                accuracy, epoch = map(float, path.read_text().split())
+            ratio = epoch / epochs[0] if epochs else 1
+            target = verdict(f'{ratio:.1f}x, at most 13x', ratio <= 13) * len(epochs)
+            figures = [f'{each:.1f}' for each in (accuracy, epoch, seconds, memory)]
+            cells = [*figures, f'{verdict("4 GB", memory < 4)} {target}']
+            print_row([sampling, f'{size:,}', f'{10 * size:,}', *cells])
+            epochs.append(epoch)
 
 
-def _sample(size: int, path: str) -> None:
+def _sample(path: str, size: int, first: int, second: int, batch_size: int) -> None:
+    """A tenth of the nodes are in each part. An epoch's time includes scoring the other two."""
     torch.manual_seed(0)
     data, part = communities(size, 10 * size, width=64), torch.randint(10, (size,))
     data.update({'train_mask': part < 1, 'val_mask': part == 1, 'test_mask': part == 2})
-    options = {'num_neighbors': [15, 10], 'batch_size': 1024, 'epochs': 1, 'seeds': 1}
+    options = {'num_neighbors': [first, second], 'batch_size': batch_size, 'epochs': 1, 'seeds': 1}
     result = csc.audit.benchmark(GraphSAGE, data, baselines=[], **options)
     Path(path).write_text(f'{scores(result)["GraphSAGE"][0]} {result.runs[0]["seconds"]}')
 
@@ -140,10 +139,10 @@ PARTS = {own.__name__: own for own in (false_alarms, against_ogb, random_labels,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--parts', choices=PARTS, nargs='+', default=list(PARTS))
-    parser.add_argument('--sample', nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument('--sample', nargs=5, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.sample:
-        return _sample(int(options.sample[0]), options.sample[1])
+        return _sample(options.sample[0], *map(int, options.sample[1:]))
     print_setting('torch-geometric', 'joblib', threads=1)
     for name in options.parts:
         PARTS[name]()

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor
@@ -18,7 +17,7 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from pyg_csc._utils.checks import check_choice
 
-_NORMS = {
+_NORMS: dict[str, Callable[[int], Module]] = {
     'layer_norm': LayerNorm,
     'batch_norm': functools.partial(BatchNorm, allow_single_element=True),
 }
@@ -96,6 +95,7 @@ class Blocks(Module):
         edge_weight: Tensor | None = None,
         edge_attr: Tensor | None = None,
     ) -> Tensor:
+        layer: Any
         matrix, rows = None, [x]
         if x.is_cpu and self._kind in (GCNConv, SAGEConv, GINConv):
             build = functools.partial(_adjacency, self._kind, edge_index, edge_weight, x)
@@ -107,7 +107,7 @@ class Blocks(Module):
                 out = layer(rows[-1], edge_index, edge_weight, edge_attr)
             else:
                 out = _convolved(layer.convs[0], rows[-1], matrix)
-            rows = [*rows[-len(rows) if self.joins_layers else -1 :], end(out, rows[-1])]
+            rows = [*(rows if self.joins_layers else ()), end(out, rows[-1])]
         return self.head(torch.cat(rows[1:], dim=1) if self.joins_layers else rows[-1])
 
     def _once(self, name: str, source: Tensor, build: Callable[[], Any]) -> Any:
@@ -150,6 +150,6 @@ def _sparse_if_quicker(x: Tensor) -> Tensor | Constant:
 
 
 def _as_tensor(matrix: scipy.sparse.csr_array) -> Tensor:
-    parts: list[np.ndarray] = [matrix.indptr, matrix.indices, matrix.data]
+    starts, columns, values = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))
     with warnings.catch_warnings(action='ignore', category=UserWarning):  # That CSR is in beta.
-        return torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape)  # type: ignore[arg-type, misc]
+        return torch.sparse_csr_tensor(starts, columns, values, matrix.shape)

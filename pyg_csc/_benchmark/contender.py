@@ -211,7 +211,7 @@ class Contender:
         if self.is_solver:
             self._solver = self._solver or class_of(self.model)(task)
             with on_threads(self.protocol.threads):
-                return self._solver.fit(split, grid)  # type: ignore[attr-defined]
+                return self._solver.fit(split, grid)
         for settings in map(self.protocol.completed, grid):
             with self._seeded(task, settings, seed) as network:
                 found = fit(network, split, epochs, lambda: tick(1 / len(grid) / epochs), gives_up)

@@ -51,7 +51,8 @@ class Feed:
 
 class _Nodes(Feed):
     def example(self) -> Any:
-        return next(self.scored(self.task.splits[0].train[:2], 0))[0]
+        items = self.task.splits[0].train
+        return next(self.scored(items[:: max(len(items) // 32, 1)], 0))[0]
 
     def epoch(self, items: ndarray) -> Iterator[Step]:
         if self.num_neighbors is not None:

@@ -20,6 +20,7 @@ from pyg_csc._benchmark.typed_models import Joined, Widths, knows_types
 from pyg_csc._study.encoder import Encoder, as_matrix
 from pyg_csc._study.models import make_model, takes_argument
 
+_TRIMS = ('num_sampled_nodes_per_hop', 'num_sampled_edges_per_hop')
 _LINKS = 1 << 16  # So many dot products are taken at once.
 
 
@@ -132,7 +133,7 @@ class Network(Module):
         self._encoder, level = Encoder(self.model), plan.task.level
 
         # A first pass shows what comes out, and gives lazy layers their weights.
-        batch = self.feed.example()
+        batch, self._trims = self.feed.example(), False
         with torch.no_grad():
             out = self.eval()._encode(batch)
         num_nodes = sum(self._sizes(batch))
@@ -151,6 +152,8 @@ class Network(Module):
         elif width != outputs and not self.gives_nodes:
             self.head = Linear(width, outputs)
         self.head.to(out.device, out.dtype)
+        if own.num_hops and plan.task.kind is None and self._encoder.takes(_TRIMS[0]):
+            self._trims = self._is_same_trimmed(batch, out)
 
     def forward(self, batch: Any) -> Tensor:
         out, task = self._encode(batch), self.plan.task
@@ -166,6 +169,15 @@ class Network(Module):
         out = self.head(out)
         return torch.cat([torch.zeros_like(out), out], dim=1) if task.level == 'link' else out
 
+    @torch.no_grad()
+    def _is_same_trimmed(self, batch: Any, out: Tensor) -> bool:
+        """PyG's models can leave out what no longer reaches the seeds, in half the time."""
+        self._trims, count = True, batch.num_sampled_nodes[0]
+        try:
+            return torch.allclose(self._encode(batch)[:count], out[:count], atol=1e-6)
+        except Exception:  # As with more layers than hops.
+            return False
+
     def _sizes(self, batch: Any) -> list[int]:
         """How many nodes there are of each type that the items are made of."""
         return [(batch[kind] if kind else batch).num_nodes for kind in ends_of(self.plan.task.kind)]
@@ -179,6 +191,8 @@ class Network(Module):
             if not (self.plan.has_tables and features.is_categorical):
                 store = batch if kind is None else batch[kind]
                 store[key] = features(store[key])
+        if self._trims:
+            batch[_TRIMS[0]], batch[_TRIMS[1]] = batch.num_sampled_nodes, batch.num_sampled_edges
         out = self._encoder(batch.to(self.plan.device))
         if task.kind is not None and isinstance(out, Mapping):
             if missing := [kind for kind in ends_of(task.kind) if out.get(kind) is None]:

@@ -106,7 +106,7 @@ def _of_graphs(task: Task) -> tuple[ndarray, ndarray]:
     """The mean degree, and the share of the edges whose ends have the same features."""
     union = collect(task.graphs, 'x', None)
     nodes, edges = union.num_nodes.numpy(), union.num_edges.numpy()
-    x = as_rows(union.x.to_dense())  # type: ignore[union-attr]
+    x = as_rows(union.x.to_dense())
     is_alike = [(x[u] == x[v]).all(dim=1) for u, v in union.edge_index.split(1 << 16, dim=1)]
     alike = np.bincount(np.arange(len(edges)).repeat(edges), torch.cat(is_alike), len(edges))
     return edges / nodes.clip(min=1), _shares(alike, edges)

@@ -63,7 +63,7 @@ class Overview(Benchmark):
 
     def _summary(self) -> DataFrame:
         """Only the models that have a score on every set are ranked."""
-        columns, merits = {}, {}
+        columns, merits = dict[str, Any](), {}
         for name, own in self._results.items():
             table, metric = own._summary().set_index('model'), own.settings['metric']
             columns |= {name + end: table[metric + end] for end in _ENDS}

@@ -19,7 +19,7 @@ class Ranks(NamedTuple):
         keys = np.unique(score, return_inverse=True)[1]
         start = np.zeros_like(keys) if owner is None else owner * len(keys)
         negatives, own = np.sort((start + keys)[~is_positive]), (start + keys)[is_positive]
-        lower, upper = (negatives.searchsorted(own, side) for side in ('left', 'right'))  # type: ignore[call-overload]
+        lower, upper = negatives.searchsorted(own), negatives.searchsorted(own, 'right')
         end = negatives.searchsorted(start[is_positive] + len(keys))
         return cls(end - upper, upper - lower, owner is None)
 

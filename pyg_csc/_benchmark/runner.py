@@ -117,7 +117,7 @@ def benchmark(
     sets, split_seed = named_sets(data), check_int('split_seed', split_seed, 0)
     check_names(sets or ())
     seeds = None if seeds is None else as_seeds(seeds)
-    sizes = {'num_layers': num_layers, 'lr': lr, 'weight_decay': weight_decay}
+    sizes: dict[str, Any] = {'num_layers': num_layers, 'lr': lr, 'weight_decay': weight_decay}
     sizes['hidden_channels'] = hidden_channels and check_int('hidden_channels', hidden_channels)
     varying = {'level': level, 'metric': metric, 'folds': read_folds(folds), 'target': target}
     varying |= {'epochs': epochs, 'num_neighbors': num_neighbors}

@@ -43,7 +43,7 @@ def usual_space(protocol: Protocol, is_reference: bool) -> Space:
 
 
 def usual_starts(level: str) -> list[Settings]:
-    """A reference model's first trials: a shallow plain network, and the deepest, with residuals."""
+    """A reference model's first trials: a shallow plain network, and the deepest residual one."""
     names = ('num_layers', 'residual', 'norm', 'dropout', 'lr', 'weight_decay')
     is_node = level == 'node'
     shallow = (2, False, None, 0.5 * is_node, 0.01 if is_node else 0.003, 5e-4 * is_node)
@@ -86,12 +86,13 @@ def _values(name: Any, values: Any) -> list[Any] | Range:
             f'search[{name!r}] must be a list of choices, a range (low, high), or (low, high, '
             f"'log'); got {values!r}"
         )
-    low, high, is_log = *values[:2], len(values) == 3
+    low, high, is_log = values[0], values[1], len(values) == 3
     if not (0 if is_log else -math.inf) < low <= high < math.inf:
         rule = '0 < low <= high' if is_log else 'low <= high'
         raise ValueError(f'search[{name!r}] must be a finite range with {rule}, got {values!r}')
     is_whole = name not in _FRACTIONS and isinstance(low, Integral) and isinstance(high, Integral)
-    return Range(*map(int if is_whole else float, (low, high)), is_log)  # type: ignore[call-arg]
+    kind = int if is_whole else float
+    return Range(kind(low), kind(high), is_log)
 
 
 def are_numbers(values: Any) -> bool:

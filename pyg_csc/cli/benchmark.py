@@ -85,8 +85,9 @@ def _listed(text: str) -> list[Any]:
     multiple=True,
     metavar='NAME=VALUES',
     callback=_search,
-    help='An argument of your model or of Adam, as in heads=1,4, dropout=0:0.7 or lr=1e-3:1e-1:log. '
-    'Repeat it for several; gcn.dropout=... is for one model. Each baseline has its own space.',
+    help='An argument of your model or of Adam, as in heads=1,4, dropout=0:0.7 or '
+    'lr=1e-3:1e-1:log. Repeat it for several; gcn.dropout=... is for one model. Each baseline has '
+    'its own space.',
 )
 @shared.count(
     '--trials', help='Of a search, for each model and split.  [default: 20 with --search]'

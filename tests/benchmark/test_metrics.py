@@ -80,13 +80,13 @@ def best(out):
         (
             TWO,
             lambda y, p: (y == p).float().mean(),
-            lambda out: (TWO == out.argmax(1)).sum() / 60,
+            lambda out: (out.argmax(1) == TWO).sum() / 60,
             1,
         ),
         (
             TWO,
             lambda y, p: (y == (p > 0.5)).mean(),
-            lambda out: (TWO == out.argmax(1)).sum() / 60,
+            lambda out: (out.argmax(1) == TWO).sum() / 60,
             1,
         ),
         (

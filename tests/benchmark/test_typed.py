@@ -161,14 +161,18 @@ def test_no_batch_is_larger_than_its_sample(level, tmp_path):
 
 
 @pytest.mark.parametrize('level', ['node', 'link'])
-def test_batches_of_all_neighbours_predict_as_the_whole_graph_does(level):
+@pytest.mark.parametrize('jk', [None, 'cat'])
+def test_batches_of_all_neighbours_predict_as_the_whole_graph_does(level, jk):
     data, options = blocks(), QUICK | {'level': level, 'lr': 1e-12, 'baselines': [], 'epochs': 1}
-    model = GraphSAGE(4, 8, 2, 4)
+    model, is_trimmed = GraphSAGE(4, 8, 2, 4, jk=jk), set()
+    model.register_forward_hook(
+        lambda own, inputs, out: is_trimmed.add(len(out) < len(inputs[0])) if own.training else None
+    )
     whole, sampled = (
         benchmark(model, data, **options | own).predictions()
         for own in ({}, {'num_neighbors': [-1, -1], 'batch_size': 40})
     )
-    assert sampled['prediction'].nunique() > 1 or level == 'link'
+    assert (True in is_trimmed) == (jk is None)
     assert sampled['error'].equals(whole['error'])
 
 

@@ -143,9 +143,12 @@ def test_a_call_that_is_killed_during_a_search_ends_with_the_same_table(write, t
     assert list(map(json.dumps, runs)) == without_times(benchmark([], KarateClub(), **options))
 
 
-def test_workers_that_are_threads_take_turns_at_the_generators():
+@pytest.mark.parametrize('gives_each_result', [True, False])
+def test_workers_that_are_threads_take_turns_at_the_generators(gives_each_result):
+    members = {'supports_return_generator': gives_each_result}
+    backend = type('Threads', (joblib.parallel.BACKENDS['threading'],), members)(nesting_level=0)
     options = QUICK | {'folds': 4, 'baselines': ['gcn', 'wl']}
-    with joblib.parallel_config('threading'):
+    with joblib.parallel_config(backend):
         found = benchmark([], shapes(), jobs=2, **options)
     assert without_times(found) == without_times(benchmark([], shapes(), **options))
 

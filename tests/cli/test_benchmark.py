@@ -69,3 +69,38 @@ def test_the_flag_that_a_readers_error_names(run, write):
     line = 'benchmark ring.csv --level link --baselines wl'
     assert '--unweighted' in run(line).stderr
     assert '60 links' in run(f'{line} --unweighted').stdout
+
+
+SETS = """
+from torch_geometric.datasets import KarateClub
+
+def club():
+    return KarateClub()
+
+def typed():
+    data = KarateClub()[0]
+    return data.to_heterogeneous(data.y * 0, data.edge_index.sum(dim=0) % 2)
+
+def wrong(truth, guess):
+    return (truth != guess).mean()
+"""
+
+
+def test_a_search_on_several_sets_with_all_tables(run, write, tmp_path):
+    write(SETS, 'own_sets.py')
+    result = run(
+        'benchmark own_sets.py:club own_sets.py:typed --model gat --baselines mlp --epochs 2 '
+        '--dim 4 --seeds 2 --metric own_sets.py:wrong --search lr=1e-3:1e-1:log --trials 2 '
+        '--search heads=1,2 --search residual=true --neighbors 3,3 --differences '
+        '--breakdown degree --predictions all.csv --progress'
+    )
+    assert result.exit_code == 0, result.output
+    assert all(
+        word in result.stdout for word in ('mean_rank', 'p_value', 'forced', 'wrong, where lower')
+    )
+    saved = json.loads((tmp_path / 'club+typed-benchmark/results.json').read_text())
+    space = saved['settings']['sets']['typed']['search']['gat']
+    assert (space['heads'], space['residual'], space['lr']['log']) == ([1, 2], [True], True)
+    assert len((tmp_path / 'all.csv').read_text().splitlines()) == 1 + 2 * 2 * 2 * 30
+    for mistake in ('lr', 'lr=1 --search lr=2', 'lr=1 --search gat.heads=1'):
+        assert run(f'benchmark own_sets.py:club --search {mistake}').exit_code == 2
