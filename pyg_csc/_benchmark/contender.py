@@ -22,14 +22,19 @@ from pyg_csc._benchmark.network import Network, Plan
 from pyg_csc._benchmark.object_hashes import UnreadableError, contents, digest
 from pyg_csc._benchmark.paired import jackknife
 from pyg_csc._benchmark.protocol import OF_ADAM, Protocol, Settings
-from pyg_csc._benchmark.run_state import deterministic, on_threads, seeded_global
+from pyg_csc._benchmark.run_state import (
+    deterministic,
+    forgetting_generated_code,
+    on_threads,
+    seeded_global,
+)
 from pyg_csc._benchmark.search import Trial
 from pyg_csc._benchmark.spaces import Space, described, examples, read_space, usual_space
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._benchmark.task import Task
 from pyg_csc._study.models import takes_argument
 from pyg_csc._study.runs import describe_error
-from pyg_csc._utils.seeds import seeded_torch
+from pyg_csc._utils.seeds import derive_seed, seeded_torch
 
 _TRIAL_EPOCHS = 3
 _DIVERGED = 'the outputs became NaN or infinite: try a lower lr'
@@ -66,8 +71,9 @@ class Contender:
         self.grid, self.space = protocol.grid, asked
         if self.is_solver:
             self.grid = class_of(model).grid
-            own = {name: values for name, values in (asked or {}).items() if name == 'C'}
-            self.space = None if asked is None else read_space(class_of(model).space) | own
+            if asked is not None:
+                own = read_space(class_of(model).space)
+                self.space = {name: asked.get(name, values) for name, values in own.items()}
             return
         try:
             with seeded_torch(0):
@@ -181,18 +187,25 @@ class Contender:
             else:
                 self._plan = replace(fitted, task=None)  # type: ignore[arg-type]
                 self._probed = [settings] if self.space else self.grid
+                if self.space and not isinstance(self.model, str):
+                    self._probed = list(map(self.protocol.completed, examples(self.space)))
                 return None
         raise errors[0]
 
     def _space_of(self, plan: Plan, asked: Space) -> Space:
         """A reference model's own, and that of a model for which nothing was asked."""
         maker, protocol = plan.model, self.protocol
-        is_batched = plan.task.level == 'graph' or protocol.num_neighbors is not None
-        free = (*OF_ADAM, *['batch_size'] * is_batched)
+        free = (*OF_ADAM, *['batch_size'] * protocol.is_batched)
         own = {
             name: values
             for name, values in asked.items()
-            if name in free or takes_argument(maker, name) or _is_argument(maker, name)
+            if name in free
+            or takes_argument(maker, name)
+            # A reference model hands other keywords to single layers, on which `act` has no effect.
+            or (
+                _is_argument(maker, name)
+                and not (self.is_reference and takes_argument(BasicGNN, name))
+            )
         }
         usual = usual_space(protocol, self.is_reference)
         if own and not self.is_reference:
@@ -224,12 +237,17 @@ class Contender:
         then the contents of the models and of what built them.
         """
         own, split, done, built = self.protocol, task.splits[0], [], []
-        if task.level == 'graph' or own.num_neighbors is not None:
+        if own.is_batched:
             split = Split(*(part[:: max(len(part) // own.batch_size, 1)] for part in split))
         for settings in self._probed:
-            with deterministic(), self._seeded(task, settings, 0) as network:
-                network.register_forward_hook(lambda _, __, out: done.append(digest(out)))
-                fit(network, split, _TRIAL_EPOCHS, lambda: None)
+            try:
+                with deterministic(), self._seeded(task, settings, 0) as network:
+                    network.register_forward_hook(lambda _, __, out: done.append(digest(out)))
+                    fit(network, split, _TRIAL_EPOCHS, lambda: None)
+            except Exception:
+                if not self.space:  # A search may have settings that fail.
+                    raise
+                continue
             done.append(digest([(weight, weight.grad) for weight in network.parameters()]))
             built.append(network.model)
         return done, contents({'maker': self.model, 'model': built})
@@ -241,11 +259,11 @@ class Contender:
             on_threads(self.protocol.threads),
             seeded_torch(seed),
             seeded_global(np.random, 'get_state', 'set_state', seed),
+            seeded_global(random, 'getstate', 'setstate', derive_seed(seed)),
         ):
-            network = Network(replace(self._plan, task=task), settings)
-            # Not before: PyG's Sequential draws a name for its code, and two must not share one.
-            with seeded_global(random, 'getstate', 'setstate', seed):
-                yield network
+            with forgetting_generated_code():
+                network = Network(replace(self._plan, task=task), settings)
+            yield network
 
 
 def _takes_depth(model: Any) -> bool:

@@ -1,30 +1,38 @@
 """Attributes that were computed from all the edges, and so show a model the held-out ones."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import scipy.sparse
 from numpy import ndarray
 from scipy.sparse import csr_array
 from torch import Tensor
-from torch_geometric.data import Data
 
 _SOME = 10  # What holds for fewer nodes than this may be chance.
 
 
-def check_no_leak(train: Data, all_edges: Tensor) -> None:
-    """Raises if an attribute fits the whole graph, and not the edges that are left to train on."""
-    size = train.num_nodes
-    whole, left = (_matrix(each, size) for each in (all_edges, train.edge_index))
-    for key, value in train.items():
+def check_no_leak(
+    attributes: Mapping[str, Any], all_edges: Tensor, train_edges: Tensor, sizes: list[int]
+) -> None:
+    """Raises if an attribute fits the whole graph, and not the edges that are left to train on.
+
+    With two ``sizes`` the graph is bipartite, and the attributes are those of the sources.
+    """
+    shape = (sizes[0], sizes[-1])
+    whole, left = (_matrix(each, shape) for each in (all_edges, train_edges))
+    tests = _TESTS if len(sizes) == 1 else {'the degrees': _follow_degrees}
+    for key, value in attributes.items():
         if not isinstance(value, Tensor) or key.endswith('edge_label_index'):
             continue
         found = ''
-        if (listed := _as_edges(key, value, size)) is not None:
+        if (listed := _as_edges(key, value, shape)) is not None:
             held_out = whole > left
             found = 'the edges' if 0 < held_out.nnz == held_out.multiply(listed).nnz else ''
-        if (key == 'x' or key.endswith('pe')) and value.shape[:1] == (size,) and not found:
-            columns = value.detach().to_dense().reshape(size, -1).float().numpy()
+        if (key == 'x' or key.endswith('pe')) and value.shape[:1] == shape[:1] and not found:
+            columns = value.detach().to_dense().reshape(shape[0], -1).float().numpy()
             columns = columns[:, np.count_nonzero(columns, axis=0) >= _SOME]
-            for name, test in _TESTS.items():
+            for name, test in tests.items():
                 found = name if (test(columns, whole) & ~test(columns, left)).any() else found
         if found:
             raise ValueError(
@@ -33,18 +41,19 @@ def check_no_leak(train: Data, all_edges: Tensor) -> None:
             )
 
 
-def _matrix(edges: Tensor, size: int) -> csr_array:
-    return csr_array((np.ones(edges.size(1), bool), tuple(edges.numpy())), (size, size))
+def _matrix(edges: Tensor, shape: tuple[int, int]) -> csr_array:
+    return csr_array((np.ones(edges.size(1), bool), tuple(edges.numpy())), shape)
 
 
-def _as_edges(key: str, value: Tensor, size: int) -> csr_array | None:
+def _as_edges(key: str, value: Tensor, shape: tuple[int, int]) -> csr_array | None:
     """An attribute as edges, if it is a second ``edge_index`` or is mostly zeros for node pairs."""
     if 'index' in key and value.shape[:-1] == (2,) and not value.is_floating_point():
-        return _matrix(value[:, ((value >= 0) & (value < size)).all(dim=0)], size)
-    if value.shape != (size, size):
+        is_edge = (value >= 0) & (value < value.new_tensor(shape)[:, None])
+        return _matrix(value[:, is_edge.all(dim=0)], shape)
+    if list(value.shape) != list(shape):
         return None
     entries = value.detach().to_sparse_coo().coalesce().indices()
-    return _matrix(entries, size) if 2 * entries.size(1) < size * size else None
+    return _matrix(entries, shape) if 2 * entries.size(1) < value.numel() else None
 
 
 def _follow_degrees(columns: ndarray, adjacency: csr_array) -> ndarray:

@@ -60,8 +60,9 @@ def fit(
 
     best, state = None, {}
     for epoch in range(1, epochs + 1):
-        if task.level == 'graph' or feed.num_neighbors is not None:
-            # Mini-batches are noisy, and settle as the rate falls.
+        if (
+            network.plan.protocol.is_batched
+        ):  # Mini-batches are noisy, and settle as the rate falls.
             optimizer.param_groups[0]['lr'] = (
                 rate * math.cos(math.pi / 2 * (epoch - 1) / epochs) ** 2
             )

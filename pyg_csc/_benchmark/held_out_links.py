@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._benchmark.edge_leaks import check_no_leak
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._graph.attributes import attributes_of, take_all
 
@@ -107,9 +106,7 @@ def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], list[Tensor]]:
     fault for having it. It is taken out all the same. So is a link that a later part has too, and
     the second result has a mask of each part's links that stay.
     """
-    every = torch.cat([_known(part) for part in parts], dim=1)
-    is_mutual = torch.isin(_edges(every.flip(0)), _edges(every))
-    same = pair_codes if 2 * int(is_mutual.sum()) > len(is_mutual) else _edges
+    same = pair_codes if _is_mostly_mutual(torch.cat(list(map(_known, parts)), dim=1)) else _edges
     for i, name in ((2, 'test'), (1, 'validation')):
         seen = torch.cat([*map(_known, parts[:i]), parts[i].edge_index], dim=1)
         links, is_positive = parts[i].edge_label_index, parts[i].edge_label == 1
@@ -130,8 +127,13 @@ def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], list[Tensor]]:
         own.edge_label = part.edge_label[is_kept].float()
         if not own.edge_label.any() or (i and own.edge_label.all()):
             raise ValueError(f'the {name} part needs a positive and a negative link of its own')
-    check_no_leak(result[0], every if same is _edges else torch.cat([every, every.flip(0)], dim=1))
     return result, kept
+
+
+def all_edges(parts: Sequence[Data]) -> Tensor:
+    """Those of the graph that was split."""
+    every = torch.cat(list(map(_known, parts)), dim=1)
+    return torch.cat([every, every.flip(0)], dim=1) if _is_mostly_mutual(every) else every
 
 
 def positive_links(part: Data) -> Tensor:
@@ -189,6 +191,10 @@ def _labelled(data: Data, positive: Tensor, negative: Tensor) -> Data:
     label = torch.cat([torch.ones(positive.size(1)), torch.zeros(negative.size(1))])
     links = {'edge_label_index': torch.cat([positive, negative], dim=1), 'edge_label': label}
     return copy.copy(data).update(links)
+
+
+def _is_mostly_mutual(ends: Tensor) -> bool:
+    return 2 * int(torch.isin(_edges(ends.flip(0)), _edges(ends)).sum()) > ends.size(1)
 
 
 def _known(part: Data) -> Tensor:

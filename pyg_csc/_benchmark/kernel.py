@@ -4,7 +4,6 @@ import copy
 import itertools
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -21,6 +20,7 @@ from pyg_csc._benchmark.splits import Split
 from pyg_csc._benchmark.task import Task
 from pyg_csc._graph.one_hot import as_rows
 from pyg_csc._study.links import links_of
+from pyg_csc._utils.checks import check_int
 from pyg_csc.wl.collection import collect
 from pyg_csc.wl.equivalence import WLTest
 
@@ -37,7 +37,7 @@ class Kernel:
     grid: ClassVar = [{'num_layers': n, 'C': C} for n in _ROUNDS for C in (0.1, 1, 10, 100)]
 
     def __init__(self, task: Task) -> None:
-        self.task = task
+        self.task, self._known = task, list[csr_matrix]()
 
     def fit(self, split: Split, grid: Sequence[Settings]) -> Fitted:
         """The rounds and the regularisation are chosen on the validation items."""
@@ -45,7 +45,9 @@ class Kernel:
 
         task, tried = self.task, []
         for num_rounds, choices in itertools.groupby(grid, lambda own: own['num_layers']):
-            counts = scipy.sparse.hstack(self._blocks[: num_rounds + 1], format='csr')
+            counts = scipy.sparse.hstack(
+                self._blocks(check_int('num_layers', num_rounds, 0)), format='csr'
+            )
             counts = counts if task.target.kind == 'values' else normalize(counts)
             counts = counts[:, np.unique(counts[split.train].indices)]
             train, validation, test = (counts[part] for part in split)
@@ -84,9 +86,13 @@ class Kernel:
             weight[:, column], bias[column] = model.coef_.ravel(), np.ravel(model.intercept_)[0]
         return weight, bias
 
-    @cached_property
-    def _blocks(self) -> list[csr_matrix]:
-        """For each round, a row of counts for each item."""
+    def _blocks(self, num_rounds: int) -> list[csr_matrix]:
+        """For each round from 0, a row of counts for each item."""
+        if len(self._known) <= num_rounds:
+            self._known = self._counted(max(*_ROUNDS, num_rounds))
+        return self._known[: num_rounds + 1]
+
+    def _counted(self, num_rounds: int) -> list[csr_matrix]:
         union = collect(self.task.graphs, 'x', 'edge_labels')
         if self.task.kind is None:
             joined = Data(edge_index=union.edge_index, num_nodes=int(union.num_nodes.sum()))
@@ -95,7 +101,7 @@ class Kernel:
             graphs = list(map(copy.copy, self.task.graphs))
         for store in (store for graph in graphs for store in graph.stores):
             store.x, store.edge_attr = _whole(store.get('x')), _whole(store.get('edge_labels'))
-        colors = WLTest(atol=0).of_nodes(graphs, range(max(_ROUNDS) + 1))
+        colors = WLTest(atol=0).of_nodes(graphs, range(num_rounds + 1))
         return [
             self._counts(color.numpy(force=True), union.edge_index, union.num_nodes)
             for color in colors

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_csc._benchmark import held_out_links as held_out
+from pyg_csc._benchmark.edge_leaks import check_no_leak
 from pyg_csc._benchmark.held_out_links import Links, pair_codes
 from pyg_csc._benchmark.link_folds import as_folds, read_links
 from pyg_csc._benchmark.sources import Source
@@ -61,6 +62,7 @@ class LinkSplit:
             self.graphs = list(map(self._typed, graphs, self._parts))
             if source.has_links and (count := graphs[0].num_edges - self.graphs[0].num_edges):
                 self.remark = f', less {counted(count, "edge")} that join a held-out pair'
+        self._check(self._local(held_out.all_edges(parts)))
 
     def negatives(self, count: int) -> Tensor:
         """Up to so many, to train on."""
@@ -69,6 +71,15 @@ class LinkSplit:
     @cached_property
     def _taken(self) -> Tensor:
         return held_out.taken_pairs(self._parts)
+
+    def _check(self, whole: Tensor) -> None:
+        train, kind = self.graphs[0], self._kind
+        if kind is None:
+            return check_no_leak(train._store, whole, train.edge_index, self._sizes)
+        left = train[kind].edge_index
+        check_no_leak({**train[kind[0]], **train[kind]}, whole, left, self._sizes)
+        if len(self._sizes) > 1:
+            check_no_leak(train[kind[2]], whole.flip(0), left.flip(0), self._sizes[::-1])
 
     def _checked(self, links: Links) -> Links:
         for ends in links[:2]:
@@ -89,8 +100,6 @@ class LinkSplit:
             plain.edge_label = store.get('edge_label')
         if len(self._sizes) > 1:
             plain.node_type = torch.repeat_interleave(torch.tensor(self._sizes))
-        else:  # To be checked for what it shows of the held-out links.
-            plain.x = data[self._kind[0]].get('x')
         return plain
 
     def _typed(self, data: Any, part: Data) -> Any:

@@ -1,6 +1,6 @@
 """The results on several data sets as one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -35,6 +35,9 @@ class Overview(Benchmark):
 
     def __getitem__(self, name: str) -> Benchmark:
         return self._results[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
 
     def differences(self) -> DataFrame:
         return self._joined(Benchmark.differences)
@@ -81,7 +84,11 @@ class Overview(Benchmark):
         ]
         notes = ['Test scores as mean ± standard deviation. Rank 1 is the best.']
         notes += [MARK] * any(any(table[f'{name}_best']) for name in self._results)
-        return [head, table, notes, *self._failures()]
+        notes += [
+            f'{name}: {line}' for name, own in self._results.items() for line in own._remarks()
+        ]
+        choices = [part for own in self._results.values() for part in own._choices()]
+        return [head, table, notes, *choices, *self._failures()]
 
     def _failures(self) -> Parts:
         lines = [

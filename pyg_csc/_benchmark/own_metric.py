@@ -1,5 +1,6 @@
 """A user's function as a metric. Its signature does not tell what it takes, so it is tried."""
 
+import contextlib
 import inspect
 import math
 import re
@@ -14,15 +15,17 @@ from torch import Tensor
 from pyg_csc._study.models import name_of
 
 _PREDICTION = re.compile('(y_)?(pred|out|logit|input|score|prob|hat).*')
+_ITEMS, _ORDERS = 5000, 6
 
 
 class OwnMetric(NamedTuple):
     """The function, and how to call it.
 
     Attributes:
-        form: What it gets: ``'values'``, ``'classes'``, ``'probabilities'`` or ``'logits'`` of the
-            second of two classes, or the ``'matrix'`` of all classes' probabilities.
+        kind: As in ``Target``.
         values: The categories, as the data has them.
+        form: What it gets: ``'values'``, ``'classes'``, the ``'probabilities'`` or ``'logits'`` of
+            the second of two classes, or ``'all probabilities'`` as a matrix.
         sign: 1 if a higher score is better, or else -1.
     """
 
@@ -35,39 +38,50 @@ class OwnMetric(NamedTuple):
 
     @classmethod
     def tried(cls, function: Any, kind: str, values: Tensor, y: Tensor) -> 'OwnMetric':
-        """Takes the first form in which it tells good predictions from bad ones."""
-        y = y[~y.isnan().all(dim=1)]
-        y = y[torch.randperm(len(y), generator=torch.Generator().manual_seed(0))[:20_000]]
+        """Takes the first form in which it tells good predictions from random ones."""
+        if kind != 'values' and str(getattr(function, '__module__', '')).startswith('torch.nn'):
+            raise ValueError(
+                f'the metric {name_of(function)} is a loss of torch, and would get probabilities '
+                'for logits: give sklearn.metrics.log_loss'
+            )
+        random, y = torch.Generator().manual_seed(0), y[~y.isnan().all(dim=1)]
+        y = y[torch.randperm(len(y), generator=random)[:_ITEMS]]
+        y = y.repeat(-(-200 // len(y)), 1)  # So that no random prediction is good by chance.
         width = len(values) if kind == 'classes' else y.size(1)
-        noise = torch.randn(len(y), width, generator=torch.Generator().manual_seed(1)).double()
+        noise = torch.randn(len(y), width, generator=random).double()
         if kind == 'values':
             forms, spread = ['values'], y.nan_to_num().std(dim=0)
             good, bad = (y.nan_to_num() + size * spread * noise.abs() for size in (0.01, 3))
         else:
             is_true = (y == torch.arange(width)) if kind == 'classes' else y == 1
             forms = ['probabilities'] * (len(values) == 2) + ['classes']
-            forms += ['matrix'] * (kind == 'classes')
-            good, bad = (size * (is_true.double() - 0.5) + noise / 4 for size in (4, -4))
-        reasons = []
+            forms += ['all probabilities'] * (kind == 'classes')
+            good, bad = 4 * is_true - 2 + noise / 4, noise
+        orders, reasons = [torch.randperm(len(y), generator=random) for _ in range(_ORDERS)], []
         for takes_tensors in (False, True):
             for form in forms:
                 own = cls(function, kind, values, form, takes_tensors)
                 try:
                     with warnings.catch_warnings(action='ignore'):
-                        gain = own(good, y) - own(bad, y)
+                        sign = own._direction(good, bad, y, orders)
+                        return own._unsaturated(good + 2 * noise, y)._replace(sign=sign)
                 except Exception as error:
                     reasons.append(f'{type(error).__name__}: {error}')
-                    continue
-                if abs(gain) > 0:
-                    return own._unsaturated(noise, y)._replace(sign=int(math.copysign(1, gain)))
-                reasons.append('it gave right and wrong predictions the same score')
         raise ValueError(
             f'the metric {name_of(function)} must take an array of labels and one of predictions, '
-            f"as scikit-learn's do, and give a number; but {reasons[0]}"
+            f"as scikit-learn's do, and give a number; it gave {reasons[0]}"
         )
 
+    @classmethod
+    def takes_amounts(cls, function: Any, y: Tensor) -> bool:
+        """Whether it scores a regression, as ``r2_score`` does, and not categories."""
+        with contextlib.suppress(ValueError):
+            is_entropy = 'entropy' in name_of(function).lower()  # Torch's takes two vectors too.
+            return not is_entropy and bool(cls.tried(function, 'values', y[:0], y))
+        return False
+
     def __call__(self, out: Tensor, y: Tensor) -> float:
-        if self.form == 'matrix':
+        if self.form == 'all probabilities':
             out = out.softmax(dim=1)
         elif self.form == 'classes':
             out = out.argmax(dim=1, keepdim=True) if self.kind == 'classes' else out > 0
@@ -78,22 +92,32 @@ class OwnMetric(NamedTuple):
         if self.kind != 'values':
             labels = self.values[y.nan_to_num().long()]
             y = labels.where(~y.isnan(), y) if y.isnan().any() else labels.long()
-        pair = [each.squeeze(1) for each in (y, out)]
-        arrays: list[Any] = pair if self.takes_tensors else [np.array(p.numpy()) for p in pair]
+        pair = [each.squeeze(1).clone() for each in (y, out)]
+        arrays: list[Any] = pair if self.takes_tensors else list(map(np.asarray, pair))
         return float(self.function(*arrays[:: -1 if _puts_labels_last(self.function) else 1]))
+
+    def _direction(self, good: Tensor, bad: Tensor, y: Tensor, orders: list[Tensor]) -> int:
+        """In a wrong form a function may still give a number, as ``argmax`` of a vector does."""
+        scores = np.array([[self(out[own], y[own]) for own in orders] for out in (good, bad)])
+        gain = scores[0, 0] - scores[1, 0]
+        if not abs(gain) > 0:
+            raise ValueError('right and wrong predictions get the same score')
+        if np.ptp(scores, axis=1).max() > 1e-3 * abs(gain):
+            raise ValueError('its score depends on the order of the items')
+        return int(math.copysign(1, gain))
 
     def _unsaturated(self, out: Tensor, y: Tensor) -> 'OwnMetric':
         """A function of the order alone gets logits, as large ones all have the probability 1."""
-        logits = self._replace(form='logits')
-        try:
-            with warnings.catch_warnings(action='ignore'):
-                is_same = self.form == 'probabilities' and logits(out, y) == self(out, y)
-        except Exception:
-            return self
-        return logits if is_same else self
+        logits, last = self._replace(form='logits'), torch.ones(out.size(1))
+        last[0] = self.kind != 'classes'
+        with contextlib.suppress(Exception):
+            scores = {logits(out + shift * last, y) for shift in (-100, 0, 100)}
+            if self.form == 'probabilities' and scores == {self(out, y)}:
+                return logits
+        return self
 
 
 def _puts_labels_last(function: Any) -> bool:
     """As torch's losses and TorchMetrics do."""
-    names = inspect.signature(getattr(function, 'update', function)).parameters
-    return bool(_PREDICTION.fullmatch(next(iter(names), '')))
+    own = getattr(function, 'update', getattr(function, 'forward', function))
+    return bool(_PREDICTION.fullmatch(next(iter(inspect.signature(own).parameters), '')))

@@ -58,4 +58,5 @@ def _is_own(name: Any) -> bool:
     module, package = sys.modules.get(name), str(name).partition('.')[0]
     is_source = str(getattr(module, '__file__', '')).endswith('.py')
     is_other = package in _NEVER_BY_VALUE or is_installed(package)
+    is_other &= not str(name).startswith('torch_geometric.nn.sequential_')  # Generated code.
     return is_source and getattr(module, '__name__', '') == name and not is_other

@@ -64,6 +64,10 @@ class Protocol:
         return own
 
     @property
+    def is_batched(self) -> bool:
+        return self.level == 'graph' or self.num_neighbors is not None
+
+    @property
     def num_hops(self) -> int | None:
         if (amounts := self.num_neighbors) is None:
             return None
@@ -100,7 +104,9 @@ class Protocol:
         amounts = self.num_neighbors
         if isinstance(amounts, Mapping):
             amounts = {'__'.join(kind): list(own) for kind, own in amounts.items()}
-        sizes = {'hidden_channels': self.hidden_channels, 'batch_size': self.batch_size}
+        sizes: dict[str, Any] = {'hidden_channels': self.hidden_channels, 'batch_size': None}
+        if self.is_batched:
+            sizes['batch_size'] = self.batch_size
         others = {'num_neighbors': amounts, 'threads': self.threads}
         return {'epochs': self.epochs, 'grid': self.grid} | sizes | others
 

@@ -47,6 +47,8 @@ def result_of(contest: Contest, settings: dict[str, Any]) -> Benchmark:
         'target': described(task.kind),
         'metric': task.target.metric,
         'better': 'higher' if task.target.sign > 0 else 'lower',
+        'metric_takes': task.target.own and task.target.own.form,
+        'has_added_reverses': task.has_reverses,
         'num_items': len(task.classes),
         'num_unlabelled': int(task.target.y.isnan().all(dim=1).sum()),
         'splits': task.origin,

@@ -1,6 +1,8 @@
 """What a run's result depends on besides its arguments. Each is set for a while, and put back."""
 
 import contextlib
+import re
+import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -43,3 +45,17 @@ def deterministic() -> Iterator[None]:
             yield
     finally:
         torch.set_deterministic_debug_mode(mode)
+
+
+@contextlib.contextmanager
+def forgetting_generated_code() -> Iterator[None]:
+    """PyG's ``Sequential`` draws a name for its code, so that a second one, built from the same
+    seed, would run the code of the first.
+    """
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in set(sys.modules) - before:
+            if re.search('_[0-9a-f]{6}$', name):
+                del sys.modules[name]

@@ -21,6 +21,8 @@ from pyg_csc._study.runs import as_seeds
 from pyg_csc._utils.checks import check_choice, check_int, check_type, need
 from pyg_csc._utils.files import PathLike
 
+_Asked = tuple[list[str], Space]  # Some models, and what they are to search.
+
 
 def benchmark(
     models: Any,
@@ -72,8 +74,8 @@ def benchmark(
             JSON file of them, or how many to draw. By default the set's own, or else ten.
         seeds: The runs on each split, as a count or a list. By default 3 for one split, and else 1.
         search: For arguments of your models or of Adam, a list of choices, a range ``(low, high)``
-            or ``(low, high, 'log')``; or such a dictionary for each model's name. Each baseline
-            then searches a space of its own. It needs Optuna.
+            or ``(low, high, 'log')``; or under a model's name, such a dictionary for that one.
+            Each baseline then searches a space of its own. It needs Optuna.
         trials: Of each model on each split; by default 20. Without ``search``, the space is the
             usual one.
         epochs: By default 100 for graphs, and else 200; or in sampled batches, as many of those as
@@ -109,7 +111,7 @@ def benchmark(
     """
     own = named_models(models, BASELINES)
     entries, device = _entries(own, baselines), _available(device)
-    asked: Mapping[str, Space | None] = dict.fromkeys(entries)
+    asked: list[_Asked] = []
     if search is not None or trials is not None:
         need('optuna', 'optuna', 'a search')
         trials = check_int('trials', 20 if trials is None else trials)
@@ -118,7 +120,9 @@ def benchmark(
     check_names(sets or ())
     seeds = None if seeds is None else as_seeds(seeds)
     sizes: dict[str, Any] = {'num_layers': num_layers, 'lr': lr, 'weight_decay': weight_decay}
-    sizes['hidden_channels'] = hidden_channels and check_int('hidden_channels', hidden_channels)
+    sizes['hidden_channels'] = (
+        None if hidden_channels is None else check_int('hidden_channels', hidden_channels)
+    )
     varying = {'level': level, 'metric': metric, 'folds': read_folds(folds), 'target': target}
     varying |= {'epochs': epochs, 'num_neighbors': num_neighbors}
 
@@ -136,9 +140,12 @@ def benchmark(
                 f'{name}: {error}'
             ) from error
         task.name = name or task.name
-        contenders = [Contender(k, entries[k], task, protocol, device, asked[k]) for k in entries]
+        contenders = [
+            Contender(key, model, task, protocol, device, _space_for(key, asked))
+            for key, model in entries.items()
+        ]
         contests.append(Contest(task, contenders, seeds or as_seeds(1 if task.splits[1:] else 3)))
-    _check_used(search, asked, [each for contest in contests for each in contest.contenders])
+    _check_used(asked, [each for contest in contests for each in contest.contenders])
 
     journal = Journal(folder)
     campaign = Campaign(contests, journal, jobs, progress)
@@ -163,30 +170,32 @@ def _for_set(name: str, sets: dict[str, Any] | None, key: str, value: Any) -> An
     return value.get(name)
 
 
-def _spaces(search: Any, entries: dict[str, Any], own: dict[str, Any]) -> dict[str, Space]:
-    """What each model is asked to search. A baseline is asked by name, or if all are baselines."""
+def _spaces(search: Any, entries: dict[str, Any], own: dict[str, Any]) -> list[_Asked]:
+    """What is for all goes to the user's models, or if there is none, to the baselines."""
     check_type('search', search, Mapping, 'a dictionary of names and values')
-    if not (search and all(isinstance(each, Mapping) for each in search.values())):
-        return {name: read_space(search) if name in own or not own else {} for name in entries}
     names = {model: name for name, model in entries.items() if isinstance(model, str)}
     names |= {name: name for name in entries}
-    given = {names[check_choice('each model in search', key, names)]: search[key] for key in search}
-    return {name: read_space(given.get(name, {})) for name in entries}
+    by_model = {key: each for key, each in search.items() if isinstance(each, Mapping)}
+    for_all = {key: each for key, each in search.items() if key not in by_model}
+    return [(list(own or entries), read_space(for_all))] + [
+        ([names[check_choice('each model in search', key, names)]], read_space(each))
+        for key, each in by_model.items()
+    ]
 
 
-def _check_used(search: Any, asked: Mapping[str, Any], contenders: list[Contender]) -> None:
-    """A name that is for all models must be known to one, and one for a single model to that."""
-    is_by_model = any(isinstance(each, Mapping) for each in (search or {}).values())
-    for model, space in asked.items():
-        takers = [
-            own for own in contenders if own.name == model or (not is_by_model and asked[own.name])
-        ]
-        for name in space or ():
-            if not any(name in (own.space or ()) or own.error for own in takers):
-                raise ValueError(
-                    f'search names {name!r}, which is no argument of {model} or of Adam: correct '
-                    "it, or give the model's class or a function that builds it from that argument"
-                )
+def _space_for(name: str, asked: list[_Asked]) -> Space | None:
+    spaces = [space for models, space in asked if name in models]
+    return {key: each for space in spaces for key, each in space.items()} if asked else None
+
+
+def _check_used(asked: list[_Asked], contenders: list[Contender]) -> None:
+    for models, space in asked:
+        known = {name for own in contenders if own.name in models for name in own.space or ()}
+        if unknown := [name for name in space if name not in known]:
+            raise ValueError(
+                f'search names {unknown[0]!r}, which is no argument of {" or ".join(models)}, or '
+                "of Adam: correct it, or give the model's class or a function that builds it"
+            )
 
 
 def _entries(own: dict[str, Any], baselines: Iterable[str]) -> dict[str, Any]:

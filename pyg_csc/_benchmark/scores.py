@@ -12,6 +12,7 @@ from pandas import DataFrame
 from pyg_csc import __version__
 from pyg_csc._benchmark import paired
 from pyg_csc._benchmark.breakdown import TRAITS, break_down
+from pyg_csc._benchmark.metrics import hits_of
 from pyg_csc._study.result import Parts
 from pyg_csc._study.runs import Runs
 from pyg_csc._study.tables import make_table, mean, mean_and_std
@@ -221,7 +222,16 @@ class Benchmark(Runs):
                 chosen = ', '.join(f'{name}={text}' for name, text in texts.items())
                 lines[run['model']] = f'  {run["model"]}: {chosen}'
         where = '' if self.settings['num_splits'] == 1 else ' of the first split'
-        return [[f'Chosen on the validation items{where}:', *lines.values()]] if lines else []
+        return (
+            [
+                [
+                    f'Chosen on the validation items{where}, for {self.settings["data"]}:',
+                    *lines.values(),
+                ]
+            ]
+            if lines
+            else []
+        )
 
     def _parts(self) -> Parts:
         own, items, table = self.settings, f'{self.settings["level"]}s', self._summary()
@@ -234,8 +244,24 @@ class Benchmark(Runs):
             f'training {items}.',
             'ceiling: the best of any model that is no finer than 1-WL.',
         ]
+        return [
+            [self._heading()],
+            table,
+            notes + self._remarks(),
+            *self._choices(),
+            *self._failures(),
+        ]
+
+    def _remarks(self) -> list[str]:
+        own, lines = self.settings, []
         if not own['has_features']:
-            notes += [
+            lines += [
                 'The nodes have no features; degree=True (--degree) gives them their degrees.'
             ]
-        return [[self._heading()], table, notes, *self._choices(), *self._failures()]
+        if own['has_added_reverses']:
+            lines += ['No edge type led to the target, so those that leave it got their reverses.']
+        if own['metric_takes']:
+            lines += [f'{own["metric"]} was given the predicted {own["metric_takes"]}.']
+        if hits_of(own['metric']) and all(run.get('test', 1) == 1 for run in self.runs):
+            lines += ['Every link is a hit, as it must be with fewer negatives than K.']
+        return lines

@@ -28,8 +28,7 @@ class Source(NamedTuple):
 
     @property
     def has_links(self) -> bool:
-        keys = self.graphs[0].keys()
-        return any(key.endswith('edge_label_index') for key in keys)
+        return any(key.endswith('edge_label_index') for own in self.graphs[0].stores for key in own)
 
 
 def named_sets(data: Any) -> dict[str, Any] | None:

@@ -52,8 +52,9 @@ def usual_starts(level: str) -> list[Settings]:
 
 
 def examples(space: Space) -> list[Settings]:
-    """A few settings that have between them the first values of each list."""
-    count = min(max((len(own) for own in space.values() if isinstance(own, list)), default=1), 4)
+    """Settings that have between them every choice, but of many numbers only the first four."""
+    lists = [own for own in space.values() if isinstance(own, list)]
+    count = max((min(len(own), 4) if are_numbers(own) else len(own) for own in lists), default=1)
     return [
         {k: own.low if isinstance(own, Range) else own[i % len(own)] for k, own in space.items()}
         for i in range(count)
@@ -78,6 +79,7 @@ def described(value: Any) -> Any:
 def _values(name: Any, values: Any) -> list[Any] | Range:
     if check_type('a name in search', name, str, 'a string') in _OF_THE_DATA:
         raise ValueError(f'{name} follows from the data: leave it out of search')
+    values = values.tolist() if hasattr(values, 'tolist') else values  # An array or a tensor.
     if isinstance(values, list | range) and len(values):
         return sorted(set(values)) if are_numbers(values) else list(values)
     is_range = isinstance(values, tuple) and len(values) > 1 and are_numbers(values[:2])

@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ def three_parts(parts: Mapping[str, Any], what: str) -> tuple[Any, Any, Any]:
 
 def read_folds(folds: Any) -> Any:
     if not isinstance(folds, str | os.PathLike):
-        return folds
+        return list(folds) if isinstance(folds, Iterator) else folds
     with read_chars(folds) as file:
         try:
             return json.load(file)
@@ -92,7 +92,7 @@ def make_splits(folds: Any, target: Target, seed: int) -> tuple[list[Split], boo
     """Takes folds, or how many to draw. Also says whether anything was drawn."""
     random, size = np.random.default_rng(seed), len(target.y)
     is_labelled = ~target.y.isnan().all(dim=1).numpy()
-    if is_drawn := not isinstance(folds, Mapping | Sequence) and not hasattr(folds, '__next__'):
+    if is_drawn := not isinstance(folds, Mapping | Sequence):
         items = np.flatnonzero(is_labelled)
         count = check_int('folds', folds, 2)
         if len(items) < max(count, 6):

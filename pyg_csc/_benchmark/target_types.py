@@ -52,6 +52,20 @@ def with_one_target(data: Any, kind: Any) -> Any:
     return data
 
 
+def with_edges_into(data: Any, kind: Any) -> Any:
+    """If no edge type leads to a type of the target, those that leave it get their reverses."""
+    unreached = set(ends_of(kind)) - {own[2] for own in data.edge_types}
+    data = copy.copy(data)
+    for (source, name, target), store in data.edge_items():
+        if source in unreached:
+            reverse = data[target, f'rev_{name}', source]
+            reverse.update(
+                {key: store[key] for key in ('edge_attr', 'edge_weight') if key in store}
+            )
+            reverse.edge_index = store.edge_index.flip(0)
+    return data
+
+
 def ends_of(kind: Any) -> list[Any]:
     """The node types that an item is made of, each once."""
     return list(dict.fromkeys(kind[::2])) if isinstance(kind, tuple) else [kind]

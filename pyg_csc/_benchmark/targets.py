@@ -40,6 +40,8 @@ class Target:
         if y.isinf().any():
             raise ValueError('a label is infinite: give it a value, or NaN if it is missing')
         function, metric = (metric, None) if callable(metric) else (None, metric)
+        if function and len(y[y >= 0].unique()) > 2 and OwnMetric.takes_amounts(function, y):
+            metric = 'mae'
         if isinstance(metric, str):
             metric = _OGB_NAMES.get(metric.lower(), metric.lower())
         if not is_float if metric is None else metric_named(metric).takes != 'values':

@@ -1,6 +1,7 @@
 """What is to be learnt, in one form: graphs, their items' labels, and splits of those."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,7 @@ from pyg_csc._benchmark.object_hashes import UnreadableError, digest, graph_dige
 from pyg_csc._benchmark.ranks import best_hits
 from pyg_csc._benchmark.sources import Source, read_source
 from pyg_csc._benchmark.splits import Split, make_splits, own_folds, read_folds
-from pyg_csc._benchmark.target_types import ends_of, target_type, with_one_target
+from pyg_csc._benchmark.target_types import ends_of, target_type, with_edges_into, with_one_target
 from pyg_csc._benchmark.targets import Target
 from pyg_csc._study.batches import collate
 from pyg_csc._study.items import LEVELS, Items
@@ -36,6 +37,7 @@ class Task:
 
     Attributes:
         kind: In a ``HeteroData``, the type of the nodes or links to predict, and else ``None``.
+        has_reverses: Whether edge types were added, so that messages reach the target.
         origin: Whose the splits are, in words.
         drawn: The folds as they are written out, if any part of them was drawn here.
         places: Where the items are among those of all types.
@@ -56,10 +58,17 @@ class Task:
     ) -> None:
         source, folds = read_source(data), read_folds(folds)
         if level is None:
-            level = 'link' if isinstance(target, tuple) else _level(source)
+            is_link = target is not None and target not in getattr(
+                source.graphs[0], 'node_types', [target]
+            )
+            level = 'link' if is_link else _level(source)
         self.name, self.level = source.name, check_choice('level', level, LEVELS)
         self.kind = target_type(source.graphs, level, target)
         self.graphs = [with_one_target(graph, self.kind) for graph in source.graphs]
+        self.has_reverses = False
+        if self.kind is not None:
+            self.graphs = [with_edges_into(graph, self.kind) for graph in self.graphs]
+            self.has_reverses = self.graphs[0].edge_types != source.graphs[0].edge_types
         self.origin = 'given' if folds is not None else "the set's own"
         self.drawn: Any = None
         if metric is None and (level != 'link' or source.links or 'y' not in self.graphs[0]):
@@ -148,10 +157,11 @@ class Task:
             folds = {
                 k: np.arange(start[own.start], start[own.stop]) for k, own in source.parts.items()
             }
-        if folds is None and source.split and self.kind:  # OGB gives each part by type.
-            folds = {part: own[self.kind] for part, own in source.split.items()}
-        if folds is None:
-            folds = source.split
+        folds = source.split if folds is None else folds
+        if isinstance(folds, Mapping) and self.kind:  # OGB gives each part by type.
+            folds = {
+                k: own[self.kind] if isinstance(own, Mapping) else own for k, own in folds.items()
+            }
         if folds is None and self.level == 'node':
             folds = own_folds(list(map(self.store, self.graphs)))
         if self.level == 'node' and len(self.graphs) > 1:

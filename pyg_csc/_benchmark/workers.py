@@ -16,10 +16,10 @@ import torch
 from numpy import ndarray
 
 from pyg_csc._benchmark.packs import pack, unpack
-from pyg_csc._study.runs import describe_error
 from pyg_csc._utils.checks import check_int
 
 _LOCK = threading.Lock()  # The threads of a worker share its generators, and so take turns.
+_THREAD = threading.local()
 _KEPT: dict[str, Any] = {}  # In a worker: the token of what it was sent, and that by its place.
 
 Record = dict[str, Any]
@@ -37,6 +37,8 @@ class Workers:
     """``shared`` lists all that the calls will share."""
 
     def __init__(self, jobs: int | None, shared: Sequence[Any]) -> None:
+        if getattr(_THREAD, 'is_working', False):  # PyG imports a script that builds a Sequential.
+            raise RuntimeError("a worker ran the script again: guard it by __name__ == '__main__'")
         if jobs is not None and check_int('jobs', jobs, -(2**31)) == 0:
             raise ValueError('jobs must be a number of workers, or -1 for one a core; got 0')
         with _active_backend() as backend:  # Without ``jobs``, as joblib is configured.
@@ -49,14 +51,23 @@ class Workers:
     def map(
         self, calls: Iterable[Call], tick: Callable[[float], Any]
     ) -> Iterator[tuple[int, Record]]:
-        """Each call's number and record, as they come. A call that is made here gets ``tick``."""
+        """Each call's number and record, as they come.
+
+        What cannot be sent to a worker, or loaded there, is made here, and only that gets ``tick``.
+        """
         here: Iterable[tuple[int, Call]] = enumerate(calls)
         if self.count > 1 and (here := list(here)):
-            is_first = not self._packs
+            is_first, every = not self._packs, dict(here)
             self._packs = self._packs or list(map(pack, self._shared))
             sent = {number: self._message(call) for number, call in here}
             here = [(number, call) for number, call in here if not sent[number]]
-            yield from self._until_done({n: own for n, own in sent.items() if own}, is_first)
+            for number, record in self._until_done(
+                {n: own for n, own in sent.items() if own}, is_first
+            ):
+                if record:
+                    yield number, record
+                else:
+                    here.append((number, every[number]))
         for number, call in here:
             yield number, call.work(*call.shared, *call.arguments, tick)
 
@@ -115,29 +126,31 @@ class Workers:
                     yield from joblib.Parallel(**options)(calls(numbers[start : start + size]))
 
 
-def _in_worker(number: int, message: bytes, state: Any, *packs: ndarray) -> tuple[int, Any]:
+def _in_worker(number: int, message: bytes, state: Any, *packs: Any) -> tuple[int, Record | None]:
+    """Gives ``None`` if it needs the packs, and an empty record if it cannot load them."""
     token, dtype = state
     with _LOCK:
-        if _KEPT.get('token') != token:
-            if not packs:
-                return number, None
-            _KEPT.clear()
-            _KEPT.update(token=token, objects=list(map(_unpacked_or_error, packs)))
-        torch.set_default_dtype(dtype)
-        if isinstance(call := _unpacked_or_error(message), str):
-            return number, {'error': call}
-        work, places, arguments = call
-        shared = [_KEPT['objects'][place] for place in places]
-        if errors := [each for each in shared if isinstance(each, str)]:
-            return number, {'error': errors[0]}
-        return number, work(*shared, *arguments, lambda _: None)
+        _THREAD.is_working = True
+        try:
+            if _KEPT.get('token') != token:
+                if not packs:
+                    return number, None
+                _KEPT.clear()
+                _KEPT.update(token=token, objects=list(map(_loaded, packs)))
+            torch.set_default_dtype(dtype)
+            work, places, arguments = _loaded(message) or (None, (), ())
+            shared = [_KEPT['objects'][place] for place in places]
+            if work is None or any(each is None for each in shared):
+                return number, {}
+            return number, work(*shared, *arguments, lambda _: None)
+        finally:
+            _THREAD.is_working = False
 
 
-def _unpacked_or_error(packed: Any) -> Any:
-    try:
-        return None if packed is None else unpack(packed)
-    except Exception as error:
-        return f'a worker cannot load it, so try jobs=1: {describe_error(error)}'
+def _loaded(packed: Any) -> Any:
+    with contextlib.suppress(Exception):
+        return unpack(packed)
+    return None
 
 
 @contextlib.contextmanager

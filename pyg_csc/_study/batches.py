@@ -54,7 +54,8 @@ def _with_all_types(graphs: list[HeteroData]) -> list[HeteroData]:
     result = []
     for data, own in zip(graphs, sizes, strict=True):
         stores = dict([*data.node_items(), *data.edge_items()])
-        result.append(whole := HeteroData(**data._global_store.to_dict()))
+        result.append(whole := HeteroData())
+        whole._global_store.update(data._global_store)  # As a keyword, a dictionary is a type.
         for kind in empty:
             whole[kind].update(stores.get(kind, empty[kind]))
             if isinstance(kind, str):

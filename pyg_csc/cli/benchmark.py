@@ -26,10 +26,8 @@ def _search(_: Any, __: Any, items: tuple[str, ...]) -> dict[str, Any] | None:
     for item in items:
         key, _, text = item.partition('=')
         model, _, name = key.strip().rpartition('.')
-        if not (name and text) or any(isinstance(v, dict) != bool(model) for v in search.values()):
-            raise click.BadParameter(
-                f'write NAME=A,B,C or NAME=LOW:HIGH, with MODEL. before all or none; got {item!r}'
-            )
+        if not (name and text):
+            raise click.BadParameter(f'write NAME=A,B,C or NAME=LOW:HIGH, got {item!r}')
         own = search.setdefault(model, {}) if model else search
         if name in own:
             raise click.BadParameter(f'{key} is given twice: list its values with commas')

@@ -8,6 +8,7 @@ from pyg_csc.wl.coarsening import coarsen
 from pyg_csc.wl.coloring import Coloring
 from pyg_csc.wl.equivalence import classes, distinguishes
 from pyg_csc.wl.hashes import fingerprint
+from pyg_csc.wl.links import link_features
 from pyg_csc.wl.predicates import is_equitable, is_weak
 from pyg_csc.wl.quotients import quotient
 from pyg_csc.wl.refinement import refine
@@ -25,6 +26,7 @@ __all__ = [
     'fingerprint',
     'is_equitable',
     'is_weak',
+    'link_features',
     'quotient',
     'refine',
 ]

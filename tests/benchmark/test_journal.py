@@ -166,7 +166,8 @@ def test_two_of_pygs_sequential_models_keep_their_own_code(tmp_path):
 
 def test_draws_from_the_global_generators_are_seeded_and_put_back(train):
     def noisy():
-        return GCN(4, 8, 2, 1, act=lambda x: x * random.random() * np.random.rand())  # noqa: NPY002
+        size = random.random()
+        return GCN(4, 8, 2, 1, act=lambda x: x * size * random.random() * np.random.rand())  # noqa: NPY002
 
     found = [(train(noisy)[1], random.random(), np.random.rand()) for _ in range(2)]  # noqa: NPY002
     assert [first != second for first, second in zip(*found, strict=True)] == [True] * 3

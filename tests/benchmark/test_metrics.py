@@ -101,6 +101,13 @@ def best(out):
             lambda out: metrics.f1_score(TASKS, out > 0, average='micro'),
             1,
         ),
+        (
+            TWO,
+            lambda y, p: (p.argmax(-1) == y).mean(),
+            lambda out: TWO.eq(out.argmax(1)).sum() / 60,
+            1,
+        ),
+        (THREE, metrics.r2_score, lambda out: metrics.r2_score(THREE, out), 1),
         (THREE / 2, metrics.r2_score, lambda out: metrics.r2_score(THREE / 2, out), 1),
         (THREE / 2, metrics.max_error, lambda out: metrics.max_error(THREE / 2, out), -1),
     ],
@@ -118,11 +125,20 @@ def test_f1_and_functions(y, metric, expected, sign):
         ('mrr', 'does not suit'),
         (lambda y, p: 1, 'the same score'),
         (lambda y: 1, 'TypeError'),
+        (torch.nn.functional.cross_entropy, 'log_loss'),
     ],
 )
 def test_mistakes(metric, message):
     with pytest.raises(ValueError, match=message):
         Target(THREE, 'node', metric)
+
+
+def test_no_labels_make_a_function_get_the_wrong_form():
+    for size in range(10, 200, 10):
+        y = (torch.randperm(size) < 0.3 * size).long()
+        by_argmax = Target(y, 'node', lambda y, p: (p.argmax(-1) == y).mean()).own
+        by_threshold = Target(y, 'node', lambda y, p: ((p > 0.5) == y).mean()).own
+        assert (by_argmax.form, by_threshold.form) == ('all probabilities', 'probabilities')
 
 
 class Ends(torch.nn.Linear):

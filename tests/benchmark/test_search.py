@@ -94,9 +94,11 @@ def test_a_name_goes_to_the_models_that_know_it():
     result = benchmark(models, blocks(), search={'heads': [3, 2]}, trials=1, **SMALL)
     assert ['heads' in own for own in result.settings['search'].values()] == [True, False, False]
     search = {'gcn': {'act': [torch.nn.PReLU()]}, 'mlp': {'dropout': [0.25]}}
-    options = SMALL | {'baselines': ['mlp'], 'trials': 1}
-    gcn, mlp = benchmark({'gcn': GCN}, blocks(), search=search, **options).runs
+    search |= {'wl': {'num_layers': [7]}, 'lr': np.array([0.5])}
+    options = SMALL | {'baselines': ['mlp', 'wl'], 'trials': 1}
+    gcn, mlp, kernel = benchmark({'gcn': GCN}, blocks(), search=search, **options).runs
     assert (gcn['act'], mlp['dropout']) == ('PReLU(num_parameters=1)', 0.25)
+    assert (gcn['lr'], mlp['lr'], kernel['num_layers']) == (0.5, 0.01, 7)
     assert search['gcn']['act'][0].weight.item() == 0.25
 
 
@@ -125,6 +127,8 @@ def test_a_choice_reaches_the_model_and_adam(monkeypatch):
         (GCN(4, 8, 2), {'dropout': [0.1]}, "give the model's class"),
         (GCN, {'batch_size': [8]}, "'batch_size', which is no argument"),
         (GCN, {'GAT': {'lr': [0.1]}}, 'each model in search'),
+        ('gcn', {'act': ['tanh']}, "'act', which is no argument"),
+        ([GCN, lambda: 1 / 0], {'dropot': [0.1]}, "'dropot', which is no argument"),
         (GCN, {'lr': 0.1}, 'must be a list of choices'),
         (GCN, {'lr': []}, 'must be a list of choices'),
         (GCN, {'num_layers': (1, 2, 3)}, 'must be a list of choices'),
@@ -148,6 +152,19 @@ def test_a_search_goes_on_from_its_kept_trials(tmp_path):
         own['validation'] for own in plain.trials
     ]
     assert search(trials=10, folder=tmp_path).settings['num_resumed'] == 11
+
+
+def test_a_file_that_only_a_later_choice_reads_is_part_of_the_key(tmp_path):
+    def make(in_channels, out_channels, reads):
+        return Switch(
+            in_channels, out_channels, (tmp_path / 'state').read_text() if reads else 'off'
+        )
+
+    data, options = blocks(0.1), SMALL | {'search': {'reads': [False, True]}, 'lr': 0.3}
+    for state in ('on', 'off'):
+        (tmp_path / 'state').write_text(state)
+        found = scores(benchmark(make, data, folder=tmp_path, **options))
+        assert (found['make'] == 1) == (state == 'on')
 
 
 @pytest.mark.slow

@@ -128,6 +128,26 @@ def test_a_held_out_pair_has_no_edge_of_any_type(split, sampling):
         )
 
 
+@pytest.mark.parametrize('kind', ['user', 'item'])
+@pytest.mark.parametrize('leak', ['the degrees', 'the edges'])
+def test_features_that_show_the_links_between_two_types_are_refused(kind, leak):
+    data, matrix = shop(), torch.zeros(80, 50)
+    matrix[tuple(data[LIKES].edge_index)] = 1
+    rows = matrix if kind == 'user' else matrix.T
+    data[kind].x = rows if leak == 'the edges' else rows.sum(dim=1, keepdim=True)
+    with pytest.raises(ValueError, match=f'x holds {leak}'):
+        benchmark([], data, target='likes')
+
+
+def test_edges_that_only_leave_the_target_still_reach_it():
+    data = T.AddMetaPaths([[LIKES, ('item', 'rev_likes', 'user')]])(tastes())
+    for kind in data.edge_types[2:]:
+        del data[kind]
+    folds = {part: {'user': list(own)} for part, own in FOLD.items()}
+    result = benchmark([], data, folds=folds, baselines=['wl'], metric='accuracy')
+    assert (scores(result), 'got their reverses' in str(result)) == ({'WL kernel': 1}, True)
+
+
 def test_the_type_of_the_links_is_found_or_asked_for():
     data = shop()
     with pytest.raises(

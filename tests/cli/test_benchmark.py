@@ -102,5 +102,5 @@ def test_a_search_on_several_sets_with_all_tables(run, write, tmp_path):
     space = saved['settings']['sets']['typed']['search']['gat']
     assert (space['heads'], space['residual'], space['lr']['log']) == ([1, 2], [True], True)
     assert len((tmp_path / 'all.csv').read_text().splitlines()) == 1 + 2 * 2 * 2 * 30
-    for mistake in ('lr', 'lr=1 --search lr=2', 'lr=1 --search gat.heads=1'):
+    for mistake in ('lr', 'lr=1 --search lr=2'):
         assert run(f'benchmark own_sets.py:club --search {mistake}').exit_code == 2
