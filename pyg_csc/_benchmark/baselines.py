@@ -6,11 +6,14 @@ from torch.nn import Module
 
 from pyg_csc._benchmark.architectures import EdgeBlind
 from pyg_csc._benchmark.kernel import Kernel
+from pyg_csc._benchmark.resource_allocation import ResourceAllocation
+from pyg_csc._study.items import LEVELS
 from pyg_csc._study.models import STOCK
+from pyg_csc.models import LinkNet
 
 
 class Baseline(NamedTuple):
-    """Its name in the table, and its class.
+    """Its name in the table, its class, and the levels that it is for.
 
     The class is a network that takes the arguments of PyG's ``GCN``. Or it is a solver that draws
     no random numbers, as ``Kernel`` is: it takes the ``Task``, and has ``fit(split, grid)``, the
@@ -19,6 +22,7 @@ class Baseline(NamedTuple):
 
     title: str
     kind: Any
+    levels: tuple[str, ...] = LEVELS
 
 
 BASELINES = {
@@ -26,6 +30,8 @@ BASELINES = {
     'sage': Baseline('GraphSAGE', STOCK['sage']),
     'gin': Baseline('GIN', STOCK['gin']),
     'stable': Baseline('StableNet', STOCK['stable']),
+    'link': Baseline('LinkNet', LinkNet, ('link',)),
+    'ra': Baseline('Resource allocation', ResourceAllocation, ('link',)),
     'wl': Baseline('WL kernel', Kernel),
     'mlp': Baseline('MLP, no edges', EdgeBlind),
 }

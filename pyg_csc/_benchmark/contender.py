@@ -35,6 +35,7 @@ from pyg_csc._benchmark.task import Task
 from pyg_csc._study.models import takes_argument
 from pyg_csc._study.runs import describe_error
 from pyg_csc._utils.seeds import derive_seed, seeded_torch
+from pyg_csc.models import LinkNet
 
 _TRIAL_EPOCHS = 3
 _DIVERGED = 'the outputs became NaN or infinite: try a lower lr'
@@ -71,9 +72,8 @@ class Contender:
         self.grid, self.space = protocol.grid, asked
         if self.is_solver:
             self.grid = class_of(model).grid
-            if asked is not None:
-                own = read_space(class_of(model).space)
-                self.space = {name: asked.get(name, values) for name, values in own.items()}
+            own = read_space(class_of(model).space) if asked is not None else {}
+            self.space = {name: (asked or {}).get(name, own[name]) for name in own} or None
             return
         try:
             with seeded_torch(0):
@@ -161,6 +161,8 @@ class Contender:
         if not isinstance(self.model, str):
             return self.model
         kind = class_of(self.model)
+        if kind is LinkNet:
+            return kind
         if self.is_reference and task.kind is not None:
             return functools.partial(make_typed, kind)
         is_searched = self.is_reference and self.space is not None

@@ -33,9 +33,10 @@ class Links(NamedTuple):
     is_own: bool = False
 
 
-def draw_links(data: Data) -> list[Links]:
+def draw_links(data: Data, times: Tensor | None = None) -> list[Links]:
     """Holds out 5% of the joined pairs for validation and 10% for testing, with torch's generator.
 
+    With the ``times`` of the edges, those are the pairs that were the last to be joined.
     In a directed graph, a pair is a positive link in each direction in which it has an edge.
     """
     ends = data.edge_index[:, data.edge_index[0] != data.edge_index[1]]
@@ -53,7 +54,10 @@ def draw_links(data: Data) -> list[Links]:
     for sign, codes in (('positive', pairs), ('negative', others)):
         codes = codes[torch.randperm(len(codes))[:wanted]]
         counts = [max(round(share * len(codes)), 1) for share in _SHARES.values()]
-        for part, own in zip(links, codes.split([len(codes) - sum(counts), *counts]), strict=True):
+        sizes = [len(codes) - sum(counts), *counts]
+        if sign == 'positive' and times is not None:
+            codes, sizes = _in_order(codes, first_times(data, times, _ends(codes)), sizes)
+        for part, own in zip(links, codes.split(sizes), strict=True):
             ends = _ends(own)
             if is_directed and sign == 'positive':
                 ends = _ends(edges[torch.isin(pair_codes(_ends(edges)), own)])
@@ -61,6 +65,27 @@ def draw_links(data: Data) -> list[Links]:
                 ends = ends.where(torch.rand(len(own)) < 0.5, ends.flip(0))
             part.append(ends)
     return [Links(positive, negative) for positive, negative in links]
+
+
+def first_times(data: Data, times: Tensor, links: Tensor) -> Tensor:
+    """When the ends of each link were first joined; or the last of all times, if never."""
+    codes = torch.cat([pair_codes(data.edge_index), pair_codes(links)])
+    known, ids = codes.unique(return_inverse=True)
+    first = times.max().repeat(len(known)).scatter_reduce(0, ids[: len(times)], times, 'amin')
+    return first[ids[len(times) :]]
+
+
+def _in_order(pairs: Tensor, times: Tensor, sizes: list[int]) -> tuple[Tensor, list[int]]:
+    """Pairs of one time stay in one part, so the sizes become the nearest that allow it."""
+    times, order = times.sort(stable=True)
+    cuts = times.diff().nonzero()[:, 0] + 1
+    if len(cuts) < 2:
+        raise ValueError(
+            'a split by time needs three distinct times: delete the times, or give folds'
+        )
+    last = int((cuts[1:] - sum(sizes[:2])).abs().argmin()) + 1
+    first, second = int(cuts[(cuts[:last] - sizes[0]).abs().argmin()]), int(cuts[last])
+    return pairs[order], [first, second - first, len(pairs) - second]
 
 
 def linked_graphs(data: Data, links: Sequence[Links]) -> list[Data]:

@@ -14,6 +14,7 @@ from pyg_csc._benchmark import held_out_links as held_out
 from pyg_csc._benchmark.edge_leaks import check_no_leak
 from pyg_csc._benchmark.held_out_links import Links, pair_codes
 from pyg_csc._benchmark.link_folds import as_folds, read_links
+from pyg_csc._benchmark.link_times import before, edge_times
 from pyg_csc._benchmark.sources import Source
 from pyg_csc._benchmark.target_types import ends_of
 from pyg_csc._graph.edges import check_ids
@@ -26,6 +27,7 @@ class LinkSplit:
 
     Attributes:
         graphs: One each to train, validate and test on.
+        is_by_time: Whether the held-out links are later than all edges that are left.
         drawn: The folds, if they were drawn.
         owner: For the links of all three, which positive each belongs to, if those have their own.
         remark: What was taken out besides the held-out links, in words.
@@ -36,6 +38,7 @@ class LinkSplit:
         self._sizes = [(graphs[0][end] if end else graphs[0]).num_nodes for end in ends_of(kind)]
         self._shift = torch.tensor([[0], [sum(self._sizes[:-1])]])
         links: list[Links] = []
+        self.is_by_time = False
         if len(graphs) == 3 and folds is None and source.has_links:
             graphs = list(map(with_links, graphs))
             parts = list(map(self._plain, graphs))
@@ -45,17 +48,29 @@ class LinkSplit:
                 f'RandomLinkSplit gives, without folds; got {len(graphs)}'
             )
         else:
-            whole, graphs = self._plain(graphs[0]), graphs * 3
+            whole, times = self._plain(graphs[0]), edge_times(graphs[0])
             if (folds := source.links if folds is None else folds) is None:
-                drawn = [Links(*map(self._local, own[:2])) for own in held_out.draw_links(whole)]  # type: ignore[arg-type]
+                drawn = [
+                    Links(*map(self._local, own[:2]))
+                    for own in held_out.draw_links(whole, times.get(kind))
+                ]  # type: ignore[arg-type]
                 folds = self.drawn = as_folds(drawn)
-            links = read_links(folds)
-            parts = held_out.linked_graphs(whole, list(map(self._checked, links)))
+            links = list(map(self._checked, read_links(folds)))
+            if kind in times:
+                first = [held_out.first_times(whole, times[kind], own.positive) for own in links]
+                self.is_by_time = all(map(len, first)) and bool(
+                    first[0].max() < (end := torch.cat(first[1:]).min())
+                )
+            if self.is_by_time:  # A later edge of an old pair is of the future too.
+                graphs = [before(graphs[0], times, end)]
+                whole = self._plain(graphs[0])
+            graphs = graphs * 3
+            parts = held_out.linked_graphs(whole, links)
         parts = held_out.completed(parts)
         self._parts, kept = held_out.kept_apart(parts)
         self.owner = _owners(links, kept)
 
-        self.graphs, self.remark = self._parts, ''
+        self.graphs, self.remark = self._parts, ', by time' * self.is_by_time
         if count := parts[0].num_edges - self._parts[0].num_edges:
             self.remark = f', less {counted(count, "edge")} that reverse a held-out link'
         if kind is not None:

@@ -73,7 +73,10 @@ class Overview(Benchmark):
             sign = 1 if own.settings['better'] == 'higher' else -1
             merits[name] = sign * table[metric].astype(float)
         columns['mean_rank'] = DataFrame(merits).dropna().rank(ascending=False).mean(axis=1)
-        whole = DataFrame(columns, table.index).reset_index()
+        models = pd.Index(dict.fromkeys(run['model'] for run in self.runs), name='model')
+        whole = DataFrame(columns, models).reset_index()
+        marks = [f'{name}_best' for name in self._results]  # A model for links lacks other sets.
+        whole[marks] = whole[marks].astype(object).where(whole[marks].notna(), None)
         return make_table(whole.to_dict('records'))
 
     def _parts(self) -> Parts:

@@ -16,6 +16,7 @@ from pyg_csc._benchmark.sources import named_sets
 from pyg_csc._benchmark.spaces import Space, read_space
 from pyg_csc._benchmark.splits import PARTS, read_folds
 from pyg_csc._benchmark.task import Task
+from pyg_csc._study.items import LEVELS
 from pyg_csc._study.models import named_models
 from pyg_csc._study.runs import as_seeds
 from pyg_csc._utils.checks import check_choice, check_int, check_type, need
@@ -42,7 +43,7 @@ def benchmark(
     hidden_channels: int | None = None,
     batch_size: int | None = None,
     num_neighbors: Any = None,
-    baselines: Iterable[str] = tuple(BASELINES),
+    baselines: Iterable[str] | None = None,
     degree: bool = False,
     atol: float | None = None,
     split_seed: int = 0,
@@ -54,8 +55,9 @@ def benchmark(
 ) -> Benchmark:
     """Trains models beside GCN, GraphSAGE, GIN, ``StableNet``, the WL kernel and an edge-blind MLP.
 
-    In each split, the epoch and all settings are chosen on the validation items. A model that
-    fails gets a warning and a row with its error, and the others go on.
+    For links, ``LinkNet`` and resource allocation join them. In each split, the epoch and all settings
+    are chosen on the validation items. A model that fails gets a warning and a row with its error,
+    and the others go on.
 
     Args:
         models: A model, a list, or a dictionary of them by name, as for :func:`sweep`. One that
@@ -89,7 +91,8 @@ def benchmark(
         batch_size: The graphs in a step, by default 64; or the sampled nodes or links, 1,024.
         num_neighbors: As in :class:`~pyg_csc.loader.NeighborLoader`. Without it, nodes and links
             are trained on the whole graph at once.
-        baselines: Which of the reference models to run.
+        baselines: Which of ``'gcn'``, ``'sage'``, ``'gin'``, ``'stable'``, ``'wl'`` and ``'mlp'`` to
+            run, and for links ``'link'`` and ``'ra'``; by default all.
         degree: Whether to add each node's degree, one-hot, to its features.
         atol: For the ceiling and the twins, as in :func:`pyg_csc.wl.classes`.
         split_seed: Fixes the folds that are drawn.
@@ -110,7 +113,10 @@ def benchmark(
         [('GAT', 0, 0), ('GCN', 0, 0)]
     """
     own = named_models(models, BASELINES)
-    entries, device = _entries(own, baselines), _available(device)
+    entries, device = (
+        _entries(own, BASELINES if baselines is None else baselines),
+        _available(device),
+    )
     asked: list[_Asked] = []
     if search is not None or trials is not None:
         need('optuna', 'optuna', 'a search')
@@ -143,8 +149,14 @@ def benchmark(
         contenders = [
             Contender(key, model, task, protocol, device, _space_for(key, asked))
             for key, model in entries.items()
+            if task.level in _levels(model)
         ]
         contests.append(Contest(task, contenders, seeds or as_seeds(1 if task.splits[1:] else 3)))
+    unused = set(entries) - {each.name for contest in contests for each in contest.contenders}
+    if unused := unused & set(own) if baselines is None else unused:
+        raise ValueError(f"{min(unused)} predicts links: leave it out, or pass level='link'")
+    if not all(contest.contenders for contest in contests):
+        raise ValueError('some data set has nothing to train: give a model or a baseline for it')
     _check_used(asked, [each for contest in contests for each in contest.contenders])
 
     journal = Journal(folder)
@@ -209,6 +221,10 @@ def _entries(own: dict[str, Any], baselines: Iterable[str]) -> dict[str, Any]:
     if not entries:
         raise ValueError('there is nothing to train: give a model or a baseline')
     return entries
+
+
+def _levels(model: Any) -> tuple[str, ...]:
+    return BASELINES[model].levels if isinstance(model, str) and model in BASELINES else LEVELS
 
 
 def _available(device: Any) -> torch.device:

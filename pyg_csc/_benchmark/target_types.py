@@ -5,6 +5,8 @@ from typing import Any
 
 from torch_geometric.data import HeteroData
 
+from pyg_csc._benchmark.link_times import TIMES
+
 _OF_LINKS = tuple(
     f'{sign}edge_label{end}' for sign in ('', 'pos_', 'neg_') for end in ('', '_index')
 )
@@ -60,7 +62,7 @@ def with_edges_into(data: Any, kind: Any) -> Any:
         if source in unreached:
             reverse = data[target, f'rev_{name}', source]
             reverse.update(
-                {key: store[key] for key in ('edge_attr', 'edge_weight') if key in store}
+                {key: store[key] for key in store if key in ('edge_attr', 'edge_weight', *TIMES)}
             )
             reverse.edge_index = store.edge_index.flip(0)
     return data

@@ -101,6 +101,16 @@ def check_ids(name: str, ids: Tensor, num_nodes: int) -> Tensor:
     return ids
 
 
+def check_links(links: Tensor) -> Tensor:
+    check_type('edge_label_index', links, Tensor, 'a tensor')
+    if links.dim() != 2 or len(links) != 2 or links.is_floating_point():
+        raise ValueError(
+            f'edge_label_index must be integers of shape [2, num_links], got {links.dtype} of '
+            f'shape {list(links.shape)}'
+        )
+    return links
+
+
 def weight_vector(weight: Tensor, num_edges: int, name: str = 'edge_weight') -> Tensor:
     """An ``edge_weight`` of shape ``[num_edges]`` or ``[num_edges, 1]``, as the first."""
     if list(weight.shape) != [num_edges] and list(weight.shape) != [num_edges, 1]:

@@ -102,9 +102,11 @@ class Encoder:
             )
         return out
 
-    def _features(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+    def _features(self, x: Tensor, dtype: torch.dtype) -> Tensor | None:
         """Constant features are repeated to the model's width, and integer labels made one-hot."""
         width = getattr(self.module, 'in_channels', None)
+        if width == 0:
+            return None
         if not isinstance(x, Tensor):
             raise TypeError(f'x must be a tensor, for a model to take it, got {type(x).__name__}')
         if not x.is_floating_point() and (width is None or self.has_table):

@@ -52,7 +52,8 @@ def _listed(text: str) -> list[Any]:
     '--baselines',
     metavar='NAMES',
     callback=lambda _, __, text: None if text is None else text.replace(',', ' ').split(),
-    help="With commas, or '' for none.  [default: gcn,sage,gin,stable,wl,mlp]",
+    help="With commas, or '' for none.  "
+    '[default: gcn,sage,gin,stable,wl,mlp, and for links link,ra]',
 )
 @click.option(
     '--level',

@@ -2,6 +2,7 @@
 
 from pyg_csc.loader.grams import GramEdges, GramWindows
 from pyg_csc.loader.graph_colors import GraphColors
+from pyg_csc.loader.link_neighbor_loader import LinkNeighborLoader
 from pyg_csc.loader.masked import Patches, Sentences
 from pyg_csc.loader.meta_path_walks import MetaPathWalks
 from pyg_csc.loader.neighbor_loader import NeighborLoader
@@ -14,6 +15,7 @@ __all__ = [
     'GramEdges',
     'GramWindows',
     'GraphColors',
+    'LinkNeighborLoader',
     'MetaPathWalks',
     'NeighborLoader',
     'Neighbors',

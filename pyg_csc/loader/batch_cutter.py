@@ -15,6 +15,7 @@ from pyg_csc._graph.attributes import Attribute, Attributes, attributes_of, id_k
 from pyg_csc._graph.edges import adjacency_of, unpack
 
 _OF_THE_BATCH = {'batch', 'batch_size', 'input_id', 'num_sampled_nodes', 'num_sampled_edges'}
+_OF_THE_SEEDS = ('edge_label', 'edge_label_time', 'seed_time')  # Where the loader has set them.
 
 
 class BatchCutter:
@@ -49,10 +50,11 @@ class BatchCutter:
                 _add_matrix(store, *self._matrices[i], 'edge_index' in whole)
             node, edge, other = self._attributes(i, whole)
             values = store._mapping  # The store's own setter is slower than a small cut.
+            own = {key: values[key] for key in _OF_THE_SEEDS if key in values}
             for found, ids in ((node, values.get('n_id')), (edge, values.get('e_id'))):
                 if ids is not None:
                     values.update({key: _take(each, ids) for key, each in found.items()})
-            values.update(other)
+            values.update(other | own)
             if 'x' in node and 'num_nodes' not in whole:
                 del values['num_nodes']
 

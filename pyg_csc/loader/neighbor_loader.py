@@ -1,19 +1,14 @@
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
-import torch
 import torch_geometric.loader
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
-from torch_geometric.sampler.base import SubgraphType
 
-from pyg_csc._graph.edges import adjacency_of, unpack
-from pyg_csc._graph.inward import mark_inward
 from pyg_csc._graph.masks import mask_or_ids
-from pyg_csc._utils.checks import check_choice, check_type
-from pyg_csc.loader.batch_cutter import BatchCutter
-from pyg_csc.sampler.neighbor_sampler import NeighborSampler
+from pyg_csc._utils.checks import check_choice
+from pyg_csc.loader.sampled import Sampling
+from pyg_csc.sampler.times import time_array
 
 
 class NeighborLoader(torch_geometric.loader.NeighborLoader):
@@ -31,11 +26,14 @@ class NeighborLoader(torch_geometric.loader.NeighborLoader):
             ``HeteroData``, a dictionary may give a list for each edge type.
         input_nodes: The seed nodes, as ids or a mask of any dtype; by default all. For a
             ``HeteroData``, a node type, or a pair of one and its nodes.
-        input_time: Not supported, and neither are ``time_attr`` and ``temporal_strategy``.
+        input_time: With ``time_attr``, each seed's time; by default that of its node.
         replace: Whether an edge may be drawn twice.
         subgraph_type: ``'directional'`` keeps the drawn edges, ``'bidirectional'`` adds their
             reverses, and ``'induced'`` has every edge between the nodes that were found.
         disjoint: Whether each seed gets a subgraph of its own, which ``batch`` then names.
+        temporal_strategy: ``'uniform'``, or ``'last'`` for the latest edges.
+        time_attr: The attribute with the times of the nodes or of the edges. At every hop, none
+            that is later than its seed is drawn. The subgraphs are then disjoint.
         weight_attr: The edge attribute to draw by. An edge of weight 0 is never drawn; -1 still
             takes it.
         transform: Applied to each batch.
@@ -75,68 +73,40 @@ class NeighborLoader(torch_geometric.loader.NeighborLoader):
         directed: bool = True,
         **kwargs: Any,
     ) -> None:
-        check_type('data', data, (Data, HeteroData), 'a Data or a HeteroData')
-        temporal = {
-            'time_attr': time_attr is not None,
-            'input_time': input_time is not None,
-            'temporal_strategy': temporal_strategy != 'uniform',
-        }
-        if given := [name for name, is_given in temporal.items() if is_given]:
-            raise ValueError(
-                f'{" and ".join(given)}: this loader does not sample by time. Leave that out, or '
-                "use PyG's NeighborLoader with pyg-lib"
-            )
-        if replace and any(isinstance(each.get('adj_t'), Tensor) for each in data.edge_stores):
-            raise ValueError(
-                "replace=True draws an edge twice, which torch's sparse adj_t cannot hold: give "
-                'the graph an edge_index instead'
-            )
-        if neighbor_sampler is None:
-            subgraph_type = subgraph_type if directed else 'induced'
-            neighbor_sampler = NeighborSampler(
-                data, num_neighbors, subgraph_type, replace, disjoint, weight_attr
-            )
-        self._cutter = BatchCutter(data, weight_attr)
-        self._is_two_way = _keeps_both_directions(data, neighbor_sampler)
+        self._sampling = Sampling(
+            data,
+            neighbor_sampler,
+            directed,
+            num_neighbors=num_neighbors,
+            subgraph_type=subgraph_type,
+            replace=replace,
+            disjoint=disjoint,
+            weight_attr=weight_attr,
+            time_attr=time_attr,
+            temporal_strategy=temporal_strategy,
+        )
         super().__init__(
             data,
             num_neighbors,
             _check_seeds(data, input_nodes),
+            input_time,
+            time_attr=time_attr,
             transform=transform,
             transform_sampler_output=transform_sampler_output,
             filter_per_worker=filter_per_worker,
-            neighbor_sampler=neighbor_sampler,
+            neighbor_sampler=self._sampling.sampler,
             **kwargs,
         )
+        seeds = self.input_data
+        if input_time is not None:
+            time_array('input_time', input_time, len(seeds.node))
+            seeds.time = input_time.flatten().cpu()
+        elif time_attr is not None and neighbor_sampler is None:
+            self.node_sampler.own_times(seeds.input_type)
 
     def filter_fn(self, out: Any) -> Any:
         """Makes a batch of the sampler's output."""
-        of_structure: Any = SimpleNamespace(
-            **vars(self) | {'data': self._cutter.structure, 'transform': None}
-        )
-        batch = torch_geometric.loader.NodeLoader.filter_fn(of_structure, out)
-        self._cutter.fill(batch, self.data)
-        if not (self._is_two_way or self._cutter.is_whole(batch)):
-            mark_inward(batch)
-        return batch if self.transform is None else self.transform(batch)
-
-
-def _keeps_both_directions(data: Data | HeteroData, sampler: Any) -> bool:
-    """Whether a batch has as many of the edges out of a node as of those into it."""
-    if getattr(sampler, 'subgraph_type', SubgraphType.directional) == SubgraphType.directional:
-        return False
-    return all(
-        _is_symmetric(*unpack(adjacency_of(store))[:2], store.size()[0])
-        for store in data.edge_stores
-        if isinstance(data, Data) or not store.is_bipartite()
-    )
-
-
-def _is_symmetric(source: Tensor, target: Tensor, size: int) -> bool:
-    """By Freivalds's test modulo 2⁶⁴, since sorting the edges would take longer than all else."""
-    a, b = torch.randint(2**62, (2, size), generator=torch.Generator().manual_seed(0))
-    parts = zip(source.cpu().split(1 << 20), target.cpu().split(1 << 20), strict=True)
-    return sum(int((a[u] * b[v] - a[v] * b[u]).sum()) for u, v in parts) % 2**64 == 0
+        return self._sampling.batch(self, torch_geometric.loader.NodeLoader, out)
 
 
 def _check_seeds(data: Data | HeteroData, input_nodes: Any) -> Any:

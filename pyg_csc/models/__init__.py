@@ -5,6 +5,7 @@ from pyg_csc.models.csc_net import CSCNet
 from pyg_csc.models.denoising import non_local_means
 from pyg_csc.models.ggal import GGAL
 from pyg_csc.models.lgal import LGAL
+from pyg_csc.models.link_net import LinkNet
 from pyg_csc.models.node2vec import Node2Vec
 from pyg_csc.models.pair_net import PairNet
 from pyg_csc.models.pmi import PMI
@@ -18,6 +19,7 @@ __all__ = [
     'SNE',
     'CSCNet',
     'GloVe',
+    'LinkNet',
     'MetricRegression',
     'Node2Vec',
     'PairNet',

@@ -18,8 +18,10 @@ from pyg_csc._numba.sequences import SequenceTable
 from pyg_csc._utils.checks import MAX_NODES, check_choice, check_int, check_type
 from pyg_csc._utils.seeds import resolve_seed
 from pyg_csc.sampler.in_edges import InEdges, check_draws
+from pyg_csc.sampler.times import time_array, times_of
 
 _UNTYPED = (None, None, None)  # The one edge type of a Data. Its node type is None.
+_STRATEGIES = ('uniform', 'last')
 _NO_IDS = np.empty(0, np.int64)
 
 
@@ -34,12 +36,30 @@ class NeighborSampler(BaseSampler):
         replace: bool = False,
         disjoint: bool = False,
         weight_attr: str | None = None,
+        time_attr: str | None = None,
+        temporal_strategy: str = 'uniform',
     ) -> None:
         name = subgraph_type.value if isinstance(subgraph_type, SubgraphType) else subgraph_type
         self.subgraph_type = SubgraphType(
             check_choice('subgraph_type', name, [each.value for each in SubgraphType])
         )
-        self.replace, self.disjoint = bool(replace), bool(disjoint)
+        self.replace, self.disjoint = bool(replace), bool(disjoint) or time_attr is not None
+        self._takes_last = (
+            check_choice('temporal_strategy', temporal_strategy, _STRATEGIES) == 'last'
+        )
+        self._time_attr, self._node_time, self._edge_time = (
+            time_attr,
+            dict[Any, Tensor](),
+            dict[Any, Tensor](),
+        )
+        if time_attr is not None:
+            if weight_attr is not None or self.subgraph_type == SubgraphType.induced:
+                raise ValueError(
+                    "time_attr goes with neither weight_attr nor subgraph_type='induced': leave one out"
+                )
+            self._node_time, self._edge_time = times_of(data, time_attr)
+        elif self._takes_last:
+            raise ValueError("temporal_strategy='last' needs a time_attr")
         self.is_hetero = isinstance(data, HeteroData)
         self._sizes = {
             kind: check_int(f'num_nodes of {kind or "data"}', store.num_nodes, 0, MAX_NODES)
@@ -61,7 +81,24 @@ class NeighborSampler(BaseSampler):
         weight = None
         if weight_attr is not None and weight_attr in store:
             weight = weight_array(store[weight_attr], len(source), weight_attr).astype(np.float64)
+        time, name = (
+            self._edge_time.pop(kind if self.is_hetero else None, None),
+            str(self._time_attr),
+        )
+        if time is not None:
+            return InEdges(source, target, sizes[1], time=time_array(name, time, len(source)))
+        if kind[0] in self._node_time:
+            of_nodes = time_array(name, self._node_time[kind[0]], sizes[0])
+            return InEdges(source, target, sizes[1], time=of_nodes[source])
         return InEdges(source, target, sizes[1], weight)
+
+    def own_times(self, kind: Any) -> Tensor:
+        """Those of the nodes of a type, for seeds that are given none."""
+        if kind not in self._node_time:
+            raise ValueError(
+                f'the seed nodes have no {self._time_attr!r} of their own: give input_time'
+            )
+        return self._node_time[kind].flatten().cpu()
 
     @property
     def num_neighbors(self) -> NumNeighbors:
@@ -91,28 +128,44 @@ class NeighborSampler(BaseSampler):
         self, inputs: Any, neg_sampling: Any = None
     ) -> SamplerOutput | HeteroSamplerOutput:
         sizes = self._sizes if self.is_hetero else self._sizes[None]
+        times = {
+            kind: self.own_times(kind) for kind in self._node_time
+        }  # Negatives must exist yet.
+        node_time = (times or None) if self.is_hetero else times.get(None)
         return self._directed(
-            edge_sample(inputs, self._sample, sizes, self.disjoint, None, neg_sampling)
+            edge_sample(inputs, self._sample, sizes, self.disjoint, node_time, neg_sampling)
         )
 
     def _directed(self, out: Any) -> Any:
         return out.to_bidirectional() if self.subgraph_type == SubgraphType.bidirectional else out
 
     def _sample(self, seed: Any, seed_time: Any = None) -> SamplerOutput | HeteroSamplerOutput:
-        if seed_time is not None:
-            raise ValueError('this sampler does not sample by time: leave out the times')
+        if seed_time is not None and self._time_attr is None:
+            raise ValueError('the seeds have times, but the sampler has no time_attr: give it one')
         seeds = seed if self.is_hetero else {None: seed}
         checked = {
             kind: check_ids('the seeds', ids, self._sizes[kind]).long().contiguous().numpy()
             for kind, ids in seeds.items()
         }
-        fields = self._expand(checked, resolve_seed(None))
+        until = None
+        if self._time_attr is not None:
+            given = (seed_time or {}) if self.is_hetero else {None: seed_time}
+            times = [
+                self.own_times(kind)[ids] if given.get(kind) is None else given[kind]
+                for kind, ids in seeds.items()
+            ]
+            until = time_array(
+                'the times of the seeds', torch.cat(times), sum(map(len, checked.values()))
+            )
+        fields = self._expand(checked, resolve_seed(None), until)
         if self.is_hetero:
             return HeteroSamplerOutput(**fields)
         return SamplerOutput(**{key: next(iter(each.values())) for key, each in fields.items()})
 
-    def _expand(self, seeds: dict[Any, ndarray], seed: int) -> dict[str, dict]:
-        """The fields of a ``HeteroSamplerOutput``."""
+    def _expand(
+        self, seeds: dict[Any, ndarray], seed: int, until: ndarray | None = None
+    ) -> dict[str, dict]:
+        """The fields of a ``HeteroSamplerOutput``. ``until`` has the time of each seed."""
         nodes, first = {}, 0
         for kind, ids in (seeds | {k: _NO_IDS for k in self._sizes if k not in seeds}).items():
             nodes[kind] = _Nodes(ids, self.disjoint * np.arange(first, first + len(ids)))
@@ -122,7 +175,10 @@ class NeighborSampler(BaseSampler):
             for kind, edges in self._edges.items():
                 targets, seed = nodes[kind[2]], seed + 1
                 start, ids, example = targets.frontier
-                source, owner, e_id = edges.draw(ids, self._amounts[kind][hop], self.replace, seed)
+                by_time = (None if until is None else until[example], self._takes_last)
+                source, owner, e_id = edges.draw(
+                    ids, self._amounts[kind][hop], self.replace, seed, *by_time
+                )
                 hops[kind].append((nodes[kind[0]].add(source, example[owner]), start + owner, e_id))
             for each in nodes.values():
                 each.end_hop()

@@ -22,8 +22,8 @@ class SimpleGraph(NamedTuple):
 
     Attributes:
         matrix: Symmetric in its pattern. An entry has the bits ``OUT`` and ``IN`` of its direction.
-        weight: For each node, 1 / degree and 1 / log(degree) as multiples of ``unit``, and
-            1 / sqrt(degree) as a multiple of its root.
+        weight: For each node, 1 / degree, 1 / log(degree) and 1 / sqrt(degree), as multiples of
+            ``unit``.
     """
 
     matrix: scipy.sparse.csr_array
@@ -37,9 +37,9 @@ class SimpleGraph(NamedTuple):
         out = scipy.sparse.csr_array((np.ones(len(ends[0]), bool), ends), (size, size))
         matrix = (out.astype(np.int8) * OUT + out.T.astype(np.int8) * IN).tocsr()
         degree = np.diff(matrix.indptr).clip(min=1)
-        root = 2.0 ** ((61 - size.bit_length()) // 2)  # No sum is above 1.5 a node.
-        columns = root**2 / degree, root**2 / np.log(degree.clip(min=2)), root / np.sqrt(degree)
-        return cls(matrix, np.stack(columns, axis=1).round().astype(np.int64), root**-2)
+        unit = 2.0 ** (size.bit_length() - 61)  # No sum is above 1.5 a node.
+        weight = np.stack([degree, np.log(degree.clip(min=2)), np.sqrt(degree)], axis=1)
+        return cls(matrix, (1 / unit / weight).round().astype(np.int64), unit)
 
     @property
     def is_directed(self) -> bool:
@@ -73,10 +73,10 @@ def plain_sums(graph: SimpleGraph, links: ndarray, num_hops: int) -> Tensor:
     of_u, of_v = map(rings, ends)
     a, b, none = of_u[0], of_v[0], torch.zeros(1, dtype=torch.long)
     sides = [step(end, ways) for end in ends for ways in (OUT, IN)]
-    share, once = of_root[x] * of_root[y], x < y
+    share, chance = ((own[x].double() * own[y] * graph.unit).long() for own in (of_root, inverse))
     rows = [(i & j, inverse) for i in of_u for j in of_v][:-1]
-    rows += [(a & b, of_log), (a[:, x] & b[:, y], share)]
-    rows += [(own[:, x] & own[:, y] & once, share) for own in (a & b, a, b)]
+    rows += [(a & b, of_log), *((a[:, x] & b[:, y], own) for own in (share, chance))]
+    rows += [(own[:, x] & own[:, y] & (x < y), share) for own in (a & b, a, b)]
     rows += [(i & j, none) for i in sides[:2] for j in sides[2:]]
     rows += [(own, none) for own in (*sides, (x == v) & (y == u) & (way & OUT > 0))]
     return torch.stack([torch.stack([m.sum(1), (m * w).sum(1)], dim=1) for m, w in rows], dim=1)
@@ -93,13 +93,25 @@ def compiled_sums(
     def count(numbers: ndarray) -> None:
         if not hasattr(room, 'arrays'):
             words = (np.zeros(shape, np.uint64) for shape in ((num_hops + 1, size, 2), (size, 4)))
-            room.arrays = *words, np.empty((3, size + 1), np.int32), np.zeros((rows, 3), np.int64)
+            room.arrays = (
+                *words,
+                np.empty((3, size + 1), np.int32),
+                np.zeros((rows, 256, 2), np.int64),
+            )
         own, sums = links[numbers], np.zeros((len(numbers), rows, 2), np.int64)
         for start in range(0, len(own), WIDTH):
             if is_over.is_set():
                 return
             some = slice(start, start + WIDTH)
-            arrays = (*lists, matrix.data, graph.weight, own[some], *room.arrays, sums[some])
+            arrays = (
+                *lists,
+                matrix.data,
+                graph.weight,
+                graph.unit,
+                own[some],
+                *room.arrays,
+                sums[some],
+            )
             compiled.count_links(*arrays)
         take(numbers, torch.from_numpy(sums))
 

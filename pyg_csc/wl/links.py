@@ -8,7 +8,7 @@ from numpy import ndarray
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from pyg_csc._graph.edges import check_ids, to_edges, typed_edges, unpack
+from pyg_csc._graph.edges import check_ids, check_links, to_edges, typed_edges, unpack
 from pyg_csc._numba import links as rows
 from pyg_csc._utils.checks import MAX_NODES, check_int, check_type
 from pyg_csc._utils.resources import check_memory
@@ -91,18 +91,8 @@ def link_features(
     return (features, list(names)) if return_names else features
 
 
-def num_features(num_hops: int) -> int:
-    return len(_columns(num_hops))
-
-
-def check_links(links: Tensor) -> Tensor:
-    check_type('edge_label_index', links, Tensor, 'a tensor')
-    if links.dim() != 2 or len(links) != 2 or links.is_floating_point():
-        raise ValueError(
-            f'edge_label_index must be integers of shape [2, num_links], got {links.dtype} of '
-            f'shape {list(links.shape)}'
-        )
-    return links
+def names_of(num_hops: int) -> list[str]:
+    return [name for name, _, _ in _columns(num_hops)]
 
 
 def _read(edge_index: Any, links: Tensor, num_nodes: Any) -> tuple[SimpleGraph, ndarray]:
@@ -150,6 +140,7 @@ def _columns(num_hops: int) -> list[tuple[str, int, int]]:
         if row == 0:
             add('adamic_adar', rest + rows.COMMON, rest + rows.COMMON, _WEIGHT)
     add_both('paths_3', rest + rows.PATHS, rest + rows.PATHS)
+    add('walks_3', rest + rows.WALKS, rest + rows.WALKS, _WEIGHT)
     add_both('edges_among_common', rest + rows.AMONG_COMMON, rest + rows.AMONG_COMMON)
     for i, end in enumerate(('source', 'target')):
         add_both(f'triangles_{end}', rest + rows.TRIANGLES + i, rest + rows.TRIANGLES + 1 - i)

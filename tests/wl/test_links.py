@@ -50,6 +50,7 @@ def by_networkx(edges, u, v, num_hops):
     for a, b in itertools.product(graph[u], graph[v]):
         if graph.has_edge(a, b):
             add('paths_3', (degree[a] * degree[b]) ** -0.5)
+            found['walks_3'] += 1 / (degree[a] * degree[b])
     ways = {'out': directed.succ, 'in': directed.pred}
     for first, own in ways.items():
         found[f'degree_{first}_source'], found[f'degree_{first}_target'] = len(own[u]), len(own[v])

@@ -1,0 +1,230 @@
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Dropout, Linear, Module, ModuleList, ReLU, Sequential, functional
+
+from pyg_csc._graph.edges import check_ids, check_links, to_edges
+from pyg_csc._utils.checks import check_int, check_type
+from pyg_csc.nn import StableConv
+from pyg_csc.wl.links import NUM_HOPS, link_features, names_of
+
+_THINNING = 1 / 3  # The share of the edges that the encoder does not see in a training pass.
+_PASSES, _WORK = 8, 2_000_000  # In evaluation: at least so many passes, and more within this work.
+_GAINS = {'adamic_adar': 30.0, 'walks_3': 1000.0}
+_CHUNK = 1 << 20  # Entries of x that are compared at a time.
+
+
+class LinkNet(Module):
+    """Predicts links from exact counts around each, and from a ``StableConv`` encoder of its ends.
+
+    The counts are those of :func:`pyg_csc.wl.link_features`, which no model within 1-WL has. The
+    links to be scored may be among the edges: neither part sees a link's own edge. So the usual
+    loop needs no ``disjoint_train_ratio``, and positives and negatives may come in separate calls.
+
+    Args:
+        in_channels: The width of ``x``; or 0, and then ``x`` is ``None``.
+        hidden_channels: The width of the encoder and of the head.
+        num_layers: Of the encoder.
+        dropout: Within the encoder and the head.
+        num_hops: Of the counts.
+        directed: Whether (u, v) and (v, u) are two links; by default, if the graph has an edge
+            without its reverse and is no sampled batch. Only ``True`` lets the model see an edge
+            from v to u when it scores (u, v).
+
+    Shapes:
+        - **input:** ``x`` :math:`(|V|, F)`, ``edge_index`` :math:`(2, |E|)`,
+          ``edge_label_index`` :math:`(2, L)`
+        - **output:** logits :math:`(L)`
+
+    Example:
+        >>> import torch
+        >>> import pyg_csc as csc
+        >>> from torch_geometric.datasets import KarateClub
+        >>> model = csc.models.LinkNet(0, hidden_channels=64, num_layers=2)
+        >>> model(None, KarateClub()[0].edge_index, torch.tensor([[0, 0], [1, 33]])).shape
+        torch.Size([2])
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int = 64,
+        num_layers: int = 2,
+        dropout: float = 0.3,
+        *,
+        num_hops: int = NUM_HOPS,
+        directed: bool | None = None,
+    ) -> None:
+        super().__init__()
+        self.in_channels = check_int('in_channels', in_channels, 0)
+        self.hidden_channels = width = check_int('hidden_channels', hidden_channels)
+        self.num_layers = check_int('num_layers', num_layers, 0, 1000)
+        self.num_hops = check_int('num_hops', num_hops, 1, 16)
+        self.directed = check_type('directed', directed, (bool, type(None)), 'a bool')
+        self.dropout = dropout
+
+        # Weighted counts are mostly below 1, where log1p would leave them as they are.
+        gains = [
+            _GAINS.get(name, 30.0 if 'weighted' in name else 1.0) for name in names_of(num_hops)
+        ]
+        self.gains: Tensor
+        self.register_buffer('gains', torch.tensor(gains), persistent=False)
+        size = len(gains) + 2 * bool(in_channels)
+        self.of_x, self.of_counts = _Mean(in_channels + 1, 1), _Mean(2 * size, 0)
+
+        self.lin_x = Linear(max(in_channels, 1), width)
+        self.convs = ModuleList(StableConv(width, width) for _ in range(num_layers))
+        self.lin_target = Linear(width, width, bias=False)
+        self.lin_counts, self.lin_ends = Linear(size, width), Linear(width, width, bias=False)
+        self.head = Sequential(
+            ReLU(), Dropout(dropout), Linear(width, width), ReLU(), Linear(width, 1)
+        )
+
+    def reset_parameters(self) -> None:
+        """Resets all learnable parameters, and the statistics of the inputs."""
+        own: Any
+        for own in (*self.children(), *self.convs, *self.head):
+            if hasattr(own, 'reset_parameters'):
+                own.reset_parameters()
+
+    def forward(self, x: Tensor | None, edge_index: Any, edge_label_index: Tensor) -> Tensor:
+        """A logit for each link."""
+        if (0 if x is None else x.size(-1)) != self.in_channels or (x is not None and x.dim() != 2):
+            given = 'None' if x is None else f'of shape {list(x.shape)}'
+            raise ValueError(
+                f'the model has in_channels={self.in_channels}, but x is {given}: build it with the '
+                'width of x, or with 0 for x=None'
+            )
+        pairs, links, size, is_ordered, counts = self._structure(x, edge_index, edge_label_index)
+        counts = (counts.to(self.gains) * self.gains).log1p()
+        if x is None:
+            h = self.lin_x(counts.new_ones(size, 1))
+        else:
+            h, likeness = self._features(x.to_dense().to(counts.dtype), links)
+            counts = torch.cat([counts, likeness], dim=1)
+        mean, square = self.of_counts(torch.cat([counts, counts.square()], dim=1)).chunk(2)
+        spread = (square - mean.square()).clamp(min=0.09).sqrt()
+
+        rows, places = [], []
+        for own, edges in _passes(pairs, _codes(links), self.training):
+            z = self._encode(h, edges)
+            source, target = z[links[0, own]], z[links[1, own]]
+            rows.append(source * (target + is_ordered * self.lin_target(target)))
+            places.append(own)
+        # Much dropout and a small gain: the encoder can learn the training links by heart.
+        ends = functional.dropout(torch.cat(rows)[torch.cat(places).argsort()], 0.5, self.training)
+        return self.head(self.lin_counts((counts - mean) / spread) + 0.3 * self.lin_ends(ends))[
+            :, 0
+        ]
+
+    @torch.compiler.disable
+    def _structure(self, x: Tensor | None, edge_index: Any, links: Tensor) -> tuple[Any, ...]:
+        """The joined pairs, the links, the number of nodes, whether order counts, and the counts."""
+        links = check_links(links).long()
+        source, target, _, size = to_edges(edge_index, None if x is None else len(x))
+        if x is None and links.numel():
+            size = max(size, int(links.max()) + 1)
+        check_ids('edge_label_index', links, size)
+        edges = torch.stack([source, target]).long()[:, source != target]
+        pairs, is_ordered = _codes(edges).unique(), self.directed
+        if is_ordered is None:
+            is_sample = getattr(edge_index, '_is_inward', False)
+            is_ordered = not is_sample and len((edges[0] << 32 | edges[1]).unique()) < 2 * len(
+                pairs
+            )
+        options: Any = {'num_hops': self.num_hops, 'directed': is_ordered, 'progress': False}
+        counts = link_features(edges, links, size, **options)
+        counts[:, -1] *= bool(self.directed)  # Whether the reverse is an edge.
+        return pairs, links, size, is_ordered, counts
+
+    def _features(self, x: Tensor, links: Tensor) -> tuple[Tensor, Tensor]:
+        """The encoder's input; and for each link, the cosine and the distance of its two rows."""
+        with torch.no_grad():
+            sums = torch.cat([x.count_nonzero(dim=0), x.norm().square()[None]])
+            share, square = self.of_x(sums[None] / max(len(x), 1)).split([x.size(1), 1])
+            scale = (20 / square.clamp(min=1e-30)).sqrt()
+            weighted = x * (1 / share.clamp(min=1e-4)).log1p()  # Rare features count for more.
+            norm = weighted.norm(dim=1)
+            dots = torch.cat([
+                (weighted[u] * weighted[v]).sum(dim=1)
+                for u, v in links.split(_CHUNK // x.size(1) + 1, dim=1)
+            ])  # fmt: skip
+            a, b = norm[links] * scale
+            dots = dots * scale**2
+            distance = (a * a + b * b - 2 * dots).clamp(min=0)
+            likeness = torch.stack([10 * dots / (a * b).clamp(min=1e-12), distance.log1p()], dim=1)
+        # A bag of words can spare most of its entries, and a few measurements cannot.
+        rate = 0.7 * min(x.size(1) / 500, 1) * self.training
+        if rate and not x.requires_grad and x.count_nonzero() < 0.1 * x.numel():
+            row, column = x.nonzero().T
+            values = functional.dropout(x[row, column], rate) * scale
+            starts = torch.searchsorted(row.contiguous(), torch.arange(len(x), device=x.device))
+            weight = self.lin_x.weight.T.contiguous()
+            h = functional.embedding_bag(
+                column, weight, starts, mode='sum', per_sample_weights=values
+            )
+            return h + self.lin_x.bias, likeness
+        return self.lin_x(functional.dropout(x, rate) * scale), likeness
+
+    def _encode(self, h: Tensor, edges: Tensor) -> Tensor:
+        for conv in self.convs:
+            h = h + conv(functional.dropout(h.relu(), self.dropout, self.training), edges)
+        return functional.layer_norm(h, h.shape[1:])
+
+
+class _Mean(Module):
+    """The mean of all rows seen in training. A batch's own would tell its links of each other."""
+
+    mean: Tensor
+    count: Tensor
+
+    def __init__(self, size: int, start: float) -> None:
+        super().__init__()
+        self.start = start
+        self.register_buffer('mean', torch.full((size,), float(start)))
+        self.register_buffer('count', torch.zeros((), dtype=torch.long))
+
+    def reset_parameters(self) -> None:
+        self.mean.fill_(self.start)
+        self.count.zero_()
+
+    @torch.no_grad()
+    def forward(self, rows: Tensor) -> Tensor:
+        if self.training and len(rows):
+            self.count += len(rows)
+            self.mean += (rows.mean(dim=0) - self.mean) * (len(rows) / self.count)
+        return self.mean.clone()
+
+
+def _codes(ends: Tensor) -> Tensor:
+    """A number for each pair of nodes, in whichever order."""
+    return ends.amin(dim=0) << 32 | ends.amax(dim=0)
+
+
+def _passes(pairs: Tensor, links: Tensor, is_training: bool) -> Iterator[tuple[Tensor, Tensor]]:
+    """Groups of the links, each with an undirected ``edge_index`` that joins none of them.
+
+    In training, every pass lacks the same share of the pairs, or else a thin graph would give its
+    links away as positives. In evaluation, links that are no edges see the whole graph, and on a
+    small one each other link has a pass of its own.
+    """
+    is_edge = torch.isin(links, pairs)
+    scored, group = links[is_edge].unique(return_inverse=True)
+    if is_training:
+        count = max(math.ceil(len(scored) / max(len(pairs), 1) / _THINNING - 1e-9), 1)
+        groups = torch.randint(count, links.shape, device=links.device)
+        groups[is_edge] = (torch.randperm(len(scored), device=links.device) % count)[group]
+    else:
+        count = min(len(scored), max(_PASSES, _WORK // (len(pairs) + 2000))) or 1
+        groups = torch.full_like(links, count).masked_scatter(is_edge, group % count)
+    for number in groups.unique().tolist() or [0]:
+        own = (groups == number).nonzero()[:, 0]
+        kept = pairs[~torch.isin(pairs, links[own])]
+        if is_training:
+            wanted = round((1 - _THINNING) * len(pairs))
+            kept = kept[torch.randperm(len(kept), device=kept.device)[:wanted]]
+        ends = torch.stack([kept >> 32, kept & 0xFFFFFFFF])
+        yield own, torch.cat([ends, ends.flip(0)], dim=1)

@@ -1,0 +1,97 @@
+"""The baselines for links, and splits by time."""
+
+import networkx as nx
+import pytest
+import torch
+from torch_geometric.data import Data, HeteroData, TemporalData
+
+from pyg_csc.audit import benchmark
+from tests.benchmark.cases import QUICK, blocks, scores, shapes, without_times
+from tests.helpers import to_data
+
+
+def test_link_net_and_resource_allocation_pass_the_ceiling():
+    """Each node of a ring is joined to the next two, and the links are to the third or far."""
+    nodes = torch.arange(40)
+
+    def steps(*sizes):
+        return torch.cat([torch.stack([nodes, (nodes + size) % 40], dim=1) for size in sizes])
+
+    folds = {
+        'train': {'positive': steps(1, 2, 5), 'negative': steps(18)},
+        'validation': {'positive': steps(3), 'negative': steps(19)},
+        'test': {'positive': steps(4), 'negative': steps(17)},
+    }
+    data, options = to_data(nx.circulant_graph(40, [1, 2, 5])), QUICK | {'epochs': 15, 'lr': 0.03}
+    result = benchmark(
+        [], data, level='link', folds=folds, baselines=['gcn', 'link', 'ra'], **options
+    )
+    assert scores(result) == {'GCN': 0.5, 'LinkNet': 1, 'Resource allocation': 1}
+    assert result.runs[0]['ceiling'] == 0.5
+
+
+def test_they_are_baselines_for_links_alone():
+    options = QUICK | {'epochs': 1, 'level': {'links': 'link'}, 'folds': {'graphs': 2}}
+    result = benchmark([], {'links': blocks(), 'graphs': shapes()}, **options)
+    assert set(scores(result['links'])) - set(scores(result['graphs'])) == {
+        'LinkNet',
+        'Resource allocation',
+    }
+    assert result.summary().to_pandas()['mean_rank'].count() == 6
+    assert 'nan' not in str(result) + result.to_latex()
+    with pytest.raises(ValueError, match='LinkNet predicts links'):
+        benchmark([], shapes(), baselines=['gcn', 'link'])
+
+
+def events(kind):
+    """Pairs recur, and several events share a time."""
+    ends, time = torch.randint(30, (2, 400)), torch.randperm(400) // 4 + 1_700_000_000
+    if kind == 'events':
+        return TemporalData(*ends, time)
+    if kind == 'edges':
+        return Data(edge_index=ends, edge_time=time, num_nodes=30)
+    data = HeteroData(a={'num_nodes': 30}, b={'num_nodes': 30})
+    data['a', 'to', 'b'].update({'edge_index': ends, 'time': time})
+    data['b', 'to', 'b'].update({'edge_index': ends.flip(0), 'time': time.flip(0)})
+    return data
+
+
+@pytest.mark.parametrize('kind', ['edges', 'events', 'typed'])
+def test_a_graph_with_times_is_split_by_time(kind):
+    data, key, latest = (
+        events(kind),
+        {'edges': 'edge_time', 'events': 't', 'typed': 'time'}[kind],
+        [],
+    )
+
+    class Spy(torch.nn.Linear):
+        def forward(self, batch):
+            latest.extend(int(own[key].max()) for own in batch.edge_stores)
+            links = batch[kind == 'typed' and ('a', 'to', 'b')] if kind == 'typed' else batch
+            return super().forward(torch.ones(links.edge_label_index.size(1), 1))
+
+    options = QUICK | {
+        'level': 'link',
+        'baselines': ['ra'],
+        'target': ('a', 'to', 'b') if kind == 'typed' else None,
+    }
+    result = benchmark({'spy': lambda: Spy(1, 1)}, data, **options)
+    store, first = data['a', 'to', 'b'] if kind == 'typed' else data, {}
+    name = tuple if kind == 'typed' else frozenset
+    for time, pair in sorted(zip(store[key].tolist(), store.edge_index.T.tolist(), strict=True)):
+        first.setdefault(name(pair), time)
+    train, validation, test = (
+        [first[name(pair)] for pair in own['positive']] for own in result.folds.values()
+    )
+    assert max(train) <= max(latest) < min(validation) <= max(validation) < min(test)
+    assert (result.errors, 'by time' in str(result)) == ({}, True)
+    again = benchmark({'spy': lambda: Spy(1, 1)}, data, folds=result.folds, **options)
+    assert (without_times(again), max(latest) < min(validation)) == (without_times(result), True)
+
+
+def test_the_times_of_nodes_and_too_few_times():
+    data = blocks().update({'time': torch.arange(200)})
+    folds = benchmark([], data, level='link', baselines=['ra']).folds
+    assert max(map(max, folds['train']['positive'])) < min(map(max, folds['test']['positive']))
+    with pytest.raises(ValueError, match='three distinct times'):
+        benchmark([], data.update({'time': data.y % 2}), level='link')
