@@ -1,4 +1,4 @@
-"""``LinkNet`` with its defaults in a plain loop, beside heuristics, a tuned GCN and MPLP's figures."""
+"""``LinkNet`` with its defaults in a plain loop, beside heuristics, a tuned GCN and MPLP."""
 
 import argparse
 import copy

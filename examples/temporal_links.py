@@ -1,6 +1,6 @@
 """Who will write to whom: from a file of `sender receiver seconds` to a score.
 
-Run it as `python examples/temporal_links.py CollegeMsg.txt.xz`; without a file it makes messages up.
+Run it as `python examples/temporal_links.py CollegeMsg.txt.xz`. Without a file it makes one up.
 """
 
 import sys
@@ -43,7 +43,7 @@ def batches(messages, **options):
 
 
 def logits(batch):
-    """An end is the sum of its messages: their age, their way, and if they were with the other end."""
+    """An end is the sum of its messages: their age, their way, and if the other end was in them."""
     neighbor, end = batch.edge_index
     age = (batch.seed_time[batch.batch[end]] - batch.edge_time).float().log1p() / 5 - 2
     found = []

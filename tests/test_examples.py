@@ -15,6 +15,7 @@ GOOD = r'(0\.9\d|1\.00)'
 EXPECTED = {
     'awe': r'noise, leak-free: loss 2\.[5-7]\d\nnoise, literal: loss (1|2\.[0-3])',
     'document_graphs': r'on 40 later documents: (9\d|100)',
+    'temporal_links': r'messages: 0\.9(?s:.*)before": 0\.[5-8]',
     'text_gcn': r'GCN: (9\d|100)\.(?s:.*)SVM: (9\d|100)',
     'metapath2vec': r'accuracy: ((9\d|100)\.\d%,? ?){3}',
     'recommend': r'PMI: \S+ (0\.[6-9]|1).*\n\S+ \S+ (0\.9|1).*\n.*popular: \S+ 0\.[0-3]',

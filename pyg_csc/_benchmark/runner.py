@@ -55,9 +55,9 @@ def benchmark(
 ) -> Benchmark:
     """Trains models beside GCN, GraphSAGE, GIN, ``StableNet``, the WL kernel and an edge-blind MLP.
 
-    For links, ``LinkNet`` and resource allocation join them. In each split, the epoch and all settings
-    are chosen on the validation items. A model that fails gets a warning and a row with its error,
-    and the others go on.
+    For links, ``LinkNet`` and resource allocation join them. In each split, the epoch and all
+    settings are chosen on the validation items. A model that fails gets a warning and a row with
+    its error, and the others go on.
 
     Args:
         models: A model, a list, or a dictionary of them by name, as for :func:`sweep`. One that
@@ -91,8 +91,8 @@ def benchmark(
         batch_size: The graphs in a step, by default 64; or the sampled nodes or links, 1,024.
         num_neighbors: As in :class:`~pyg_csc.loader.NeighborLoader`. Without it, nodes and links
             are trained on the whole graph at once.
-        baselines: Which of ``'gcn'``, ``'sage'``, ``'gin'``, ``'stable'``, ``'wl'`` and ``'mlp'`` to
-            run, and for links ``'link'`` and ``'ra'``; by default all.
+        baselines: Which of ``'gcn'``, ``'sage'``, ``'gin'``, ``'stable'``, ``'wl'`` and ``'mlp'``
+            to run, and for links ``'link'`` and ``'ra'``; by default all.
         degree: Whether to add each node's degree, one-hot, to its features.
         atol: For the ceiling and the twins, as in :func:`pyg_csc.wl.classes`.
         split_seed: Fixes the folds that are drawn.

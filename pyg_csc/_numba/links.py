@@ -116,7 +116,7 @@ def _spread(
     reached: ndarray,
     reaches_most: bool,
 ) -> int:
-    """Passes the words on to the neighbours, and lists those. Many are found by a scan, in order."""
+    """Passes the words on to the neighbours, and lists those; if they are many, by a scan."""
     size = 0
     for x in front:
         a, b = here[x, 0], here[x, 1]
@@ -187,7 +187,7 @@ def _count_distances(x: int, level: ndarray, weight: int, tally: ndarray, sums: 
 
 
 @inline
-def _add(sums: ndarray, tally: ndarray, row: int, word: Any, weight: int) -> None:
+def _add(sums: ndarray, tally: ndarray, row: int, word: Any, weight: Any) -> None:
     """Counts one thing for the links of the word."""
     if not word:
         return

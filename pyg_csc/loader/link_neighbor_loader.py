@@ -23,7 +23,7 @@ class LinkNeighborLoader(torch_geometric.loader.LinkNeighborLoader):
         num_neighbors: For each hop, how many edges to draw into each node; -1 for all.
         edge_label_index: The links; by default all edges. For a ``HeteroData``, an edge type, or a
             pair of one and its links.
-        edge_label: A label for each. Beside binary negatives, which are 0, labels from 0 get 1 more.
+        edge_label: A label for each. Binary negatives are 0, and labels from 0 then get 1 more.
         edge_label_time: With ``time_attr``, the latest time that each link's sample may have. To
             keep a link out of its own sample, give a time before its own.
         neg_sampling: ``'binary'``, ``'triplet'``, or PyG's ``NegativeSampling`` with an amount and
@@ -35,8 +35,8 @@ class LinkNeighborLoader(torch_geometric.loader.LinkNeighborLoader):
     Example:
         >>> import pyg_csc as csc
         >>> from torch_geometric.datasets import KarateClub
-        >>> data = KarateClub()[0]
-        >>> loader = csc.loader.LinkNeighborLoader(data, [15, 10], batch_size=2, neg_sampling_ratio=1)
+        >>> options = {'batch_size': 2, 'neg_sampling_ratio': 1.0}
+        >>> loader = csc.loader.LinkNeighborLoader(KarateClub()[0], [15, 10], **options)
         >>> next(iter(loader)).edge_label
         tensor([1., 1., 0., 0.])
     """

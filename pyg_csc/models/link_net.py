@@ -95,8 +95,8 @@ class LinkNet(Module):
         if (0 if x is None else x.size(-1)) != self.in_channels or (x is not None and x.dim() != 2):
             given = 'None' if x is None else f'of shape {list(x.shape)}'
             raise ValueError(
-                f'the model has in_channels={self.in_channels}, but x is {given}: build it with the '
-                'width of x, or with 0 for x=None'
+                f'the model has in_channels={self.in_channels}, but x is {given}: build it with '
+                'the width of x, or with 0 for x=None'
             )
         pairs, links, size, is_ordered, counts = self._structure(x, edge_index, edge_label_index)
         counts = (counts.to(self.gains) * self.gains).log1p()
@@ -122,7 +122,7 @@ class LinkNet(Module):
 
     @torch.compiler.disable
     def _structure(self, x: Tensor | None, edge_index: Any, links: Tensor) -> tuple[Any, ...]:
-        """The joined pairs, the links, the number of nodes, whether order counts, and the counts."""
+        """The joined pairs, the links, the number of nodes, if order matters, and the counts."""
         links = check_links(links).long()
         source, target, _, size = to_edges(edge_index, None if x is None else len(x))
         if x is None and links.numel():

@@ -55,7 +55,8 @@ class NeighborSampler(BaseSampler):
         if time_attr is not None:
             if weight_attr is not None or self.subgraph_type == SubgraphType.induced:
                 raise ValueError(
-                    "time_attr goes with neither weight_attr nor subgraph_type='induced': leave one out"
+                    "time_attr goes with neither weight_attr nor subgraph_type='induced': "
+                    'leave one out'
                 )
             self._node_time, self._edge_time = times_of(data, time_attr)
         elif self._takes_last:

@@ -34,7 +34,7 @@ def link_features(
     They are the counts that BUDDY (`Chamberlain et al., 2023 <https://arxiv.org/abs/2209.15486>`_)
     and MPLP (`Dong et al., 2024 <https://arxiv.org/abs/2309.00976>`_) estimate. The first three
     columns are the common neighbours, resource allocation and Adamic-Adar, and
-    :doc:`the manual </links>` lists all. Loops, parallel edges and weights do not count.
+    :doc:`the manual </link-prediction>` lists all. Loops, parallel edges and weights do not count.
 
     Each 64 links take at most ``num_hops`` passes over the edges within reach of any of them.
 

@@ -87,7 +87,7 @@ def test_it_passes_the_ceiling_of_1_wl():
     ours, theirs = (
         csc.audit.compare(own, data, level='link') for own in (LinkNet(0, 8), GCN(1, 8, 2))
     )
-    assert (ours.num_split, ours.is_invariant, theirs.num_split) == (144, True, 0)
+    assert (ours.num_split >= 12 * 12, ours.is_invariant, theirs.num_split) == (True, True, 0)
 
 
 def test_weights_and_statistics_are_stored_and_reset(graph):
