@@ -85,6 +85,16 @@ def scores(on, data, **options):
     return found
 
 
+def searched(on):
+    options = {'trials': 1, 'epochs': 1, 'seeds': 1, 'folds': 2, 'hidden_channels': 4}
+    sets = {'plain': RING, 'typed': RING.to_heterogeneous(torch.zeros(RING.num_nodes).long())}
+    result = audit.benchmark(
+        GIN, sets, level='node', baselines='gcn', device=on(X).device, **options
+    )
+    assert result.errors == {}
+    return len(result.runs)
+
+
 # Each takes the function that moves an argument. What it leaves out stays on the CPU.
 CALLS = {
     'refine': lambda on: wl.refine(on(LABELLED)).color,
@@ -111,6 +121,11 @@ CALLS = {
     'CSCConv': lambda on: with_gradient(on(nn.CSCConv(4, 3)), on(X), on(EDGES)),
     'StableAggregation': lambda on: with_gradient(on(nn.StableAggregation(4)), on(X), on(LABEL)),
     'PairNet': lambda on: with_gradient(on(models.PairNet(4, 4, 1)), on(X), on(EDGES)),
+    'link_features': lambda on: wl.link_features(on(EDGES), on(EDGES)),
+    'LinkNet': lambda on: with_gradient(
+        on(models.LinkNet(4, 4).eval()), on(X), on(EDGES), on(EDGES)
+    ),
+    'LinkNet, training': lambda on: on(models.LinkNet(4, 4))(on(X), on(EDGES), on(EDGES)).shape,
     'WLConv': lambda on: (conv := nn.WLConv()).histogram(conv(on(LABEL), EDGES), LABEL),
     'LGALLoss': lambda on: with_gradient(on(nn.LGALLoss()), on(X), on(EDGES), on(WEIGHT))[0].shape,
     'LGALLoss, drawn': lambda on: on(nn.LGALLoss(num_neighbors=2))(on(X), on(EDGES)).shape,
@@ -118,8 +133,11 @@ CALLS = {
     'benchmark': lambda on: scores(on, TREES * 3, folds=3),
     'benchmark, nodes': lambda on: scores(on, RING, level='node'),
     'benchmark, links': lambda on: scores(on, RING, level='link'),
+    'benchmark, sampled': lambda on: scores(on, RING, level='link', num_neighbors=[2, 2]),
+    'benchmark, searched': searched,
     'GGALLoss': lambda on: with_gradient(on(nn.GGALLoss()), on(X), on(EDGES), on(WEIGHT)),
     'NeighborLoader': lambda on: next(iter(csc.loader.NeighborLoader(on(GRAPH), [-1]))),
+    'LinkNeighborLoader': lambda on: next(iter(csc.loader.LinkNeighborLoader(on(GRAPH), [-1]))),
     'Neighbors': lambda on: next(iter(csc.loader.Neighbors(on(GRAPH)).loader(seed=0))),
     'node2vec': lambda on: trained(presets.node2vec(on(GRAPH), 4, walk_length=3), on),
     'metapath2vec': lambda on: trained(presets.metapath2vec(on(TYPED), 4, walk_length=3), on),

@@ -161,6 +161,11 @@ def all_edges(parts: Sequence[Data]) -> Tensor:
     return torch.cat([every, every.flip(0)], dim=1) if _is_mostly_mutual(every) else every
 
 
+def among(links: Tensor, data: Data) -> Tensor:
+    """Those that are edges."""
+    return links[:, torch.isin(_edges(links), _edges(data.edge_index))]
+
+
 def positive_links(part: Data) -> Tensor:
     return part.edge_label_index[:, part.edge_label == 1]
 

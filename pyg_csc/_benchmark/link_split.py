@@ -50,10 +50,8 @@ class LinkSplit:
         else:
             whole, times = self._plain(graphs[0]), edge_times(graphs[0])
             if (folds := source.links if folds is None else folds) is None:
-                drawn = [
-                    Links(*map(self._local, own[:2]))
-                    for own in held_out.draw_links(whole, times.get(kind))
-                ]  # type: ignore[arg-type]
+                drawn = held_out.draw_links(whole, times.get(kind))
+                drawn = [Links(self._local(own[0]), self._local(own[1])) for own in drawn]
                 folds = self.drawn = as_folds(drawn)
             links = list(map(self._checked, read_links(folds)))
             if kind in times:
@@ -64,6 +62,7 @@ class LinkSplit:
             if self.is_by_time:  # A later edge of an old pair is of the future too.
                 graphs = [before(graphs[0], times, end)]
                 whole = self._plain(graphs[0])
+                links[0] = links[0]._replace(positive=held_out.among(links[0].positive, whole))
             graphs = graphs * 3
             parts = held_out.linked_graphs(whole, links)
         parts = held_out.completed(parts)

@@ -3,35 +3,31 @@
 import copy
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from pyg_csc._graph.attributes import attributes_of, take_all
-from pyg_csc.sampler.times import time_array, times_of
+from pyg_csc.sampler.times import time_array
 
 TIMES = ('edge_time', 'time', 't', 'timestamp')
 
 
 def edge_times(data: Any) -> dict[Any, Tensor]:
-    """By edge type, or under ``None``. Where the nodes have times, an edge has its later end's."""
-    name = next((name for name in TIMES if any(name in own for own in data.stores)), None)
-    if name is None or not any(
-        isinstance(own.get(name), Tensor) and own[name].numel() > 1 for own in data.stores
-    ):
-        return {}
-    nodes, edges = times_of(data, name)
+    """By edge type, or under ``None``. What is as long as the nodes are many may be theirs."""
     found = {}
     for store in data.edge_stores:
-        kind, ends = store._key, (None, None) if store._key is None else store._key[::2]
-        if kind in edges:
-            found[kind] = torch.from_numpy(time_array(name, edges[kind], store.num_edges))
-        elif known := [
-            torch.from_numpy(time_array(name, nodes[end], len(nodes[end])))[ids]
-            for end, ids in zip(ends, store.edge_index, strict=True)
-            if end in nodes
-        ]:
-            found[kind] = torch.stack(known).amax(dim=0)
+        may_be_nodes = store._key is None and data.num_nodes == store.num_edges
+        for name in reversed(TIMES[:1] if may_be_nodes else TIMES):
+            if np.shape(store.get(name)) in ((store.num_edges,), (store.num_edges, 1)):
+                times = store[name]
+                if not isinstance(times, Tensor):  # A date counts as its number.
+                    times = np.asarray(times)
+                    times = torch.as_tensor(
+                        times.view(np.int64) if times.dtype.kind == 'M' else times
+                    )
+                found[store._key] = torch.from_numpy(time_array(name, times, store.num_edges))
     return found
 
 

@@ -103,7 +103,12 @@ def check_ids(name: str, ids: Tensor, num_nodes: int) -> Tensor:
 
 def check_links(links: Tensor) -> Tensor:
     check_type('edge_label_index', links, Tensor, 'a tensor')
-    if links.dim() != 2 or len(links) != 2 or links.is_floating_point():
+    if (
+        links.dim() != 2
+        or len(links) != 2
+        or links.is_floating_point()
+        or links.dtype == torch.bool
+    ):
         raise ValueError(
             f'edge_label_index must be integers of shape [2, num_links], got {links.dtype} of '
             f'shape {list(links.shape)}'

@@ -50,9 +50,13 @@ def mark_inward(data: Data | HeteroData) -> None:
         _mark(store)
 
 
+def is_inward(edge_index: Any) -> bool:
+    return getattr(edge_index, '_is_inward', False)
+
+
 def check_whole(edge_index: Any, reader: str, remedy: str) -> None:
     """For a layer that reads the edges that leave a node."""
-    if getattr(edge_index, '_is_inward', False):
+    if is_inward(edge_index):
         raise ValueError(
             f'{reader} reads the edges that leave a node, which a sampled batch or a quotient does '
             f'not keep: run it on the whole graph, {remedy}'

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from pyg_csc._graph.edges import adjacency_of, check_ids, check_links, unpack
+from pyg_csc._utils.checks import check_type
 from pyg_csc.loader.sampled import Sampling
 from pyg_csc.sampler.times import time_array
 
@@ -77,6 +78,7 @@ class LinkNeighborLoader(torch_geometric.loader.LinkNeighborLoader):
             temporal_strategy=temporal_strategy,
         )
         kind, links = _read_links(data, edge_label_index)
+        check_type('edge_label', edge_label, (Tensor, type(None)), 'a tensor')
         if edge_label is not None and len(edge_label) != links.size(1):
             raise ValueError(
                 f'edge_label must have a label for each of {links.size(1):,} links, got '

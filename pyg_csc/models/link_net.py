@@ -1,17 +1,18 @@
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import Dropout, Linear, Module, ModuleList, ReLU, Sequential, functional
+from torch_geometric import EdgeIndex
 
 from pyg_csc._graph.edges import check_ids, check_links, to_edges
+from pyg_csc._graph.inward import is_inward
 from pyg_csc._utils.checks import check_int, check_type
 from pyg_csc.nn import StableConv
 from pyg_csc.wl.links import NUM_HOPS, link_features, names_of
 
-_THINNING = 1 / 3  # The share of the edges that the encoder does not see in a training pass.
+_FOLDS = 3  # In training, each pass of the encoder lacks one of so many parts of the edges.
 _PASSES, _WORK = 8, 2_000_000  # In evaluation: at least so many passes, and more within this work.
 _GAINS = {'adamic_adar': 30.0, 'walks_3': 1000.0}
 _CHUNK = 1 << 20  # Entries of x that are compared at a time.
@@ -30,9 +31,9 @@ class LinkNet(Module):
         num_layers: Of the encoder.
         dropout: Within the encoder and the head.
         num_hops: Of the counts.
-        directed: Whether (u, v) and (v, u) are two links; by default, if the graph has an edge
-            without its reverse and is no sampled batch. Only ``True`` lets the model see an edge
-            from v to u when it scores (u, v).
+        directed: Whether (u, v) and (v, u) are two links; by default, if the first graph that it
+            trains on has an edge without its reverse, and is no sampled batch. Only ``True`` lets
+            it see an edge from v to u when it scores (u, v).
 
     Shapes:
         - **input:** ``x`` :math:`(|V|, F)`, ``edge_index`` :math:`(2, |E|)`,
@@ -72,6 +73,8 @@ class LinkNet(Module):
         ]
         self.gains: Tensor
         self.register_buffer('gains', torch.tensor(gains), persistent=False)
+        self.order: Tensor  # Whether the first graph in training was directed; -1 before it.
+        self.register_buffer('order', torch.tensor(-1))
         size = len(gains) + 2 * bool(in_channels)
         self.of_x, self.of_counts = _Mean(in_channels + 1, 1), _Mean(2 * size, 0)
 
@@ -85,6 +88,7 @@ class LinkNet(Module):
 
     def reset_parameters(self) -> None:
         """Resets all learnable parameters, and the statistics of the inputs."""
+        self.order.fill_(-1)
         own: Any
         for own in (*self.children(), *self.convs, *self.head):
             if hasattr(own, 'reset_parameters'):
@@ -92,6 +96,11 @@ class LinkNet(Module):
 
     def forward(self, x: Tensor | None, edge_index: Any, edge_label_index: Tensor) -> Tensor:
         """A logit for each link."""
+        sides = edge_index.sparse_size() if isinstance(edge_index, EdgeIndex) else ()
+        if not isinstance(x, Tensor | None) or len(set(sides) - {None}) > 1:
+            raise TypeError(
+                'the nodes of all types need one x and one range of ids: use to_homogeneous()'
+            )
         if (0 if x is None else x.size(-1)) != self.in_channels or (x is not None and x.dim() != 2):
             given = 'None' if x is None else f'of shape {list(x.shape)}'
             raise ValueError(
@@ -130,14 +139,16 @@ class LinkNet(Module):
         check_ids('edge_label_index', links, size)
         edges = torch.stack([source, target]).long()[:, source != target]
         pairs, is_ordered = _codes(edges).unique(), self.directed
+        is_one_way = len((edges[0] << 32 | edges[1]).unique()) < 2 * len(pairs)
         if is_ordered is None:
-            is_sample = getattr(edge_index, '_is_inward', False)
-            is_ordered = not is_sample and len((edges[0] << 32 | edges[1]).unique()) < 2 * len(
-                pairs
-            )
+            found = is_one_way and not is_inward(edge_index)
+            if self.training and self.order < 0:
+                self.order.fill_(found)
+            is_ordered = found if self.order < 0 else bool(self.order)
         options: Any = {'num_hops': self.num_hops, 'directed': is_ordered, 'progress': False}
         counts = link_features(edges, links, size, **options)
-        counts[:, -1] *= bool(self.directed)  # Whether the reverse is an edge.
+        # Whether the reverse is an edge, which in an undirected graph or its sample is the label.
+        counts[:, -1] *= bool(self.directed) and is_one_way and not is_inward(edge_index)
         return pairs, links, size, is_ordered, counts
 
     def _features(self, x: Tensor, links: Tensor) -> tuple[Tensor, Tensor]:
@@ -207,24 +218,21 @@ def _codes(ends: Tensor) -> Tensor:
 def _passes(pairs: Tensor, links: Tensor, is_training: bool) -> Iterator[tuple[Tensor, Tensor]]:
     """Groups of the links, each with an undirected ``edge_index`` that joins none of them.
 
-    In training, every pass lacks the same share of the pairs, or else a thin graph would give its
-    links away as positives. In evaluation, links that are no edges see the whole graph, and on a
-    small one each other link has a pass of its own.
+    In training the pairs are dealt into folds, whatever the links are, or else the gaps around a
+    link would give it away as a positive. In evaluation, links that are no edges see the whole
+    graph, and on a small one each other link has a pass of its own.
     """
     is_edge = torch.isin(links, pairs)
-    scored, group = links[is_edge].unique(return_inverse=True)
+    places = torch.searchsorted(pairs, links[is_edge])
     if is_training:
-        count = max(math.ceil(len(scored) / max(len(pairs), 1) / _THINNING - 1e-9), 1)
-        groups = torch.randint(count, links.shape, device=links.device)
-        groups[is_edge] = (torch.randperm(len(scored), device=links.device) % count)[group]
+        fold = torch.randperm(len(pairs), device=pairs.device) % _FOLDS
+        groups = torch.randint_like(links, _FOLDS)
     else:
-        count = min(len(scored), max(_PASSES, _WORK // (len(pairs) + 2000))) or 1
-        groups = torch.full_like(links, count).masked_scatter(is_edge, group % count)
+        scored, count = places.unique(), max(_PASSES, _WORK // (len(pairs) + 2000))
+        fold, groups = torch.full_like(pairs, -1), torch.full_like(links, count)
+        fold[scored] = torch.arange(len(scored), device=pairs.device) % count
+    groups[is_edge] = fold[places]
     for number in groups.unique().tolist() or [0]:
-        own = (groups == number).nonzero()[:, 0]
-        kept = pairs[~torch.isin(pairs, links[own])]
-        if is_training:
-            wanted = round((1 - _THINNING) * len(pairs))
-            kept = kept[torch.randperm(len(kept), device=kept.device)[:wanted]]
+        kept = pairs[fold != number]
         ends = torch.stack([kept >> 32, kept & 0xFFFFFFFF])
-        yield own, torch.cat([ends, ends.flip(0)], dim=1)
+        yield (groups == number).nonzero()[:, 0], torch.cat([ends, ends.flip(0)], dim=1)

@@ -103,7 +103,7 @@ def compiled_sums(
             if is_over.is_set():
                 return
             some = slice(start, start + WIDTH)
-            arrays = (
+            arrays: Any = (
                 *lists,
                 matrix.data,
                 graph.weight,

@@ -9,6 +9,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from pyg_csc._graph.edges import check_ids, check_links, to_edges, typed_edges, unpack
+from pyg_csc._graph.inward import is_inward
 from pyg_csc._numba import links as rows
 from pyg_csc._utils.checks import MAX_NODES, check_int, check_type
 from pyg_csc._utils.resources import check_memory
@@ -44,7 +45,8 @@ def link_features(
         num_nodes: A pair of numbers means a bipartite graph, whose sources and targets are numbered
             apart, as in one edge type of a ``HeteroData``.
         num_hops: The greatest distance that is told from greater ones.
-        directed: Whether (u, v) and (v, u) are two links; by default, if some edge has no reverse.
+        directed: Whether (u, v) and (v, u) are two links; by default, if some edge has no reverse
+            and the graph is no sampled batch.
         return_names: Whether to return the names of the columns too.
         progress: Whether to show a bar on stderr; by default in a terminal, after two seconds.
 
@@ -63,7 +65,8 @@ def link_features(
     num_hops = check_int('num_hops', num_hops, 1, 16)
     check_type('directed', directed, (bool, type(None)), 'a bool')
     graph, links = _read(edge_index, edge_label_index, num_nodes)
-    directed = graph.is_directed if directed is None else directed
+    if directed is None:  # A sampled batch has one direction of most edges, whatever the graph has.
+        directed = graph.is_directed and not is_inward(edge_index)
     if not directed:
         graph.matrix.data[:] = rows.OUT | rows.IN
     names, places, other_way = zip(*_columns(num_hops), strict=True)
@@ -87,12 +90,25 @@ def link_features(
             take(np.arange(len(links)), plain_sums(graph, links, num_hops))
         else:
             compiled_sums(graph, links, num_hops, take)
+    _check_joined(features, names, links)
     features = features.to(edge_label_index.device)
     return (features, list(names)) if return_names else features
 
 
 def names_of(num_hops: int) -> list[str]:
     return [name for name, _, _ in _columns(num_hops)]
+
+
+def _check_joined(features: Tensor, names: tuple[str, ...], links: ndarray) -> None:
+    """A disjoint batch has the sources first and then the targets, and no path between two."""
+    if len(links) >= 8 and (links.T.ravel() == np.arange(links.size)).all():
+        is_joint = [name.startswith('nodes') and 'far' not in name for name in names]
+        if features.any() and not features[:, is_joint].any():
+            raise ValueError(
+                'each end of a link has a subgraph of its own, as after disjoint=True or a '
+                'time_attr, so that there is nothing to count: pass the edges of the whole graph, '
+                'or those from before the links'
+            )
 
 
 def _read(edge_index: Any, links: Tensor, num_nodes: Any) -> tuple[SimpleGraph, ndarray]:

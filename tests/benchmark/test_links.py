@@ -1,6 +1,7 @@
 """The baselines for links, and splits by time."""
 
 import networkx as nx
+import numpy as np
 import pytest
 import torch
 from torch_geometric.data import Data, HeteroData, TemporalData
@@ -89,9 +90,25 @@ def test_a_graph_with_times_is_split_by_time(kind):
     assert (without_times(again), max(latest) < min(validation)) == (without_times(result), True)
 
 
-def test_the_times_of_nodes_and_too_few_times():
-    data = blocks().update({'time': torch.arange(200)})
-    folds = benchmark([], data, level='link', baselines=['ra']).folds
-    assert max(map(max, folds['train']['positive'])) < min(map(max, folds['test']['positive']))
+def test_no_link_is_trained_on_before_its_time():
+    data, trained = events('edges'), set()
+
+    class Spy(torch.nn.Linear):
+        def forward(self, x, edge_index, edge_label_index):
+            edges, links = (
+                list(map(tuple, own.T.tolist())) for own in (edge_index, edge_label_index)
+            )
+            trained.update(link in edges for link in links[: len(links) // 2] if self.training)
+            return super().forward(x)
+
+    data.edge_index, data.edge_time = torch.randint(60, (2, 900)), np.arange(900).astype('M8[D]')
+    data.num_nodes = 60
+    assert 'by time' in str(benchmark(lambda: Spy(1, 2), data, level='link', baselines=[], **QUICK))
+    assert trained == {True}
+
+
+def test_what_is_no_time_of_the_edges_and_too_few_times():
+    data = blocks().update({'time': torch.arange(200), 't': torch.randn(200, 3)})
+    assert 'by time' not in str(benchmark([], data, level='link', baselines=['ra']))
     with pytest.raises(ValueError, match='three distinct times'):
-        benchmark([], data.update({'time': data.y % 2}), level='link')
+        benchmark([], data.update({'time': data.edge_index[0] % 2}), level='link')

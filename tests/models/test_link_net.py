@@ -1,3 +1,5 @@
+import functools
+
 import networkx as nx
 import pytest
 import torch
@@ -46,6 +48,31 @@ def test_no_training_pass_shows_its_links_or_how_many_are_edges(graph):
         for own, edges in passes:
             assert not torch.isin(_codes(links[:, own]), _codes(edges)).any()
             assert abs(edges.size(1) / graph.num_edges - 2 / 3) < 0.02
+
+
+def test_the_gaps_around_a_link_do_not_depend_on_the_other_links(graph):
+    pairs, hub = _codes(graph.edge_index).unique(), graph.edge_index[0].mode()[0]
+    links = graph.edge_index[:, graph.edge_index[0] == hub]
+    kept = [(e[0] == hub).sum() for _ in range(100) for _, e in _passes(pairs, _codes(links), True)]
+    assert torch.stack(kept).float().mean() / links.size(1) == pytest.approx(2 / 3, abs=0.03)
+
+
+def test_training_settles_whether_order_matters(graph):
+    model, links = LinkNet(0, 8), torch.tensor([[0, 30], [30, 0]])
+    model(None, graph.edge_index, links)
+    first, second = model.eval()(None, graph.edge_index[:, 1:], links)
+    assert torch.isclose(first, second)
+
+
+def test_sampled_batches_show_no_reverse_and_disjoint_ones_are_refused(graph):
+    loader = functools.partial(csc.loader.LinkNeighborLoader, graph, [3, 3], batch_size=8)
+    batch = next(iter(loader()))
+    assert not csc.wl.link_features(batch.edge_index, batch.edge_label_index)[:, -1].any()
+    batch = next(iter(loader(disjoint=True)))
+    with pytest.raises(ValueError, match='a subgraph of its own'):
+        LinkNet(5, 8)(batch.x, batch.edge_index, batch.edge_label_index)
+    with pytest.raises(TypeError, match='to_homogeneous'):
+        LinkNet(5, 8)((graph.x, graph.x), graph.edge_index, graph.edge_index)
 
 
 def trained_auc(data, steps=25):
