@@ -22,7 +22,7 @@ from pyg_csc._benchmark.ranks import Ranks
 MPLP = {'USAir': 92.12, 'PB': 52.55, 'Celegans': 74.28, 'Power': 32.66, 'Photo': 58.08}
 SPLITS = dict.fromkeys(MPLP, 10) | {'Photo': 3, 'Cora': 5, 'CiteSeer': 5, 'random': 5}
 HEURISTICS = {'common neighbours': 0, 'resource allocation': 1, 'Adamic-Adar': 2}
-BATCH = 16_384  # Positive links in a step, and as many negatives.
+WHOLE, BATCH = 16_384, 4096  # More positive links than the first are taken in batches.
 
 Folds = dict[str, dict[str, Tensor]]
 
@@ -64,19 +64,23 @@ def figures(logits: Tensor) -> np.ndarray:
     return 100 * np.mean([ranks.hits(50), ranks.hits(20), 1 / ranks.middle, auc], axis=1)
 
 
-def link_net(data: Data, folds: Folds, steps: int = 100) -> dict[str, Tensor]:
+def link_net(data: Data, folds: Folds) -> dict[str, Tensor]:
     """The step is chosen by the validation links' ROC AUC. Training knows of no held-out edge."""
     train, (validation, test) = folds['train']['positive'].T, _links(folds)
     edges, model = to_undirected(train), csc.models.LinkNet(data.num_features, 64, 2)
     optimizer, best, state = torch.optim.Adam(model.parameters(), 0.01), -1.0, {}
+    is_whole = train.size(1) <= WHOLE
+    steps, size = (100, WHOLE) if is_whole else (300, BATCH)
     for step in range(1, steps + 1):
-        positive = train[:, torch.randperm(train.size(1))[:BATCH]]
+        if not is_whole:
+            optimizer.param_groups[0]['lr'] = 0.01 * np.cos(np.pi / 2 * (step - 1) / steps) ** 2
+        positive = train[:, torch.randperm(train.size(1))[:size]]
         links = torch.cat([positive, negative_sampling(edges, data.num_nodes, positive.size(1))], 1)
         labels = (torch.arange(links.size(1)) < positive.size(1)).float()
         optimizer.zero_grad()
         binary_cross_entropy_with_logits(model.train()(data.x, edges, links), labels).backward()
         optimizer.step()
-        if step % 10 == 0:
+        if step % (steps // 10) == 0:
             with torch.no_grad():
                 score = figures(model.eval()(data.x, edges, validation))[-1]
             if score > best:

@@ -86,7 +86,7 @@ class Blocks(Module):
         self.layers, self.ends = ModuleList(layers), ModuleList(ends)
         self.head = Linear(width * (len(layers) if joins_layers else 1), outputs)
         self.joins_layers, self._kind = joins_layers, type(layers[0].convs[0])
-        self._kept: dict[str, tuple[Tensor, Any]] = {}
+        self._kept: dict[Any, tuple[Tensor, Any]] = {}
 
     def forward(
         self,
@@ -99,9 +99,9 @@ class Blocks(Module):
         matrix, rows = None, [x]
         if x.is_cpu and self._kind in (GCNConv, SAGEConv, GINConv):
             build = functools.partial(_adjacency, self._kind, edge_index, edge_weight, x)
-            matrix = self._once('edges', edge_index, build)
+            matrix = self._once(edge_index, build) if edge_index.numel() else build()
             if self._kind is not GINConv:
-                rows = [self._once('x', x, functools.partial(_sparse_if_quicker, x))]
+                rows = [self._once(x, functools.partial(_sparse_if_quicker, x))]
         for layer, end in zip(self.layers, self.ends, strict=True):
             if matrix is None:
                 out = layer(rows[-1], edge_index, edge_weight, edge_attr)
@@ -110,12 +110,14 @@ class Blocks(Module):
             rows = [*(rows if self.joins_layers else ()), end(out, rows[-1])]
         return self.head(torch.cat(rows[1:], dim=1) if self.joins_layers else rows[-1])
 
-    def _once(self, name: str, source: Tensor, build: Callable[[], Any]) -> Any:
-        """The source is kept too, so that no other tensor gets its address."""
-        known = self._kept.get(name)
-        if not known or (known[0].data_ptr(), known[0].shape) != (source.data_ptr(), source.shape):
-            known = self._kept[name] = source, build()
-        return known[1]
+    def _once(self, source: Tensor, build: Callable[[], Any]) -> Any:
+        """Keeps the ``x`` and the edges of two graphs, to train and to validate on. A source is
+        kept too, so that no other tensor gets its address.
+        """
+        key = (source.data_ptr(), source.shape, source.dtype)
+        if key not in self._kept:
+            self._kept = dict(list(self._kept.items())[-3:]) | {key: (source, build())}
+        return self._kept[key][1]
 
 
 def _convolved(conv: Any, x: Any, matrix: Constant) -> Tensor:

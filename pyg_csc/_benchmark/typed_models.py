@@ -16,6 +16,24 @@ from pyg_csc._study.encoder import Encoder
 Widths = dict[Any, int]  # Of the features of each node type and edge type; 0 if it has none.
 
 
+class _Input(Linear):
+    """Brings a type's features to the length of a bag of twenty words, so that no type drowns the
+    others. The ones of a type without features start small. The first batch sets the scale.
+    """
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__(in_channels, out_channels)
+        torch.nn.init.zeros_(self.bias)
+        self.scale: float | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.scale is None and len(x):
+            square = float(x.square().sum() / len(x))
+            is_constant = x.size(1) == 1 and bool((x == 1).all())
+            self.scale = 0.01 if is_constant else (min(20, x.size(1)) / (square or 1)) ** 0.5
+        return super().forward(x * (self.scale or 1))
+
+
 class TypedBlocks(Module):
     """As after ``to_hetero``, each edge type has layers of its own, whose messages are summed.
 
@@ -33,7 +51,7 @@ class TypedBlocks(Module):
     ) -> None:
         super().__init__()
         self.nodes, self.edges = _types(widths)
-        self.first = ModuleList(Linear(widths[kind], width) for kind in self.nodes)
+        self.first = ModuleList(_Input(widths[kind], width) for kind in self.nodes)
         self.layers, self.ends = ModuleList(), ModuleList()
         for _ in range(num_layers):
             self.layers.append(ModuleList(make_layer(widths[kind]) for kind in self.edges))
@@ -68,7 +86,7 @@ class Joined(Module):
         self.model, self._encoder = model, Encoder(model)
         self._gives_nodes: bool | None = None
         self.nodes, self.edges = _types(widths)
-        self.first = ModuleList(Linear(widths[kind], width) for kind in self.nodes)
+        self.first = ModuleList(_Input(widths[kind], width) for kind in self.nodes)
 
     @staticmethod
     def sizes(widths: Widths) -> dict[str, int]:

@@ -80,6 +80,15 @@ def test_typed_nodes_keep_their_masks_their_ceiling_and_their_labels():
     assert result.predictions()['degree'].eq(2).all()
 
 
+def test_the_scale_of_one_types_features_does_not_matter():
+    data, logits = tastes(), []
+    for _ in range(2):
+        result = benchmark(GCN, data, folds=FOLD, baselines=['sage'], **QUICK)
+        logits.append(result.predictions()['logit'].tolist())
+        data['item'].x = data['item'].x / 1024
+    assert logits[0] == pytest.approx(logits[1])
+
+
 def shop():
     data = HeteroData()
     data['item'].x, data['user'].x = torch.randn(50, 3), torch.randn(80, 5)
