@@ -1,28 +1,23 @@
+import contextlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
 
-from pyg_csc._benchmark.baselines import BASELINES
 from pyg_csc._benchmark.campaign import Campaign, Contest
-from pyg_csc._benchmark.contender import Contender
+from pyg_csc._benchmark.entries import Entries
 from pyg_csc._benchmark.journal import Journal
 from pyg_csc._benchmark.overview import Overview, check_names
 from pyg_csc._benchmark.protocol import Protocol
 from pyg_csc._benchmark.report import result_of
 from pyg_csc._benchmark.scores import Benchmark
 from pyg_csc._benchmark.sources import named_sets
-from pyg_csc._benchmark.spaces import Space, read_space
 from pyg_csc._benchmark.splits import PARTS, read_folds
 from pyg_csc._benchmark.task import Task
-from pyg_csc._study.items import LEVELS
-from pyg_csc._study.models import named_models
 from pyg_csc._study.runs import as_seeds
-from pyg_csc._utils.checks import check_choice, check_int, check_type, need
+from pyg_csc._utils.checks import check_choice, check_int, need
 from pyg_csc._utils.files import PathLike
-
-_Asked = tuple[list[str], Space]  # Some models, and what they are to search.
 
 
 def benchmark(
@@ -112,23 +107,18 @@ def benchmark(
         >>> [(run['model'], run['split'], run['seed']) for run in result.runs]
         [('GAT', 0, 0), ('GCN', 0, 0)]
     """
-    own = named_models(models, BASELINES)
-    entries, device = (
-        _entries(own, BASELINES if baselines is None else baselines),
-        _available(device),
-    )
-    asked: list[_Asked] = []
     if search is not None or trials is not None:
         need('optuna', 'optuna', 'a search')
+        search = {} if search is None else search
         trials = check_int('trials', 20 if trials is None else trials)
-        asked = _spaces({} if search is None else search, entries, own)
+    entries, device = Entries(models, baselines, search), _available(device)
     sets, split_seed = named_sets(data), check_int('split_seed', split_seed, 0)
     check_names(sets or ())
     seeds = None if seeds is None else as_seeds(seeds)
-    sizes: dict[str, Any] = {'num_layers': num_layers, 'lr': lr, 'weight_decay': weight_decay}
-    sizes['hidden_channels'] = (
-        None if hidden_channels is None else check_int('hidden_channels', hidden_channels)
-    )
+    if hidden_channels is not None:
+        check_int('hidden_channels', hidden_channels)
+    sizes: dict[str, Any] = {'num_layers': num_layers, 'hidden_channels': hidden_channels}
+    sizes |= {'lr': lr, 'weight_decay': weight_decay}
     varying = {'level': level, 'metric': metric, 'folds': read_folds(folds), 'target': target}
     varying |= {'epochs': epochs, 'num_neighbors': num_neighbors}
 
@@ -136,28 +126,12 @@ def benchmark(
     for name, source in (sets or {'': data}).items():
         given = {key: _for_set(name, sets, key, value) for key, value in varying.items()}
         schedule = given.pop('epochs'), batch_size, given.pop('num_neighbors'), threads
-        try:
+        with _naming(name):
             task = Task(source, **given, degree=degree, atol=atol, seed=split_seed)
             protocol = Protocol.of(task, *schedule, **sizes)
-        except (ValueError, TypeError) as error:
-            if not sets:
-                raise
-            raise (TypeError if isinstance(error, TypeError) else ValueError)(
-                f'{name}: {error}'
-            ) from error
-        task.name = name or task.name
-        contenders = [
-            Contender(key, model, task, protocol, device, _space_for(key, asked))
-            for key, model in entries.items()
-            if task.level in _levels(model)
-        ]
-        contests.append(Contest(task, contenders, seeds or as_seeds(1 if task.splits[1:] else 3)))
-    unused = set(entries) - {each.name for contest in contests for each in contest.contenders}
-    if unused := unused & set(own) if baselines is None else unused:
-        raise ValueError(f"{min(unused)} predicts links: leave it out, or pass level='link'")
-    if not all(contest.contenders for contest in contests):
-        raise ValueError('some data set has nothing to train: give a model or a baseline for it')
-    _check_used(asked, [each for contest in contests for each in contest.contenders])
+        task.name, usual = name or task.name, as_seeds(3 if len(task.splits) == 1 else 1)
+        contests.append(Contest(task, entries.contenders(task, protocol, device), seeds or usual))
+    entries.check_used([contest.contenders for contest in contests])
 
     journal = Journal(folder)
     campaign = Campaign(contests, journal, jobs, progress)
@@ -182,49 +156,16 @@ def _for_set(name: str, sets: dict[str, Any] | None, key: str, value: Any) -> An
     return value.get(name)
 
 
-def _spaces(search: Any, entries: dict[str, Any], own: dict[str, Any]) -> list[_Asked]:
-    """What is for all goes to the user's models, or if there is none, to the baselines."""
-    check_type('search', search, Mapping, 'a dictionary of names and values')
-    names = {model: name for name, model in entries.items() if isinstance(model, str)}
-    names |= {name: name for name in entries}
-    by_model = {key: each for key, each in search.items() if isinstance(each, Mapping)}
-    for_all = {key: each for key, each in search.items() if key not in by_model}
-    return [(list(own or entries), read_space(for_all))] + [
-        ([names[check_choice('each model in search', key, names)]], read_space(each))
-        for key, each in by_model.items()
-    ]
-
-
-def _space_for(name: str, asked: list[_Asked]) -> Space | None:
-    spaces = [space for models, space in asked if name in models]
-    return {key: each for space in spaces for key, each in space.items()} if asked else None
-
-
-def _check_used(asked: list[_Asked], contenders: list[Contender]) -> None:
-    for models, space in asked:
-        known = {name for own in contenders if own.name in models for name in own.space or ()}
-        if unknown := [name for name in space if name not in known]:
-            raise ValueError(
-                f'search names {unknown[0]!r}, which is no argument of {" or ".join(models)}, or '
-                "of Adam: correct it, or give the model's class or a function that builds it"
-            )
-
-
-def _entries(own: dict[str, Any], baselines: Iterable[str]) -> dict[str, Any]:
-    """The user's models, and then the baselines that are not among them."""
-    entries = dict(own)
-    stock = {model for model in entries.values() if isinstance(model, str)}
-    for key in [baselines] if isinstance(baselines, str) else baselines:
-        name = BASELINES[check_choice('each of baselines', key, BASELINES)].title
-        if key not in stock:
-            entries[f'{name} (baseline)' if name in entries else name] = key
-    if not entries:
-        raise ValueError('there is nothing to train: give a model or a baseline')
-    return entries
-
-
-def _levels(model: Any) -> tuple[str, ...]:
-    return BASELINES[model].levels if isinstance(model, str) and model in BASELINES else LEVELS
+@contextlib.contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Says which of several data sets is at fault."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if not name:
+            raise
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f'{name}: {error}') from error
 
 
 def _available(device: Any) -> torch.device:

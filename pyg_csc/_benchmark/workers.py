@@ -18,6 +18,7 @@ from numpy import ndarray
 from pyg_csc._benchmark.packs import pack, unpack
 from pyg_csc._utils.checks import check_int
 
+_DIED = 'its worker died three times, perhaps for lack of memory'
 _LOCK = threading.Lock()  # The threads of a worker share its generators, and so take turns.
 _THREAD = threading.local()
 _KEPT: dict[str, Any] = {}  # In a worker: the token of what it was sent, and that by its place.
@@ -61,9 +62,8 @@ class Workers:
             self._packs = self._packs or list(map(pack, self._shared))
             sent = {number: self._message(call) for number, call in here}
             here = [(number, call) for number, call in here if not sent[number]]
-            for number, record in self._until_done(
-                {n: own for n, own in sent.items() if own}, is_first
-            ):
+            messages = {number: own for number, own in sent.items() if own}
+            for number, record in self._until_done(messages, is_first):
                 if record:
                     yield number, record
                 else:
@@ -99,10 +99,7 @@ class Workers:
                 deaths.update(number for number in started or numbers if number in left)
                 if deaths[number := numbers[0]] > 2 and number in left:
                     del left[number]
-                    yield (
-                        number,
-                        {'error': 'its worker died three times, perhaps for lack of memory'},
-                    )
+                    yield number, {'error': _DIED}
             sends = True
 
     def _send(

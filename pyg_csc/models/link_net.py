@@ -125,9 +125,8 @@ class LinkNet(Module):
             places.append(own)
         # Much dropout and a small gain: the encoder can learn the training links by heart.
         ends = functional.dropout(torch.cat(rows)[torch.cat(places).argsort()], 0.5, self.training)
-        return self.head(self.lin_counts((counts - mean) / spread) + 0.3 * self.lin_ends(ends))[
-            :, 0
-        ]
+        hidden = self.lin_counts((counts - mean) / spread) + 0.3 * self.lin_ends(ends)
+        return self.head(hidden)[:, 0]
 
     @torch.compiler.disable
     def _structure(self, x: Tensor | None, edge_index: Any, links: Tensor) -> tuple[Any, ...]:

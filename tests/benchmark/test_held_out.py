@@ -242,6 +242,7 @@ def test_faults_of_a_split_of_nodes():
 
 
 @pytest.mark.parametrize('name', ['graph', 'node', 'Cartesian', 'half of them mutual', 'bipartite'])
+@pytest.mark.slow
 def test_on_random_graphs_with_random_labels_every_baseline_scores_chance(name):
     """The bound is 3.5 standard errors. Each model can memorise its items, had it seen them."""
     options = {'epochs': 20, 'hidden_channels': 32, 'num_layers': 2, 'seeds': 1, 'lr': 0.02}
@@ -254,5 +255,5 @@ def test_on_random_graphs_with_random_labels_every_baseline_scores_chance(name):
     else:
         options |= {'data': GRAPHS[name]().update({'x': torch.eye(300)}), 'level': 'link'}
     found = scores(benchmark([], metric='roc_auc', **options))
-    assert len(found) == 6
+    assert len(found) == (6 if name in ('graph', 'node') else 8)
     assert found == pytest.approx(dict.fromkeys(found, 0.5), abs=0.12)

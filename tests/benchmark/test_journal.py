@@ -208,6 +208,7 @@ class Mortal(GIN):
         return super().forward(x, edge_index)
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_and_a_changed_one_starts_anew(tmp_path, monkeypatch):
     options = QUICK | {'folds': 3, 'baselines': ['gcn'], 'folder': tmp_path}
     expected = without_times(benchmark(Mortal, shapes(), **options | {'folder': None}))

@@ -31,6 +31,7 @@ def test_link_net_and_resource_allocation_pass_the_ceiling():
     assert result.runs[0]['ceiling'] == 0.5
 
 
+@pytest.mark.slow
 def test_they_are_baselines_for_links_alone():
     options = QUICK | {'epochs': 1, 'level': {'links': 'link'}, 'folds': {'graphs': 2}}
     result = benchmark([], {'links': blocks(), 'graphs': shapes()}, **options)

@@ -141,6 +141,7 @@ def test_mistakes(model, search, message):
         benchmark(model, blocks(), search=search, **SMALL)
 
 
+@pytest.mark.slow
 def test_a_search_goes_on_from_its_kept_trials(tmp_path):
     data = blocks()
     search = functools.partial(benchmark, GCN, data, search=SEARCH, **SMALL)

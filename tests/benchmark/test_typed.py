@@ -108,6 +108,7 @@ def pairs(batch, kind, key='edge_index'):
 
 @pytest.mark.parametrize('sampling', [{}, {'num_neighbors': [-1, -1], 'batch_size': 200}])
 @pytest.mark.parametrize('split', [None, {}, {'rev_edge_types': ('item', 'rev_likes', 'user')}])
+@pytest.mark.slow
 def test_a_held_out_pair_has_no_edge_of_any_type(split, sampling):
     calls = []
 
@@ -120,7 +121,9 @@ def test_a_held_out_pair_has_no_edge_of_any_type(split, sampling):
 
     data = shop()
     given = data if split is None else T.RandomLinkSplit(edge_types=LIKES, **split)(data)
-    options = QUICK | sampling | {'level': 'link', 'target': 'likes', 'baselines': ['sage', 'wl']}
+    options = (
+        QUICK | sampling | {'level': 'link', 'target': 'likes', 'baselines': ['sage', 'link', 'ra']}
+    )
     result = benchmark([lambda: Spy(3, 4), GCN], given, **options)
     assert not result.errors
     table = result.predictions().query('model == "GCN"')
@@ -170,6 +173,7 @@ def test_the_type_of_the_links_is_found_or_asked_for():
 
 
 @pytest.mark.parametrize('level', ['node', 'link'])
+@pytest.mark.slow
 def test_no_batch_is_larger_than_its_sample(level, tmp_path):
     sizes = []
 

@@ -144,6 +144,7 @@ def test_a_call_that_is_killed_during_a_search_ends_with_the_same_table(write, t
 
 
 @pytest.mark.parametrize('gives_each_result', [True, False])
+@pytest.mark.slow
 def test_workers_that_are_threads_take_turns_at_the_generators(gives_each_result):
     members = {'supports_return_generator': gives_each_result}
     backend = type('Threads', (joblib.parallel.BACKENDS['threading'],), members)(nesting_level=0)

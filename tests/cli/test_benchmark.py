@@ -86,6 +86,7 @@ def wrong(truth, guess):
 """
 
 
+@pytest.mark.slow
 def test_a_search_on_several_sets_with_all_tables(run, write, tmp_path):
     write(SETS, 'own_sets.py')
     result = run(
