@@ -71,24 +71,29 @@ def power_law(num_edges: int) -> Data:
 
 def large(num_links: int) -> None:
     """Each has its own process. Its memory is less that of one with a tiny graph."""
-    print_row(['Edges', 'Largest degree', 'Links', 'µs a link', 'GB', 'Bytes an edge'], header=True)
-    for num_edges in (10**4, 10**6, 10**7):
+    print_row(
+        ['Edges', 'Largest degree', 'Links', 'Hops', 'µs a link', 'GB', 'Bytes an edge'],
+        header=True,
+    )
+    for num_edges, num_hops in ((10**4, 3), (10**6, 3), (10**7, 3), (10**7, 2)):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, 'figures')
-            memory = run_python('-m', __spec__.name, '--one', path, num_edges, num_links)[1]
+            memory = run_python('-m', __spec__.name, '--one', path, num_edges, num_links, num_hops)[
+                1
+            ]
             degree, seconds = map(float, path.read_text().split())
         if num_edges == 10**4:
             base = memory
             continue
         cells = f'{1e6 * seconds / num_links:,.0f}', f'{memory - base:.2f}'
-        sizes = [f'{each:,.0f}' for each in (num_edges, degree, num_links)]
+        sizes = [f'{each:,.0f}' for each in (num_edges, degree, num_links, num_hops)]
         print_row([*sizes, *cells, f'{1e9 * (memory - base) / num_edges:.0f}'])
 
 
-def _one(path: str, num_edges: int, num_links: int) -> None:
+def _one(path: str, num_edges: int, num_links: int, num_hops: int) -> None:
     data = power_law(num_edges)
     links = some_links(data, num_links)
-    seconds = timed(lambda: csc.wl.link_features(data.edge_index, links))[0]
+    seconds = timed(lambda: csc.wl.link_features(data.edge_index, links, num_hops=num_hops))[0]
     Path(path).write_text(f'{int(data.edge_index[0].bincount().max())} {seconds}')
 
 
@@ -131,7 +136,7 @@ def main() -> None:
     parts = ('seal', 'large', 'temporal')
     parser.add_argument('--parts', choices=parts, nargs='+', default=parts)
     parser.add_argument('--links', type=int, default=100_000, help='on the large graphs')
-    parser.add_argument('--one', nargs=3, help=argparse.SUPPRESS)
+    parser.add_argument('--one', nargs=4, help=argparse.SUPPRESS)
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(THREADS)

@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 from sklearn import metrics
 
 from pyg_csc._benchmark.ranks import best_hits
@@ -53,69 +54,44 @@ def test_the_ceiling_of_hits_is_that_of_the_best_order_of_the_classes(positive, 
     assert best_hits(np.array(positive + negative), is_positive, count) == pytest.approx(best)
 
 
-TWO, THREE = torch.arange(60) % 2, torch.tensor([2, 5, 7]).repeat(20)
-TASKS = (torch.arange(180).view(60, 3) % 7 < 3).float()
-
-
-def best(out):
-    return np.array([2, 5, 7])[out.argmax(1)]
+TWO, THREE = np.arange(60) % 2, np.tile([2, 5, 7], 20)
+TASKS = (np.arange(180).reshape(60, 3) % 7 < 3) * 1.0
+MICRO = functools.partial(metrics.f1_score, average='micro')
+MACRO = functools.partial(metrics.f1_score, average='macro')
+FORMS = {
+    'classes': lambda y, out: np.unique(y)[out.argmax(axis=1)],
+    'signs': lambda y, out: out > 0,
+    'logits': lambda y, out: out[:, 1] - out[:, 0],
+    'probabilities': lambda y, out: softmax(out, axis=1),
+    'values': lambda y, out: out[:, 0],
+}
 
 
 @pytest.mark.parametrize(
-    ('y', 'metric', 'expected', 'sign'),
+    ('y', 'metric', 'peer', 'form', 'sign'),
     [
-        (TWO, 'f1', lambda out: metrics.f1_score(TWO, out.argmax(1)), 1),
-        (THREE, 'f1', lambda out: metrics.f1_score(THREE, best(out), average='macro'), 1),
-        (TASKS, 'f1', lambda out: metrics.f1_score(TASKS, out > 0, average='macro'), 1),
-        (
-            TWO,
-            metrics.matthews_corrcoef,
-            lambda out: metrics.matthews_corrcoef(TWO, out.argmax(1)),
-            1,
-        ),
-        (TWO, metrics.roc_auc_score, lambda out: metrics.roc_auc_score(TWO, out.diff()), 1),
-        (TWO, metrics.log_loss, lambda out: metrics.log_loss(TWO, out.softmax(1)), -1),
-        (THREE, metrics.log_loss, lambda out: metrics.log_loss(THREE, out.softmax(1)), -1),
-        (THREE, lambda y, p: (y == p).mean(), lambda out: (THREE.numpy() == best(out)).mean(), 1),
-        (
-            TWO,
-            lambda y, p: (y == p).float().mean(),
-            lambda out: (out.argmax(1) == TWO).sum() / 60,
-            1,
-        ),
-        (
-            TWO,
-            lambda y, p: (y == (p > 0.5)).mean(),
-            lambda out: (out.argmax(1) == TWO).sum() / 60,
-            1,
-        ),
-        (
-            TWO,
-            lambda preds, target: metrics.recall_score(target, preds),
-            lambda out: metrics.recall_score(TWO, out.argmax(1)),
-            1,
-        ),
-        (
-            TASKS,
-            functools.partial(metrics.f1_score, average='micro'),
-            lambda out: metrics.f1_score(TASKS, out > 0, average='micro'),
-            1,
-        ),
-        (
-            TWO,
-            lambda y, p: (p.argmax(-1) == y).mean(),
-            lambda out: TWO.eq(out.argmax(1)).sum() / 60,
-            1,
-        ),
-        (THREE, metrics.r2_score, lambda out: metrics.r2_score(THREE, out), 1),
-        (THREE / 2, metrics.r2_score, lambda out: metrics.r2_score(THREE / 2, out), 1),
-        (THREE / 2, metrics.max_error, lambda out: metrics.max_error(THREE / 2, out), -1),
+        (TWO, 'f1', metrics.f1_score, 'classes', 1),
+        (THREE, 'f1', MACRO, 'classes', 1),
+        (TASKS, 'f1', MACRO, 'signs', 1),
+        (TASKS, MICRO, None, 'signs', 1),
+        (TWO, metrics.matthews_corrcoef, None, 'classes', 1),
+        (TWO, metrics.roc_auc_score, None, 'logits', 1),
+        (TWO, metrics.log_loss, None, 'probabilities', -1),
+        (THREE, metrics.log_loss, None, 'probabilities', -1),
+        (THREE, lambda y, p: (y == p).mean(), None, 'classes', 1),
+        (TWO, lambda y, p: (y == p).float().mean(), metrics.accuracy_score, 'classes', 1),
+        (TWO, lambda y, p: (y == (p > 0.5)).mean(), None, 'classes', 1),
+        (TWO, lambda y, p: (p.argmax(-1) == y).mean(), None, 'probabilities', 1),
+        (TWO, lambda pred, y: metrics.recall_score(y, pred), metrics.recall_score, 'classes', 1),
+        (THREE, metrics.r2_score, None, 'values', 1),
+        (THREE / 2, metrics.max_error, None, 'values', -1),
     ],
 )
-def test_f1_and_functions(y, metric, expected, sign):
-    target = Target(y, 'graph', metric)
-    out = torch.randn(60, target.width).double() * (100 if metric is metrics.roc_auc_score else 1)
-    assert (target.score(out, target.y), target.sign) == (pytest.approx(float(expected(out))), sign)
+def test_f1_and_functions(y, metric, peer, form, sign):
+    target = Target(torch.from_numpy(y), 'graph', metric)
+    out = torch.randn(60, target.width).double() * (100 if form == 'logits' else 1)
+    expected = (peer or metric)(y, FORMS[form](y, out.numpy()))
+    assert (target.score(out, target.y), target.sign) == (pytest.approx(expected), sign)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +106,7 @@ def test_f1_and_functions(y, metric, expected, sign):
 )
 def test_mistakes(metric, message):
     with pytest.raises(ValueError, match=message):
-        Target(THREE, 'node', metric)
+        Target(torch.from_numpy(THREE), 'node', metric)
 
 
 def test_no_labels_make_a_function_get_the_wrong_form():
