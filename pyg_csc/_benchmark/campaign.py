@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tqdm.auto import tqdm
 
-from pyg_csc._benchmark.contender import Contender
+from pyg_csc._benchmark.contender import DIVERGED, Contender
 from pyg_csc._benchmark.journal import Journal
 from pyg_csc._benchmark.object_hashes import digest
 from pyg_csc._benchmark.search import Search
@@ -152,7 +152,7 @@ def _run(contest: Contest, contender: Contender, number: int, seed: int) -> _Job
     grid: Any = contender.grid
     if search := contest.searches.get((contender.name, number)):
         errors = [record['error'] for _, record in search.history if 'error' in record]
-        reason = errors[0] if errors else 'the outputs became NaN or infinite: try a lower lr'
+        reason = errors[0] if errors else DIVERGED
         grid = f'no trial finished: {reason}' if (best := search.best()) is None else [best]
     title = f'{contender.name} on {contest.task.name}, split {number}, seed {seed}'
     start = seed * len(contest.task.splits) + number

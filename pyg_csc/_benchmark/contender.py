@@ -38,7 +38,7 @@ from pyg_csc._utils.seeds import derive_seed, seeded_torch
 from pyg_csc.models import LinkNet
 
 _TRIAL_EPOCHS = 3
-_DIVERGED = 'the outputs became NaN or infinite: try a lower lr'
+DIVERGED = 'the outputs became NaN or infinite: try a lower lr'
 
 Tick = Callable[[float], Any]  # Takes the share of a run that was just done.
 
@@ -139,7 +139,7 @@ class Contender:
         split, start = task.splits[number], time.perf_counter()
         try:
             if (best := self._fit(task, split, seed, grid, tick, None)) is None:
-                raise FloatingPointError(_DIVERGED)
+                raise FloatingPointError(DIVERGED)
             if not best.test_out.isfinite().all():
                 raise FloatingPointError('the model gives NaN or infinity on a test item')
             score = functools.partial(task.score, best.test_out, split.test)

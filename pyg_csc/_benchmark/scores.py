@@ -78,10 +78,10 @@ class Benchmark(Runs):
         Example:
             >>> import pyg_csc as csc
             >>> graphs = csc.datasets.CSL(num_copies=3)
-            >>> result = csc.audit.benchmark([], graphs, baselines=['wl', 'mlp'], folds=3, epochs=1)
-            >>> result.differences()
-                   model          other  difference  low  high  p_value
-            0  WL kernel  MLP, no edges         0.0  0.0   0.0      1.0
+            >>> result = csc.audit.benchmark('gcn', graphs, baselines='wl', folds=3, epochs=1)
+            >>> result.differences()[['model', 'other', 'p_value']]
+              model      other  p_value
+            0   gcn  WL kernel      1.0
         """
         scores: dict[str, dict[int, list[list[float]]]] = {}
         for run in self.runs:
