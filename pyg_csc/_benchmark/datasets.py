@@ -14,6 +14,7 @@ from torch_geometric.data import Data
 from torch_geometric.io import read_planetoid_data
 from torch_geometric.utils import to_undirected
 
+from pyg_csc._graph.codes import edge_codes
 from pyg_csc._graph.edges import to_edges
 from pyg_csc._graph.one_hot import one_hot
 from pyg_csc._utils.files import PathLike
@@ -155,9 +156,9 @@ def _read_arrays(path: Path) -> Any:
 
 def _has_reverse(ends: Tensor, nodes: Tensor, edges: Tensor) -> bool:
     """Whether some edge is listed in both directions, which shows that the files give those."""
-    source, target = ends.T + (nodes.cumsum(0) - nodes).repeat_interleave(edges)
-    is_mutual = torch.isin(source << 32 | target, target << 32 | source)
-    return bool((is_mutual & (source != target)).any())
+    ends = ends.T + (nodes.cumsum(0) - nodes).repeat_interleave(edges)
+    is_mutual = torch.isin(edge_codes(ends), edge_codes(ends.flip(0)))
+    return bool((is_mutual & (ends[0] != ends[1])).any())
 
 
 def _narrowed(table: Tensor | None) -> Tensor | None:

@@ -13,6 +13,7 @@ from torch_geometric.data import Data
 
 from pyg_csc._benchmark.splits import Split
 from pyg_csc._graph.attributes import attributes_of, take_all
+from pyg_csc._graph.codes import decoded, edge_codes, pair_codes
 
 _SHARES = {'validation': 0.05, 'test': 0.1}
 _REMEDY = (
@@ -40,7 +41,7 @@ def draw_links(data: Data, times: Tensor | None = None) -> list[Links]:
     In a directed graph, a pair is a positive link in each direction in which it has an edge.
     """
     ends = data.edge_index[:, data.edge_index[0] != data.edge_index[1]]
-    edges, pairs = _edges(ends).unique(), pair_codes(ends).unique()
+    edges, pairs = edge_codes(ends).unique(), pair_codes(ends).unique()
     free = _count_pairs(data, ends) - len(pairs)
     if len(pairs) < 3 or free < 3:
         raise ValueError(f'link prediction needs 3 edges and 3 non-edges, got {len(pairs)}, {free}')
@@ -56,11 +57,11 @@ def draw_links(data: Data, times: Tensor | None = None) -> list[Links]:
         counts = [max(round(share * len(codes)), 1) for share in _SHARES.values()]
         sizes = [len(codes) - sum(counts), *counts]
         if sign == 'positive' and times is not None:
-            codes, sizes = _in_order(codes, first_times(data, times, _ends(codes)), sizes)
+            codes, sizes = _in_order(codes, first_times(data, times, decoded(codes)), sizes)
         for part, own in zip(links, codes.split(sizes), strict=True):
-            ends = _ends(own)
+            ends = decoded(own)
             if is_directed and sign == 'positive':
-                ends = _ends(edges[torch.isin(pair_codes(_ends(edges)), own)])
+                ends = decoded(edges[torch.isin(pair_codes(decoded(edges)), own)])
             elif is_directed:
                 ends = ends.where(torch.rand(len(own)) < 0.5, ends.flip(0))
             part.append(ends)
@@ -93,7 +94,7 @@ def linked_graphs(data: Data, links: Sequence[Links]) -> list[Data]:
     parts = [own[:2] for own in links]
     ends = [torch.cat(own, dim=1) for own in parts]
     negative = torch.cat([own[1] for own in parts], dim=1)
-    if count := int(torch.isin(_edges(negative), _edges(data.edge_index)).sum()):
+    if count := int(torch.isin(edge_codes(negative), edge_codes(data.edge_index)).sum()):
         raise ValueError(
             f'{count:,} negative links in folds are edges of the graph: leave them out'
         )
@@ -131,12 +132,14 @@ def kept_apart(parts: Sequence[Data]) -> tuple[list[Data], list[Tensor]]:
     fault for having it. It is taken out all the same. So is a link that a later part has too, and
     the second result has a mask of each part's links that stay.
     """
-    same = pair_codes if _is_mostly_mutual(torch.cat(list(map(_known, parts)), dim=1)) else _edges
+    same = (
+        pair_codes if _is_mostly_mutual(torch.cat(list(map(_known, parts)), dim=1)) else edge_codes
+    )
     for i, name in ((2, 'test'), (1, 'validation')):
         seen = torch.cat([*map(_known, parts[:i]), parts[i].edge_index], dim=1)
         links, is_positive = parts[i].edge_label_index, parts[i].edge_label == 1
         is_seen = torch.isin(same(links), same(seen)) & is_positive
-        is_seen |= torch.isin(_edges(links), _edges(seen))
+        is_seen |= torch.isin(edge_codes(links), edge_codes(seen))
         if count := int(is_seen.sum()):
             total, link = int(is_positive.sum()), links.T[is_seen][0]
             raise ValueError(
@@ -163,7 +166,7 @@ def all_edges(parts: Sequence[Data]) -> Tensor:
 
 def among(links: Tensor, data: Data) -> Tensor:
     """Those that are edges."""
-    return links[:, torch.isin(_edges(links), _edges(data.edge_index))]
+    return links[:, torch.isin(edge_codes(links), edge_codes(data.edge_index))]
 
 
 def positive_links(part: Data) -> Tensor:
@@ -197,7 +200,7 @@ def non_edges(data: Data, taken: Tensor, count: int) -> Tensor:
 def _count_pairs(data: Data, edges: Tensor) -> int:
     """How many pairs of nodes have the types of some edge."""
     types = data.node_type if 'node_type' in data else torch.zeros(data.num_nodes, dtype=torch.long)
-    first, second = _ends(pair_codes(types[edges]).unique())
+    first, second = decoded(pair_codes(types[edges]).unique())
     sizes = types.bincount()
     counts = sizes[first] * (sizes[second] - (first == second).long())
     return int(counts.where(first != second, counts // 2).sum())
@@ -224,23 +227,9 @@ def _labelled(data: Data, positive: Tensor, negative: Tensor) -> Data:
 
 
 def _is_mostly_mutual(ends: Tensor) -> bool:
-    return 2 * int(torch.isin(_edges(ends.flip(0)), _edges(ends)).sum()) > ends.size(1)
+    return 2 * int(torch.isin(edge_codes(ends.flip(0)), edge_codes(ends)).sum()) > ends.size(1)
 
 
 def _known(part: Data) -> Tensor:
     """Its edges and its positive links."""
     return torch.cat([part.edge_index, positive_links(part)], dim=1)
-
-
-def _edges(ends: Tensor) -> Tensor:
-    """A number for each edge. Node ids are below 2³¹."""
-    return ends[0].long() << 32 | ends[1].long()
-
-
-def pair_codes(ends: Tensor) -> Tensor:
-    """A number for each pair of nodes, in whichever order."""
-    return _edges(ends.sort(dim=0).values)
-
-
-def _ends(codes: Tensor) -> Tensor:
-    return torch.stack([codes >> 32, codes & 0xFFFFFFFF])

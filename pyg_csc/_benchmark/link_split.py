@@ -12,11 +12,12 @@ from torch_geometric.data import Data
 
 from pyg_csc._benchmark import held_out_links as held_out
 from pyg_csc._benchmark.edge_leaks import check_no_leak
-from pyg_csc._benchmark.held_out_links import Links, pair_codes
+from pyg_csc._benchmark.held_out_links import Links
 from pyg_csc._benchmark.link_folds import as_folds, read_links
 from pyg_csc._benchmark.link_times import before, edge_times
 from pyg_csc._benchmark.sources import Source
 from pyg_csc._benchmark.target_types import ends_of
+from pyg_csc._graph.codes import pair_codes
 from pyg_csc._graph.edges import check_ids
 from pyg_csc._study.links import with_links
 from pyg_csc._utils.text import counted

@@ -6,6 +6,7 @@ from typing import Any
 from torch_geometric.data import HeteroData
 
 from pyg_csc._benchmark.link_times import TIMES
+from pyg_csc._graph.codes import edge_codes
 
 _OF_LINKS = tuple(
     f'{sign}edge_label{end}' for sign in ('', 'pos_', 'neg_') for end in ('', '_index')
@@ -21,8 +22,8 @@ def target_type(graphs: list[Any], level: str, target: Any) -> Any:
         return None
     if level == 'graph' or (level == 'node' and len(graphs) > 1):
         raise ValueError(
-            'of a HeteroData, the nodes or links of one graph are predicted: join several with '
-            'Batch.from_data_list(), or to predict whole graphs use to_homogeneous()'
+            'of a HeteroData, only the nodes or links of one graph are predicted: give one, or '
+            'convert each with to_homogeneous()'
         )
     if level == 'node':
         found = [kind for kind, store in data.node_items() if 'y' in store]
@@ -84,7 +85,7 @@ def _is_reverse(data: HeteroData, kind: Any, kinds: list[Any], place: int) -> bo
     for i, other in enumerate(kinds):
         is_first = (other[1].startswith('rev_'), i) < (kind[1].startswith('rev_'), place)
         if is_first and other[::2] == kind[::-2]:
-            own, backwards = data[kind].edge_index.long(), data[other].edge_index.flip(0).long()
-            if (own[0] << 32 | own[1]).unique().equal((backwards[0] << 32 | backwards[1]).unique()):
+            own, backwards = data[kind].edge_index, data[other].edge_index.flip(0)
+            if edge_codes(own).unique().equal(edge_codes(backwards).unique()):
                 return True
     return False

@@ -6,7 +6,8 @@ from torch import Tensor
 from torch.nn import Dropout, Linear, Module, ModuleList, ReLU, Sequential, functional
 from torch_geometric import EdgeIndex
 
-from pyg_csc._graph.edges import check_ids, check_links, to_edges
+from pyg_csc._graph.codes import decoded, edge_codes, pair_codes
+from pyg_csc._graph.edges import check_links, to_edges
 from pyg_csc._graph.inward import is_inward
 from pyg_csc._utils.checks import check_int, check_type
 from pyg_csc.nn import StableConv
@@ -118,7 +119,7 @@ class LinkNet(Module):
         spread = (square - mean.square()).clamp(min=0.09).sqrt()
 
         rows, places = [], []
-        for own, edges in _passes(pairs, _codes(links), self.training):
+        for own, edges in _passes(pairs, pair_codes(links), self.training):
             z = self._encode(h, edges)
             source, target = z[links[0, own]], z[links[1, own]]
             rows.append(source * (target + is_ordered * self.lin_target(target)))
@@ -135,10 +136,9 @@ class LinkNet(Module):
         source, target, _, size = to_edges(edge_index, None if x is None else len(x))
         if x is None and links.numel():
             size = max(size, int(links.max()) + 1)
-        check_ids('edge_label_index', links, size)
         edges = torch.stack([source, target]).long()[:, source != target]
-        pairs, is_ordered = _codes(edges).unique(), self.directed
-        is_one_way = len((edges[0] << 32 | edges[1]).unique()) < 2 * len(pairs)
+        pairs, is_ordered = pair_codes(edges).unique(), self.directed
+        is_one_way = len(edge_codes(edges).unique()) < 2 * len(pairs)
         if is_ordered is None:
             found = is_one_way and not is_inward(edge_index)
             if self.training and self.order < 0:
@@ -209,11 +209,6 @@ class _Mean(Module):
         return self.mean.clone()
 
 
-def _codes(ends: Tensor) -> Tensor:
-    """A number for each pair of nodes, in whichever order."""
-    return ends.amin(dim=0) << 32 | ends.amax(dim=0)
-
-
 def _passes(pairs: Tensor, links: Tensor, is_training: bool) -> Iterator[tuple[Tensor, Tensor]]:
     """Groups of the links, each with an undirected ``edge_index`` that joins none of them.
 
@@ -232,6 +227,5 @@ def _passes(pairs: Tensor, links: Tensor, is_training: bool) -> Iterator[tuple[T
         fold[scored] = torch.arange(len(scored), device=pairs.device) % count
     groups[is_edge] = fold[places]
     for number in groups.unique().tolist() or [0]:
-        kept = pairs[fold != number]
-        ends = torch.stack([kept >> 32, kept & 0xFFFFFFFF])
+        ends = decoded(pairs[fold != number])
         yield (groups == number).nonzero()[:, 0], torch.cat([ends, ends.flip(0)], dim=1)

@@ -47,11 +47,8 @@ class NeighborSampler(BaseSampler):
         self._takes_last = (
             check_choice('temporal_strategy', temporal_strategy, _STRATEGIES) == 'last'
         )
-        self._time_attr, self._node_time, self._edge_time = (
-            time_attr,
-            dict[Any, Tensor](),
-            dict[Any, Tensor](),
-        )
+        self._time_attr = time_attr
+        self._node_time, self._edge_time = dict[Any, Tensor](), dict[Any, Tensor]()
         if time_attr is not None:
             if weight_attr is not None or self.subgraph_type == SubgraphType.induced:
                 raise ValueError(
@@ -82,10 +79,8 @@ class NeighborSampler(BaseSampler):
         weight = None
         if weight_attr is not None and weight_attr in store:
             weight = weight_array(store[weight_attr], len(source), weight_attr).astype(np.float64)
-        time, name = (
-            self._edge_time.pop(kind if self.is_hetero else None, None),
-            str(self._time_attr),
-        )
+        name = str(self._time_attr)
+        time = self._edge_time.pop(kind if self.is_hetero else None, None)
         if time is not None:
             return InEdges(source, target, sizes[1], time=time_array(name, time, len(source)))
         if kind[0] in self._node_time:
@@ -129,9 +124,8 @@ class NeighborSampler(BaseSampler):
         self, inputs: Any, neg_sampling: Any = None
     ) -> SamplerOutput | HeteroSamplerOutput:
         sizes = self._sizes if self.is_hetero else self._sizes[None]
-        times = {
-            kind: self.own_times(kind) for kind in self._node_time
-        }  # Negatives must exist yet.
+        # With these, PyG draws only negatives that exist by the time of their link.
+        times = {kind: self.own_times(kind) for kind in self._node_time}
         node_time = (times or None) if self.is_hetero else times.get(None)
         return self._directed(
             edge_sample(inputs, self._sample, sizes, self.disjoint, node_time, neg_sampling)

@@ -10,8 +10,9 @@ from torch_geometric.transforms import RandomLinkSplit
 from torch_geometric.utils import negative_sampling, to_undirected
 
 import pyg_csc as csc
+from pyg_csc._graph.codes import pair_codes
 from pyg_csc.models import LinkNet
-from pyg_csc.models.link_net import _codes, _passes
+from pyg_csc.models.link_net import _passes
 from tests.helpers import cycles, to_data
 
 
@@ -41,19 +42,21 @@ def test_only_a_directed_model_sees_the_reverse_of_a_link():
 
 
 def test_no_training_pass_shows_its_links_or_how_many_are_edges(graph):
-    pairs = _codes(graph.edge_index).unique()
+    pairs = pair_codes(graph.edge_index).unique()
     for links in (graph.edge_index, graph.edge_index[:, :3], negative_sampling(graph.edge_index)):
-        passes = list(_passes(pairs, _codes(links), is_training=True))
+        passes = list(_passes(pairs, pair_codes(links), is_training=True))
         assert sorted(torch.cat([own for own, _ in passes]).tolist()) == list(range(links.size(1)))
         for own, edges in passes:
-            assert not torch.isin(_codes(links[:, own]), _codes(edges)).any()
+            assert not torch.isin(pair_codes(links[:, own]), pair_codes(edges)).any()
             assert abs(edges.size(1) / graph.num_edges - 2 / 3) < 0.02
 
 
 def test_the_gaps_around_a_link_do_not_depend_on_the_other_links(graph):
-    pairs, hub = _codes(graph.edge_index).unique(), graph.edge_index[0].mode()[0]
+    pairs, hub = pair_codes(graph.edge_index).unique(), graph.edge_index[0].mode()[0]
     links = graph.edge_index[:, graph.edge_index[0] == hub]
-    kept = [(e[0] == hub).sum() for _ in range(100) for _, e in _passes(pairs, _codes(links), True)]
+    kept = [
+        (e[0] == hub).sum() for _ in range(100) for _, e in _passes(pairs, pair_codes(links), True)
+    ]
     assert torch.stack(kept).float().mean() / links.size(1) == pytest.approx(2 / 3, abs=0.03)
 
 
