@@ -30,16 +30,18 @@ _MAX_WEIGHT = math.exp(MAX_EXPONENT)
 
 
 def descend_with_attention(
-    tables: tuple[ndarray, ...], block: Block, lr: tuple[float, float]
+    tables: tuple[ndarray, ...], block: Block, undivided: bool, lr: tuple[float, float]
 ) -> float:
-    """Returns the summed loss. The tables are of contexts, targets, queries and keys."""
+    """As ``logistic.descend``. The tables are of contexts, targets, queries and keys."""
     longest = int(np.diff(block.ptr).max(initial=1))
     words, attention = (make_scratch(longest, tables[i], block) for i in (0, 2))
-    return _descend(tables, block, lr, words, attention, score_rows(1, block))
+    return _descend(tables, block, undivided, lr, words, attention, score_rows(1, block))
 
 
 @jit_in_place
-def _descend(tables: Any, block: Block, lr: Any, words: Any, attention: Any, sign: Any) -> float:
+def _descend(
+    tables: Any, block: Block, undivided: bool, lr: Any, words: Any, attention: Any, sign: Any
+) -> float:
     sources, targets, queries, keys = tables
     count, loss = len(block.candidate), 0.0
     for i in range(count):
@@ -55,8 +57,8 @@ def _descend(tables: Any, block: Block, lr: Any, words: Any, attention: Any, sig
         loss += _set_slopes(words.score, attention.score, last - first, load(sign, 0, 0), rate)
         follow_slopes(targets, candidate, last - first, words, block.num_frozen)
         follow_slopes(keys, candidate, last - first, attention, block.num_frozen)
-        scatter(sources, block, first, last, words)
-        scatter(queries, block, first, last, attention)
+        scatter(sources, block, first, last, words, last - first if undivided else 1)
+        scatter(queries, block, first, last, attention, 1)
     return loss
 
 

@@ -101,13 +101,13 @@ def gather(sources: Any, block: Block, start: int, stop: int, scratch: Any) -> N
 
 
 @inline
-def scatter(sources: Any, block: Block, start: int, stop: int, scratch: Any) -> None:
-    """Adds their steps to them."""
+def scatter(sources: Any, block: Block, start: int, stop: int, scratch: Any, times: int) -> None:
+    """Adds a multiple of their steps to them."""
     for t in range(sources.shape[1]):
         for j in range(start, stop):
             if block.context[j] < block.num_frozen:
                 continue
-            step = block.weight[j] * load(scratch.step, j - start, t)
+            step = np.float32(times) * block.weight[j] * load(scratch.step, j - start, t)
             store(sources, block.context[j], t, load(sources, block.context[j], t) + step)
 
 

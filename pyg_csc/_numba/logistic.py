@@ -1,6 +1,6 @@
 """Stochastic gradient descent on L-GAL with dot products, and the logistic loss or a tree of them.
 
-The twin of ``LGAL.forward``: each target is one step down the exact gradient of its own loss.
+The twin of ``LGAL.forward``: each target is one step down the gradient of its own loss.
 Threads update the tables without locks (Hogwild).
 """
 
@@ -31,7 +31,12 @@ MAX_SHARED = 20
 
 
 def descend(
-    tables: tuple[ndarray, ...], block: Block, single: bool, mean: bool, lr: tuple[float, float]
+    tables: tuple[ndarray, ...],
+    block: Block,
+    single: bool,
+    mean: bool,
+    undivided: bool,
+    lr: tuple[float, float],
 ) -> float:
     """Takes a step for each target of a block, and returns the summed loss.
 
@@ -40,15 +45,23 @@ def descend(
         block: The examples.
         single: Whether each element of a context is scored alone.
         mean: Whether a whole context is divided by its size.
+        undivided: Whether each element of a mean takes the mean's whole step, as in word2vec.
         lr: The learning rates at the block's start and end.
     """
     scratch = make_scratch(MAX_SHARED, tables[0], block)
-    return _descend(tables, block, single, mean, lr, scratch, score_rows(1, block))
+    return _descend(tables, block, single, mean, undivided, lr, scratch, score_rows(1, block))
 
 
 @jit_in_place
 def _descend(
-    tables: Any, block: Block, single: bool, mean: bool, lr: Any, scratch: Any, sign: Any
+    tables: Any,
+    block: Block,
+    single: bool,
+    mean: bool,
+    undivided: bool,
+    lr: Any,
+    scratch: Any,
+    sign: Any,
 ) -> float:
     sources, targets = tables
     count, loss = len(block.candidate), 0.0
@@ -62,12 +75,12 @@ def _descend(
                 stop = min(start + MAX_SHARED, last)
                 gather(sources, block, start, stop, scratch)
                 loss += _contrast(targets, block, i, stop - start, rate, scratch, sign)
-                scatter(sources, block, start, stop, scratch)
+                scatter(sources, block, start, stop, scratch, 1)
         else:
             scale = 1 / (last - first) if mean else 1.0
             _add_up(sources, block, first, last, scale, scratch)
             loss += _contrast(targets, block, i, 1, rate, scratch, sign)
-            _share_out(sources, block, first, last, scale, scratch)
+            _share_out(sources, block, first, last, 1.0 if undivided else scale, scratch)
     return loss
 
 

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from pyg_csc._utils.files import PathLike, replacing
 
-FORMATS = {'model': 3, 'corpus': 2, 'codebook': 2, 'transform': 2}
+FORMATS = {'model': 4, 'corpus': 2, 'codebook': 2, 'transform': 2}
 _LAST_WITHOUT_CHECKSUM = {'model': 2, 'corpus': 1, 'codebook': 1, 'transform': 1}
 
 _BLANK = '0' * 64

@@ -2,6 +2,7 @@
 
 Format 1 has no description, and its run lists some settings without the parts that own them.
 Format 2 differs from 3 only in its default epochs and learning rates, and in having no checksum.
+Format 3 differs from 4 only in CBOW's steps, and in its default learning rates.
 A run keeps the number of the format that it began in, also when it is saved again.
 """
 
@@ -30,8 +31,8 @@ def upgrade_run(run: dict[str, Any], file_format: int) -> dict[str, Any]:
     began_in = run.get('format', FORMATS['model'])
     if began_in < 2:
         run = run | {'shares_negatives': False}
-    if began_in < 3:
-        run = run | {'kept_defaults': ('seed', 'lr', 'epochs')}
+    if began_in < 4:
+        run = run | {'has_undivided_steps': False, 'kept_defaults': ('seed', 'lr', 'epochs')}
     return run
 
 

@@ -39,6 +39,7 @@ class GramWindows(Windows):
         2
     """
 
+    cbow_lr = None  # A gram is no window: its tokens share their mean's step.
     gram_depth: int = checked(check_int, maximum=1000)
 
     def __init__(
@@ -73,8 +74,6 @@ class GramEdges(Samples):
         (6, Vocab(['the', 'red', 'fox']))
     """
 
-    sgd_lr = 0.035  # Most contexts are a single token, as in skip-gram.
-
     def __init__(self, data: Data) -> None:
         matrix = count_matrix(data)
         names = node_keys(data, matrix.shape[0])
@@ -97,6 +96,10 @@ class GramEdges(Samples):
 
     def arrays(self) -> list[Any]:
         return [self._ptr, self._token, self._gram, self._target, *self._table]
+
+    def sgd_lr(self, epochs: int) -> float:
+        """Most contexts are a single token, as in skip-gram."""
+        return 0.035
 
     def draw(self, units: ndarray, seed: int, epoch_seed: int) -> Contexts:
         edge = alias.draw(*self._table, len(units), seed)

@@ -44,7 +44,6 @@ class GraphColors(Samples):
         ('51', 'wl:')
     """
 
-    sgd_lr = 0.1  # A graph's vector has few colours to learn from, and far to go.
     num_rounds: int = read_only()
     min_count: int = read_only()
     subsample: float = read_only()
@@ -101,6 +100,10 @@ class GraphColors(Samples):
         keys = [*range(first, first + size), *(f'{_PREFIX}{each:x}' for each in hashes.tolist())]
         Samples.__init__(self, keys, int(self._first_unit[-1]), _UNIT_SIZE)
         self.count = torch.from_numpy(np.r_[np.zeros(size, np.int64), count])
+
+    def sgd_lr(self, epochs: int) -> float:
+        """A graph's vector has few colours to learn from, and far to go."""
+        return 0.1
 
     def default_epochs(self, context: str) -> int:
         """The mean of a whole context passes each of its graphs only a small part of a step."""

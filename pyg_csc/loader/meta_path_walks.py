@@ -48,7 +48,6 @@ class MetaPathWalks(Walks):
         Vocab(['author:0', 'author:1', 'paper:0'])
     """
 
-    sgd_lr = 0.0125  # The few nodes of a small type are in most contexts.
     metapath: Any = read_only()
     metapath_weights: list[float] | None = read_only()
 
@@ -110,6 +109,12 @@ class MetaPathWalks(Walks):
     def _num_counted(self) -> int:
         """Walks start from few of the nodes, so it takes many to reach the rest."""
         return int(self._first_unit[-1])
+
+    def sgd_lr(self, epochs: int) -> float:
+        """The few nodes of a small type are in most contexts, so steps are short. They are longer
+        in a run of under ten walks from a node, which would leave the other nodes at their start.
+        """
+        return round(0.0125 * max(10 / (epochs * self.walks_per_node), 1) ** 0.5, 4)
 
     def config(self) -> dict[str, Any]:
         return {key: each for key, each in super().config().items() if key not in ('p', 'q')}

@@ -69,8 +69,7 @@ class Neighbors(Samples):
         # All that have a context are targets equally often.
         self.count = torch.from_numpy(np.diff(matrix.indptr) > 0).long()
 
-    @property
-    def sgd_lr(self) -> float | None:  # type: ignore[override]
+    def sgd_lr(self, epochs: int) -> float | None:
         """The sum of one neighbour is also its mean, and takes the same long steps."""
         return 0.1 if self.num_neighbors == 1 else None
 

@@ -64,7 +64,7 @@ class Samples(Configurable, ABC):
     keys: Vocab = read_only()
     carried: Carried | None = None
     key_types: Sequence[str] = ()  # If any, each key starts with one of them and a colon.
-    sgd_lr: float | None = None  # The compiled backend's rate, if its usual one does not suit.
+    cbow_lr: float | None = None  # For sliding windows, the rate of word2vec's own CBOW step.
     is_one_hop = False  # Whether a context holds only its target's neighbours.
     has_sequences = False  # Whether a batch has sequences, in place of stars.
     has_graph_order = True  # Whether key i is the name of a graph's node i.
@@ -229,6 +229,10 @@ class Samples(Configurable, ABC):
     def _epochs_for_each_node(self, examples_per_node: float) -> int:
         """The default for samples of a graph, from the examples that a node has in an epoch."""
         return max(5, math.ceil(_ENOUGH / max(examples_per_node, 1)))
+
+    def sgd_lr(self, epochs: int) -> float | None:
+        """The compiled backend's rate, if its usual one does not suit."""
+        return None
 
     def tokens_per_word(self) -> float:
         """The mean count of a word. Walks and drawn neighbours never run out, so it is infinite."""

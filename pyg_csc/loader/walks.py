@@ -45,6 +45,7 @@ class Walks(Samples):
         170
     """
 
+    cbow_lr = 0.025
     walk: RandomWalk = read_only()
     window: int = checked(check_int, maximum=MAX_NODES)
     walks_per_node: int = read_only()

@@ -12,6 +12,7 @@ from pyg_csc.loader.contexts import Contexts
 from pyg_csc.loader.text import OfCorpus
 
 SPAN = 256  # Consecutive tokens in a unit. Windows reach across spans, but not across lines.
+_OFTEN = 80  # The mean count of a word from which CBOW takes its full step.
 _FEW = 200  # A subsampled text needs more examples than this in each of five epochs.
 _ENOUGH = 20_000  # The number of examples that a run on a small text has by default.
 _MAX_EPOCHS = 1000  # The most that a run has by default.
@@ -64,6 +65,11 @@ class Windows(OfCorpus):
     @cached_property
     def _keep(self) -> ndarray:
         return keep_probability(self.count.numpy(), self.subsample)
+
+    @property
+    def cbow_lr(self) -> float | None:  # type: ignore[override]
+        """Steps are shorter where words are rare, since long ones would fit the noise."""
+        return round(0.05 * min(max(self.tokens_per_word() / _OFTEN, 0.25), 1), 4)
 
     def _kept(self) -> tuple[float, float]:
         """About how many tokens an epoch keeps, and how many of those have a context."""

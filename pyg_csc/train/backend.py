@@ -25,7 +25,7 @@ class Backend:
         """The part of the model that it cannot train, if there is one."""
         return None
 
-    def default_lr(self) -> float:
+    def default_lr(self, epochs: int) -> float:
         return self.model.schedule().lr
 
     def start(self, run: Run) -> None:

@@ -37,7 +37,8 @@ def check_result(backend: Backend, run: Run, cluster: Cluster) -> None:
         )
     if run.first_loss is None or (last := sample_loss(backend, run)) is None:
         return
-    first, default_lr, usual = run.first_loss, backend.default_lr(), backend.model.schedule()
+    first, usual = run.first_loss, backend.model.schedule()
+    default_lr = backend.default_lr(run.epochs)
     share, margin = next(rest for most, *rest in _ALLOWED_RISE if run.lr <= most * default_lr)
     is_ordinary = run.lr <= _ORDINARY * default_lr
     if is_ordinary and run.epoch < usual.epochs:

@@ -42,6 +42,7 @@ class FusedSGD(Compiled):
         aggregation = type(getattr(model.aggr, 'aggr_module', None))
         self.reduction = reduction(model.aggr) or _REDUCTIONS.get(aggregation, '')
         self.is_mean = not self.is_single and self.reduction.endswith('mean')
+        self.is_cbow = self.is_mean and self.reduction == 'mean' and bool(model.samples.cbow_lr)
 
     def obstacle(self) -> str | None:
         model = self.model
@@ -67,13 +68,13 @@ class FusedSGD(Compiled):
             return f'more than {_MAX_NEGATIVES} negatives'
         return super().obstacle()
 
-    def default_lr(self) -> float:
-        """A mean passes each element only its share of the gradient, so it takes longer steps.
-        They are shorter where words are rare, since long steps would fit the noise.
+    def default_lr(self, epochs: int) -> float:
+        """Outside CBOW, a mean passes each element only its share of the gradient, so it takes
+        longer steps. They are shorter where words are rare, since long steps would fit the noise.
         """
         samples = self.model.samples
-        if samples.sgd_lr:
-            return samples.sgd_lr
+        if rate := samples.sgd_lr(epochs) or (samples.cbow_lr if self.is_cbow else None):
+            return rate
         if self.is_mean:
             return round(0.1 * min(max(samples.tokens_per_word() / _OFTEN, 0.35), 1), 3)
         if self.is_tree and not self.is_single:  # A sum may be of whole sentences.
@@ -84,6 +85,7 @@ class FusedSGD(Compiled):
     def start(self, run: Run) -> None:
         """Skip-gram's steps would leave the noise of random targets in rare nodes' vectors."""
         untouched = self.model.fix_start()
+        self.is_cbow &= run.has_undivided_steps
         if self.is_single and 'target_embedding.weight' in untouched:
             self.model.target_embedding.weight.data.zero_()
 
@@ -143,8 +145,8 @@ class FusedSGD(Compiled):
         """Trains on a block. Returns the summed loss and the number of examples."""
         count = len(block.context if self.is_single else block.candidate)
         if len(tables) > 2:  # The others are the queries and keys of attention.
-            return descend_with_attention(tables, block, lr), count
-        return descend(tables, block, self.is_single, self.is_mean, lr), count
+            return descend_with_attention(tables, block, self.is_cbow, lr), count
+        return descend(tables, block, self.is_single, self.is_mean, self.is_cbow, lr), count
 
     def repel(
         self, table: ndarray, pairs: ndarray, num_examples: int, lr: float, seed: int

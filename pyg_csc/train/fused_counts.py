@@ -27,7 +27,7 @@ class FusedAdaGrad(Compiled):
             return f'model={type(self.model).__name__}'
         return super().obstacle()
 
-    def default_lr(self) -> float:
+    def default_lr(self, epochs: int) -> float:
         """A few dimensions have far to spread, and a likelihood is flatter than GloVe's squares."""
         return max(self.model.embedding_dim**-0.5, 0.1 if self.model.objective.cap else 0.25)
 

@@ -72,12 +72,13 @@ class Plan:
         self, backend: Backend, cluster: Cluster, epochs: Any, seed: Any, lr: Any, batch_size: Any
     ) -> Run:
         usual = self.model.schedule()
+        epochs = usual.epochs if epochs is None else check_int('epochs', epochs)
         batch_size = usual.batch_size if batch_size is None else batch_size
         return Run(
             backend=backend.name,
-            epochs=usual.epochs if epochs is None else check_int('epochs', epochs),
+            epochs=epochs,
             seed=cluster.first(resolve_seed(seed)),
-            lr=backend.default_lr() if lr is None else check_positive('lr', lr),
+            lr=backend.default_lr(epochs) if lr is None else check_positive('lr', lr),
             batch_size=check_int('batch_size', batch_size),
             num_blocks=usual.num_blocks,
             block_share=usual.block_share,

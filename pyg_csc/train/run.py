@@ -12,7 +12,7 @@ from pyg_csc._store.model_file import ModelFile
 from pyg_csc._utils.checks import check_int
 
 _FINAL_LR = 1e-4  # The last learning rate, as a share of the first.
-_NOT_IN_JSON = ('state', 'is_stopped', 'shares_negatives', 'kept_defaults')
+_NOT_IN_JSON = ('state', 'is_stopped', 'shares_negatives', 'has_undivided_steps', 'kept_defaults')
 
 
 @dataclass
@@ -36,6 +36,7 @@ class Run:
     state: dict[str, Tensor] = field(default_factory=dict)  # The optimiser's.
     is_stopped: bool = False  # Whether a signal has stopped it.
     shares_negatives: bool = True  # Whether the compiled backend may give targets the same ones.
+    has_undivided_steps: bool = True  # Whether each word of a CBOW context takes the whole step.
     kept_defaults: tuple[str, ...] = ('seed',)  # Settings that resuming keeps if they are left out.
 
     @classmethod

@@ -113,9 +113,9 @@ def test_a_checkpoint_that_does_not_fit_changes_nothing(tmp_path):
 def test_other_files_are_refused(tmp_path):
     file = tmp_path / 'run'
     safetensors.torch.save_file(
-        {'x': torch.ones(1)}, file, {'pyg_csc': json.dumps({'format': 4, 'kind': 'model'})}
+        {'x': torch.ones(1)}, file, {'pyg_csc': json.dumps({'format': 99, 'kind': 'model'})}
     )
-    with pytest.raises(ValueError, match='has format 4'):
+    with pytest.raises(ValueError, match='has format 99'):
         csc.load(tiny(), file)
     torch.save(tiny().state_dict(), file)
     with pytest.raises(ValueError, match='is not a model'):

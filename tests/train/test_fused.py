@@ -15,7 +15,7 @@ from pyg_csc.loader.contexts import Contexts
 from pyg_csc.models import LGAL
 from pyg_csc.train.compiled import padded
 from pyg_csc.train.fused import FusedSGD
-from tests.helpers import path, to_data
+from tests.helpers import corpus_of, path, to_data
 
 
 def block(target, sizes, context, weight=None):
@@ -30,7 +30,7 @@ def fused_steps(model, contexts, negative, lr):
         return FusedSGD(model).step(tables, ready, (lr, lr))[0]
 
 
-def torch_steps(model, contexts, negative, lr):
+def torch_steps(model, contexts, negative, lr, is_undivided=False):
     rates = [
         {'params': p, 'lr': lr * ATTENTION_RATE ** ('aggr' in n)}
         for n, p in model.named_parameters()
@@ -42,6 +42,8 @@ def torch_steps(model, contexts, negative, lr):
         loss = count * model(batch, None if negative is None else torch.tensor(negative)[[i]])
         optimizer.zero_grad()
         loss.backward()
+        if is_undivided:
+            model.embedding.weight.grad *= batch.num_edges
         optimizer.step()
         total += loss.item()
     return total
@@ -67,6 +69,22 @@ def test_steps_of_both_backends_agree(context, aggr, tied, dim, amount, steps):
     assert loss == pytest.approx(torch_steps(twin, contexts, negative, 0.02), rel=2e-5)
     torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=2e-5, rtol=0)
     assert (model.embedding.weight - before).abs().max() > 1e-3
+
+
+@pytest.mark.parametrize('preset', [csc.presets.word2vec, csc.presets.awe])
+def test_each_word_of_a_window_takes_the_whole_step_of_their_mean(preset):
+    random = np.random.default_rng(0)
+    sizes = random.integers(1, 9, 12)
+    contexts = block(random.integers(6, size=12), sizes, random.integers(6, size=sum(sizes)))
+    negative, model = random.integers(6, size=(12, 5)), preset(corpus_of('a b c d e f'), 16)
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    twin, divided = copy.deepcopy(model), copy.deepcopy(model)
+    fused_steps(model, contexts, negative, 0.02)
+    torch_steps(twin, contexts, negative, 0.02, is_undivided=True)
+    torch_steps(divided, contexts, negative, 0.02)
+    torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=5e-5, rtol=0)
+    assert (model.embedding.weight - divided.embedding.weight).abs().max() > 0.01
 
 
 def test_scores_of_100_give_a_finite_loss_and_a_full_step():
