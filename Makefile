@@ -34,7 +34,7 @@ bench: $(VENV)/bench.installed .venv-pecanpy/bin/pecanpy
 	$(BIN)/python -m benchmarks.word2vec
 	$(BIN)/python -m benchmarks.node2vec --pecanpy .venv-pecanpy/bin/python
 	set -e; for name in counts recovery bert images scale roofline latency refine nci1 brec pair_net patterns graph8c csc_net \
-		published searched comparisons link_prediction link_cost drop_in_nodes drop_in_graphs layer_cost self_supervised cora \
+		published searched comparisons link_prediction link_cost drop_in_nodes drop_in_graphs layer_cost self_supervised \
 		coarsen wasserstein graph2vec metapath2vec grams quality extend reading airports antonyms ggal audit expressiveness faults; \
 		do $(BIN)/python -m benchmarks.$$name; done
 	[ ! -x .venv-lowest/bin/python ] || .venv-lowest/bin/python -m benchmarks.neighbor_loader

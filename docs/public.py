@@ -24,6 +24,7 @@ HOOKS |= {
     'arrays',
     'block_share',
     'cannot_link_losses',
+    'cbow_lr',
     'check',
     'default_epochs',
     'draw_block',
@@ -53,7 +54,9 @@ HOOKS |= {
     'tables',
     'to_sequences',
     'tokens_per_word',
+    'trained_sizes',
     'units_near',
+    'views',
     'with_own_aggr',
 }
 # Users get these from the library, so their constructors are not public.

@@ -34,6 +34,13 @@ def communities():
     return to_data(nx.stochastic_block_model([50] * 4, chance, seed=0), y=torch.arange(200) // 50)
 
 
+def noisy_communities(seed=0):
+    """With 16 features, in which each node's block lies under noise."""
+    data, generator = communities(), torch.Generator().manual_seed(seed)
+    data.x = torch.randn(200, 16, generator=generator) + 1.2 * torch.eye(4).repeat(1, 4)[data.y]
+    return data
+
+
 def topic_sentences(count=600):
     """Each sentence draws from one of four topics. Word ``t2w7`` belongs to topic 2."""
     random = np.random.default_rng(0)

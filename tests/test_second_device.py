@@ -2,6 +2,8 @@
 
 import copy
 import warnings
+from contextlib import nullcontext
+from functools import partial
 
 import networkx as nx
 import pytest
@@ -141,6 +143,12 @@ CALLS = {
     'Neighbors': lambda on: next(iter(csc.loader.Neighbors(on(GRAPH)).loader(seed=0))),
     'node2vec': lambda on: trained(presets.node2vec(on(GRAPH), 4, walk_length=3), on),
     'metapath2vec': lambda on: trained(presets.metapath2vec(on(TYPED), 4, walk_length=3), on),
+    'FeatureContexts': lambda on: on(nn.FeatureContexts(4, 4).fit(on(GRAPH)))(on(GRAPH)),
+    'LGALLoss, fixed': lambda on: with_gradient(partial(nn.LGALLoss(), context=1 - X), on(X)),
+    'self_supervised': lambda on: trained(presets.self_supervised(on(GRAPH), GIN(4, 4, 1)), on),
+    'self_supervised, sampled': lambda on: trained(
+        presets.self_supervised(on(TYPED), embedding_dim=4), on, batch_size=8
+    ),
     'constrained': lambda on: trained(
         presets.word2vec(TEXT, 4, subsample=0, cannot_link=[('a', 'b')]), on
     ),
@@ -197,12 +205,14 @@ def plain(result):
 
 
 @pytest.mark.parametrize('name', CALLS)
-def test_the_result_is_that_of_the_cpu(name, monkeypatch):
-    monkeypatch.setattr(TableModel, '_schedule', dense)
+def test_the_result_is_that_of_the_cpu(name, device, monkeypatch):
+    """On the CPU the stand-in is the second device."""
+    if device.type == 'cpu':
+        monkeypatch.setattr(TableModel, '_schedule', dense)
     with warnings.catch_warnings(action='ignore'):
         expected = plain(CALLS[name](lambda x: x))
         torch.manual_seed(0)
-        with second_device() as device:
+        with second_device() if device.type == 'cpu' else nullcontext(device) as device:
             found = plain(
                 CALLS[name](
                     lambda x: copy.copy(x).to(device) if hasattr(x, 'stores') else x.to(device)

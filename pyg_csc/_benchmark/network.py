@@ -16,8 +16,8 @@ from pyg_csc._benchmark.feeds import Feed
 from pyg_csc._benchmark.protocol import OF_ADAM, Protocol, Settings
 from pyg_csc._benchmark.target_types import ends_of
 from pyg_csc._benchmark.task import Task
-from pyg_csc._benchmark.typed_models import Joined, Widths, knows_types
-from pyg_csc._study.encoder import Encoder, as_matrix
+from pyg_csc._benchmark.typed_models import Joined, Widths
+from pyg_csc._graph.encoder import Encoder, as_matrix
 from pyg_csc._study.models import make_model, takes_argument
 
 _TRIMS = ('num_sampled_nodes_per_hop', 'num_sampled_edges_per_hop')
@@ -56,7 +56,7 @@ class Plan:
         plan = plain = replace(
             self,
             is_shared=bool(weights[0] & weights[1]),
-            is_joined=plan.is_joined and not knows_types(built[0]),
+            is_joined=plan.is_joined and not built[0].knows_types(),
         )
         is_categorical = any(each.is_categorical for each in self.task.features.values())
         if is_categorical and built[0].has_table and not plan.is_joined:

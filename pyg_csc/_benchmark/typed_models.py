@@ -5,13 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fx import GraphModule
 from torch.nn import Linear, Module, ModuleList
 from torch_geometric.data import Data, HeteroData
-from torch_geometric.nn import HANConv, HeteroConv, HGTConv
 
+from pyg_csc._graph.encoder import Encoder
 from pyg_csc._study.batches import starts
-from pyg_csc._study.encoder import Encoder
 
 Widths = dict[Any, int]  # Of the features of each node type and edge type; 0 if it has none.
 
@@ -118,13 +116,6 @@ class Joined(Module):
         if not self._gives_nodes:
             return out
         return dict(zip(self.nodes, out.split(list(map(len, x))), strict=True))
-
-
-def knows_types(encoder: Encoder) -> bool:
-    """Whether it takes dictionaries by type, or the whole ``HeteroData``."""
-    parts = () if encoder.module is None else encoder.module.modules()
-    has_typed_part = any(isinstance(p, GraphModule | HeteroConv | HGTConv | HANConv) for p in parts)
-    return has_typed_part or encoder.takes('edge_index_dict') or not encoder.takes_edges
 
 
 def _types(widths: Widths) -> tuple[list[str], list[tuple[str, str, str]]]:

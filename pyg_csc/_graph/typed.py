@@ -1,6 +1,6 @@
 """The nodes of all types of a heterogeneous graph in one range of ids, a type at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -36,8 +36,8 @@ def join_types(edge_index: Mapping, num_nodes: Mapping) -> Typed:
     }, sizes
 
 
-def join_types_of(data: HeteroData) -> Typed:
+def join_types_of(data: HeteroData, order: Iterable[str] = ()) -> Typed:
     return join_types(
         {kind: adjacency_of(store) for kind, store in data.edge_items()},
-        {kind: count_nodes(store) for kind, store in data.node_items()},
+        dict.fromkeys(order) | {kind: count_nodes(store) for kind, store in data.node_items()},
     )

@@ -9,7 +9,7 @@ from numpy import ndarray
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_csc._study.encoder import is_float
+from pyg_csc._graph.encoder import is_float
 from pyg_csc.wl.coloring import first_members
 from pyg_csc.wl.equivalence import WLTest
 from pyg_csc.wl.labels import count_rows, label_ids

@@ -14,8 +14,8 @@ from torch.nn import Module
 from torch_geometric.data import Batch, Data
 from tqdm.auto import tqdm
 
+from pyg_csc._graph.encoder import Encoder
 from pyg_csc._study.batches import as_list, collate
-from pyg_csc._study.encoder import Encoder
 from pyg_csc._study.result import Parts, Result
 from pyg_csc._study.runs import as_seeds
 from pyg_csc._study.tables import make_table

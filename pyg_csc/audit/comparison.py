@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from pyg_csc._study.encoder import Encoder
+from pyg_csc._graph.encoder import Encoder
 from pyg_csc._study.items import Items
 from pyg_csc._utils.checks import check_int
 from pyg_csc._utils.seeds import seeded_torch

@@ -14,9 +14,9 @@ from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch, Data
 
+from pyg_csc._graph.encoder import Encoder, as_matrix
 from pyg_csc._study import links
 from pyg_csc._study.batches import collate
-from pyg_csc._study.encoder import Encoder, as_matrix
 from pyg_csc._study.items import Items
 from pyg_csc.audit import copies, distributions
 from pyg_csc.audit.balls import Balls, Moments

@@ -11,7 +11,7 @@ import torch
 from torch.nn import Module
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 
-from pyg_csc._study.encoder import Encoder, is_float
+from pyg_csc._graph.encoder import Encoder, is_float
 from pyg_csc.audit.layer_states import Flow
 
 

@@ -11,8 +11,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 from torch_geometric.nn import MessagePassing
 
+from pyg_csc._graph.encoder import is_float
 from pyg_csc._graph.one_hot import as_rows
-from pyg_csc._study.encoder import is_float
 
 
 class State(NamedTuple):

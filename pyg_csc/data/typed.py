@@ -66,6 +66,16 @@ def types_of_keys(keys: Vocab, types: Sequence[str]) -> ndarray:
     return found
 
 
+def typed_keys(data: HeteroData, sizes: dict[str, int]) -> Vocab:
+    """Such as ``'author:7'``, for the nodes of each type in turn."""
+    stores = dict(data.node_items())
+    return Vocab(
+        prefix + key
+        for prefix, (name, size) in zip(_prefixes(sizes), sizes.items(), strict=True)
+        for key in node_keys(stores.get(name), size)
+    )
+
+
 def _joined(data: HeteroData) -> Data:
     """The nodes of each type in turn. Edges from one type to another that has no edge type leading
     back are added in reverse too, or every walk would end there.
@@ -88,11 +98,7 @@ def _joined(data: HeteroData) -> Data:
         edge_weight=None if (weight == 1).all() else weight,
         edge_type=torch.cat([parts[0][0], *kinds]),
         edge_type_names=relations,
-        node_names=[
-            prefix + key
-            for prefix, (name, size) in zip(_prefixes(sizes), sizes.items(), strict=True)
-            for key in node_keys(stores.get(name), size)
-        ],
+        node_names=list(typed_keys(data, sizes)),
         node_type=torch.arange(len(sizes)).repeat_interleave(
             torch.tensor([*sizes.values()]).long()
         ),

@@ -10,6 +10,7 @@ from pyg_csc.models.node2vec import Node2Vec
 from pyg_csc.models.pair_net import PairNet
 from pyg_csc.models.pmi import PMI
 from pyg_csc.models.roles import Roles
+from pyg_csc.models.self_supervised import SelfSupervised
 from pyg_csc.models.stable_net import StableNet
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     'Node2Vec',
     'PairNet',
     'Roles',
+    'SelfSupervised',
     'StableNet',
     'non_local_means',
 ]

@@ -28,7 +28,7 @@ class Schedule(NamedTuple):
 
 
 class Model(Configurable, torch.nn.Module):
-    """The base of ``LGAL``, ``GGAL`` and the models of counts.
+    """The base of ``LGAL``, ``SelfSupervised``, ``GGAL`` and the models of counts.
 
     Attributes:
         last_run: Where the last ``fit`` stands, if there was one.

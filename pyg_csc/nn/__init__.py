@@ -3,6 +3,7 @@
 from pyg_csc.nn.aggregator import Aggregator, WeightedSumAggregator
 from pyg_csc.nn.awe_aggregator import AWEAggregator
 from pyg_csc.nn.csc_conv import CSCConv
+from pyg_csc.nn.feature_contexts import FeatureContexts
 from pyg_csc.nn.ggal_loss import GGALLoss
 from pyg_csc.nn.hierarchical_softmax import HierarchicalSoftmaxLoss
 from pyg_csc.nn.lgal_loss import LGALLoss
@@ -23,6 +24,7 @@ __all__ = [
     'CosineSimilarity',
     'DotSimilarity',
     'EuclideanSimilarity',
+    'FeatureContexts',
     'GGALLoss',
     'HierarchicalSoftmaxLoss',
     'LGALLoss',

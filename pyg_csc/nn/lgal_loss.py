@@ -21,7 +21,8 @@ class LGALLoss(torch.nn.Module):
 
     Each node's in-neighbours are aggregated. The aggregate is pulled toward the node, and pushed
     from other rows of ``z``, which keeps the embedding from collapsing. Self-loops are ignored,
-    and so is a node without neighbours.
+    and so is a node without neighbours. Where the graph has features, fixed contexts from
+    :class:`FeatureContexts` train a better encoder, which does not decline in a long run.
 
     Reference: Section 5.3 of `Desai et al., 2021 <https://openreview.net/forum?id=PC8u74o7xc2>`_.
 
@@ -77,9 +78,10 @@ class LGALLoss(torch.nn.Module):
     def forward(
         self,
         z: Any,
-        edge_index: Any,
+        edge_index: Any = None,
         edge_weight: Any = None,
         *,
+        context: Any = None,
         batch_size: Any = None,
         n_id: Any = None,
         cannot_link: Any = None,
@@ -95,17 +97,29 @@ class LGALLoss(torch.nn.Module):
                 of a bipartite graph. The keywords then speak of the targets.
             edge_index: The edges, in any of PyG's forms.
             edge_weight: Weights for the mean or the sum, or for drawing neighbours.
+            context: In place of the edges, a fixed aggregate for each row of ``z``, as
+                :class:`FeatureContexts` gives. Every row is then a target, and ``z`` is centred.
             batch_size: For a loader's batch: the number of leading nodes that are targets.
             n_id: For a batch in which a node may occur twice: no copy of it is its negative.
             cannot_link: Rows of ``z`` that must not be similar: a list of pairs, or a tensor of
                 shape ``[2, num_pairs]``.
         """
+        if (context is None) == (edge_index is None) or (
+            edge_index is None and edge_weight is not None
+        ):
+            raise TypeError('give either edge_index, with any edge_weight, or context=')
         if isinstance(z, Mapping):
-            terms = self._typed_terms(z, edge_index, edge_weight, batch_size, n_id)
+            if context is None:
+                terms = self._typed_terms(z, edge_index, edge_weight, batch_size, n_id)
+            else:
+                terms = self._typed_fixed_terms(z, context, batch_size, n_id)
             apart = [(z[k], pairs) for k, pairs in _by_type('cannot_link', cannot_link, z).items()]
         else:
             source, target = z if isinstance(z, tuple | list) and len(z) == 2 else (z, z)
-            terms = self._terms(source, target, edge_index, edge_weight, batch_size, n_id)
+            if context is None:
+                terms = self._terms(source, target, edge_index, edge_weight, batch_size, n_id)
+            else:
+                terms = self._fixed_terms(target, context, batch_size, n_id)
             apart = [] if cannot_link is None else [(target, cannot_link)]
         loss = terms.sum() / max(len(terms), 1)
         for rows, pairs in apart:
@@ -150,9 +164,34 @@ class LGALLoss(torch.nn.Module):
             check_int('batch_size', batch_size)
         check_type('z', z, Tensor, 'a tensor, a pair of them or a dictionary')
         edges = context_edges(z_source, edge_index, edge_weight, batch_size, z)
-        if n_id is not None and len(check_type('n_id', n_id, Tensor, 'a tensor')) != len(z):
-            raise ValueError(f'n_id must have an id for each of {len(z)} rows, got {len(n_id)}')
-        target, context = edges.nodes, neighborhoods(self.aggr, z_source, edges, self.num_neighbors)
+        context = neighborhoods(self.aggr, z_source, edges, self.num_neighbors)
+        return self._contrast(z, edges.nodes, context, _checked_ids(n_id, z))
+
+    def _typed_fixed_terms(self, z: Mapping, context: Any, batch_size: Any, n_id: Any) -> Tensor:
+        check_type('context', context, Mapping, 'a dictionary by node type, since z is one')
+        sizes, ids = _by_type('batch_size', batch_size, z), _by_type('n_id', n_id, z)
+        kinds = [kind for kind in sizes or z if z[kind] is not None]
+        terms = [self._fixed_terms(z[k], context.get(k), sizes.get(k), ids.get(k)) for k in kinds]
+        return torch.cat(terms)
+
+    def _fixed_terms(
+        self, z: Tensor, context: Any, batch_size: int | None, n_id: Tensor | None
+    ) -> Tensor:
+        check_type('z', z, Tensor, 'a tensor or a dictionary')
+        if check_type('context', context, Tensor, 'a tensor').shape != z.shape or z.dim() != 2:
+            raise ValueError(
+                f'z and context must be matrices of one shape, got {list(z.shape)} and '
+                f"{list(context.shape)}: give FeatureContexts the encoder's width, and a batch "
+                'its own rows'
+            )
+        rows = slice(None if batch_size is None else check_int('batch_size', batch_size))
+        n_id = None if n_id is None else _checked_ids(n_id, z)[rows]
+        z, context = z[rows], context[rows].to(z)
+        target = torch.arange(len(z), device=z.device)
+        return self._contrast(z - z.mean(dim=0), target, context, n_id)
+
+    def _contrast(self, z: Tensor, target: Tensor, context: Tensor, n_id: Tensor | None) -> Tensor:
+        """Each context against its target's row, and against those of negatives."""
         negative, log_rate = self._negatives(target, len(z))
         if negative.dim() == 1:
             score = self.similarity.pairwise(context, z[negative])
@@ -172,6 +211,12 @@ class LGALLoss(torch.nn.Module):
         shape = (len(target),) if self.num_negatives <= _FEW else ()
         drawn = torch.randint(len(rows), (*shape, self.num_negatives), device=target.device)
         return rows[drawn], math.log(self.num_negatives / len(rows))
+
+
+def _checked_ids(n_id: Any, z: Tensor) -> Any:
+    if n_id is not None and len(check_type('n_id', n_id, Tensor, 'a tensor')) != len(z):
+        raise ValueError(f'n_id must have an id for each of {len(z)} rows, got {len(n_id)}')
+    return n_id
 
 
 def _by_type(name: str, value: Any, known: Mapping) -> Mapping:

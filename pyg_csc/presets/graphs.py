@@ -1,14 +1,51 @@
-"""Vectors of nodes from walks, and of whole graphs from their colours."""
+"""Vectors of nodes from a GNN or from walks, and of whole graphs from their colours."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from torch.nn import Module
 from torch_geometric.data import Data
 
 from pyg_csc.data.typed import flattened, typed_by_names
 from pyg_csc.loader import GraphColors, MetaPathWalks, Walks
-from pyg_csc.models import LGAL
+from pyg_csc.models import LGAL, SelfSupervised
 from pyg_csc.presets.parts import NEGATIVES, negative_sampling
+
+
+def self_supervised(
+    data: Any,
+    encoder: Module | None = None,
+    *,
+    embedding_dim: int | None = None,
+    num_neighbors: list[int] | None = None,
+) -> SelfSupervised:
+    """L-GAL on a GNN, for a graph with features. It reads no label.
+
+    The encoder sees half of the edges. Each node's output is pulled toward the aggregate of the
+    features around it (:class:`~pyg_csc.nn.FeatureContexts`), and other nodes are pushed from that.
+    A vector is the sum of the two, and the last epoch is the one to use.
+
+    :func:`pyg_csc.fit` takes a step an epoch on the whole graph. It samples batches if the graph is
+    large, or if it is given a ``batch_size``.
+
+    Args:
+        data: A ``Data`` with ``x``, or a ``HeteroData`` in which some type has it. ``edge_weight``
+            is honoured, and ``node_names`` become the keys.
+        encoder: A module that takes ``x`` and ``edge_index``, their dictionaries, or the graph, and
+            gives a row a node. It is trained in place, from the weights that it has.
+        embedding_dim: The length of a vector: the encoder's width, or without one 512.
+        num_neighbors: For each hop of a sampled batch, the edges drawn into a node. By default
+            15, 10, 5 and 5, as far as the encoder's ``num_layers``, or else for two hops.
+
+    Example:
+        >>> from torch_geometric.datasets import KarateClub
+        >>> from torch_geometric.nn import GCN
+        >>> import pyg_csc as csc
+        >>> data, encoder = KarateClub()[0], GCN(34, 64, num_layers=2)
+        >>> csc.fit(csc.presets.self_supervised(data, encoder), seed=0).vectors.shape
+        torch.Size([34, 64])
+    """
+    return SelfSupervised(data, encoder, embedding_dim=embedding_dim, num_neighbors=num_neighbors)
 
 
 def node2vec(

@@ -8,18 +8,22 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 _BETA1, _BETA2, _EPS = 0.9, 0.999, 1e-8
-_OPTIONS: dict[str, Any] = {'beta1': _BETA1, 'beta2': _BETA2, 'eps': _EPS, 'weight_decay': 0}
+_OPTIONS: dict[str, Any] = {'beta2': _BETA2, 'eps': _EPS, 'weight_decay': 0}
 _OPTIONS |= {'fused': True, 'amsgrad': False, 'maximize': False}
 
 
 @torch.no_grad()
 def adam_step(
-    parameters: Iterable[tuple[str, Tensor]], state: dict[str, Tensor], lr: float
+    parameters: Iterable[tuple[str, Tensor]],
+    state: dict[str, Tensor],
+    lr: float,
+    momentum: float = _BETA1,
 ) -> None:
     """Moves the named parameters that have a gradient, and clears it. ``state`` starts empty.
 
-    A dense gradient goes to torch's Adam. A sparse one takes the step of torch's ``SparseAdam``,
-    which needs 1.2 to 2.6 times as long for 3,000 rows of 128 on a CPU, and coalesces them.
+    A dense gradient goes to torch's Adam, with ``momentum`` as its first beta. A sparse one takes
+    the step of torch's ``SparseAdam``, which needs 1.2 to 2.6 times as long for 3,000 rows of 128
+    on a CPU, and coalesces them.
     """
     dense = []
     for name, parameter in parameters:
@@ -38,7 +42,7 @@ def adam_step(
             dense.append((parameter, grad.contiguous(), *own))
     if dense:
         weights, grads, means, squares, steps = map(list, zip(*dense, strict=True))
-        adam(weights, grads, means, squares, [], steps, lr=lr, **_OPTIONS)
+        adam(weights, grads, means, squares, [], steps, lr=lr, beta1=momentum, **_OPTIONS)
 
 
 def _move_rows(

@@ -44,7 +44,7 @@ class MiniBatchAdam(Backend):
         is_sparse = schedule.sparse and cluster.device.type == 'cpu'  # NCCL sums only dense.
         while run.block < run.num_blocks:
             seed = derive_seed(derive_seed(run.seed, run.epoch), 5, run.block, cluster.rank)
-            with _training(self.model, seed), _sparse_gradients(self.model.tables(), is_sparse):
+            with training(self.model, seed), _sparse_gradients(self.model.tables(), is_sparse):
                 self._train_block(loader, run, cluster, seed, schedule.warm_up)
             yield
 
@@ -102,7 +102,7 @@ class FullBatchAdam(Backend):
     def train_epoch(self, run: Run, cluster: Cluster) -> Generator[None, None, None]:
         """There is nothing to share out, so every rank takes the same step."""
         if run.block == 0:
-            with _training(self.model, derive_seed(run.seed, run.epoch)):
+            with training(self.model, derive_seed(run.seed, run.epoch)):
                 loss = self.model()
                 loss.backward()
             adam_step(self.model.named_parameters(), run.state, run.lr_between(0)[0])
@@ -111,7 +111,7 @@ class FullBatchAdam(Backend):
 
 
 @contextmanager
-def _training(model: Module, seed: int) -> Iterator[None]:
+def training(model: Module, seed: int) -> Iterator[None]:
     """Training mode with a seed. The mode and torch's generator are put back afterwards."""
     model.zero_grad()
     with in_mode(model, training=True), seeded_torch(seed), torch.enable_grad():

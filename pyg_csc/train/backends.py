@@ -4,10 +4,17 @@ from pyg_csc._utils.checks import check_choice
 from pyg_csc.models.model import Model
 from pyg_csc.train.autograd import FullBatchAdam, MiniBatchAdam
 from pyg_csc.train.backend import Backend
+from pyg_csc.train.encoder_adam import EncoderAdam
 from pyg_csc.train.fused import FusedSGD
 from pyg_csc.train.fused_counts import FusedAdaGrad
 
-BACKENDS: tuple[type[Backend], ...] = (FusedSGD, FusedAdaGrad, MiniBatchAdam, FullBatchAdam)
+BACKENDS: tuple[type[Backend], ...] = (
+    FusedSGD,
+    FusedAdaGrad,
+    MiniBatchAdam,
+    FullBatchAdam,
+    EncoderAdam,
+)
 
 
 def choose_backend(model: Model, name: str) -> Backend:

@@ -3,6 +3,7 @@
 import atexit
 import threading
 import warnings
+from collections.abc import Iterable
 
 import torch
 import torch.distributed as dist
@@ -60,10 +61,10 @@ class Cluster:
         if self.total(self.first(code) != code)[0]:
             raise ValueError(f'the ranks differ in {what}: {remedy}')
 
-    def share(self, model: Module) -> None:
-        """Gives every rank the parameters of rank 0."""
-        for parameter in model.parameters() if self.size > 1 else ():
-            dist.broadcast(parameter.data, 0)
+    def share(self, tensors: Iterable[torch.Tensor]) -> None:
+        """Gives every rank the values of rank 0."""
+        for tensor in tensors if self.size > 1 else ():
+            dist.broadcast(tensor.data, 0)
 
     def parallel(self, model: Module) -> Module:
         """The model, with its gradients averaged over the ranks."""

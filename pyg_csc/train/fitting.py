@@ -36,11 +36,12 @@ def fit(
     first shows progress and writes: the checkpoint, and the vectors when they are saved.
 
     Args:
-        model: An ``LGAL``, such as a preset gives; a ``GGAL``; or a model of counts. ``PMI`` is
+        model: What a preset gives; an ``LGAL``; a ``GGAL``; or a model of counts. ``PMI`` is
             solved at once, and has no use for the other arguments.
         epochs: Passes over the samples; by default 5, and more where those would be too few
             steps, such as 250 for ``Neighbors`` and up to 1,000 for a small text. Counts get 15,
             or up to 500 if they are few. For a ``GGAL`` they are steps; by default 400.
+            ``self_supervised`` gets 16, or 48 with its own encoder, and fewer on a large graph.
         seed: Fixes the samples and negatives; by default it is drawn from torch's generator. On
             one thread it fixes the result. Several threads of the Numba backend race by design.
         backend: ``'numba'`` is compiled, on ``torch.get_num_threads()`` threads of a CPU: SGD for
@@ -49,7 +50,8 @@ def fit(
         lr: The first learning rate, which falls linearly to almost 0. The default suits the
             backend and the model.
         batch_size: The most in a step of the torch backend: by default 256 targets, 32
-            sentences or images, or 4,096 cells.
+            sentences or images, or 4,096 cells. For ``self_supervised`` all nodes, or 1,024 of a
+            large graph.
         progress: Whether to show a bar on stderr; by default in a terminal or a notebook.
         callback: Called with each finished epoch's number, from 1, and mean loss. If it returns
             true, training stops.

@@ -95,4 +95,4 @@ def _synchronize(model: Model, run: Run, cluster: Cluster) -> None:
         facts = repr([nodes_code(model), run.settings(), position, cluster.sync_every])
         remedy = 'give each the same input and arguments, and let each see the checkpoint'
         cluster.check_same(zlib.crc32(facts.encode()), 'their data or their run', remedy)
-        cluster.share(model)
+        cluster.share(model.parameters())

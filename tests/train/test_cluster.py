@@ -41,7 +41,7 @@ def test_ranks_share_the_work_and_resume_after_one_is_killed(tmp_path):
         ]
     assert second['numba']['blocks']
     assert first['torch']['examples'] + second['torch']['examples'] == 2 * 560 * 12
-    for name in ('numba', 'skewed', 'torch', 'counts', 'bert'):
+    for name in ('numba', 'skewed', 'torch', 'counts', 'bert', 'gnn'):
         assert first[name]['vectors'] == second[name]['vectors']
         assert first[name]['losses'] == second[name]['losses']
         assert [path.name for path in tmp_path.glob(f'{name}-*')] == [f'{name}-0.txt']

@@ -8,12 +8,13 @@ import sys
 from pathlib import Path
 
 import torch
+from torch_geometric.nn import GCN
 
 import pyg_csc as csc
 from pyg_csc.loader import samples
 from pyg_csc.train import threads
 from pyg_csc.train.progress import Progress
-from tests.helpers import topic_purity, topic_sentences
+from tests.helpers import noisy_communities, topic_purity, topic_sentences
 
 samples._BLOCK = 9300  # An odd number of blocks in an epoch, and of sentences in a block.
 RANK, FOLDER = int(os.environ.get('RANK', 0)), Path(sys.argv[2])
@@ -41,6 +42,10 @@ def shards():
         'skewed': (csc.presets.word2vec(SKEWED, 16, subsample=0), {'sync_every': 1}),
         'counts': (csc.models.GloVe(csc.transforms.TextToGraph()(CORPUS), 16), {'epochs': 20}),
         'bert': (csc.presets.bert(SHORT, 16), {'batch_size': 1}),
+        'gnn': (
+            csc.presets.self_supervised(noisy_communities(), GCN(16, 8, 2, norm='batch_norm')),
+            {'batch_size': 40},
+        ),
     }
     for name, (model, options) in runs.items():
         blocks, sizes = [], []
@@ -58,9 +63,13 @@ def shards():
         torch.manual_seed(RANK)  # Without a seed, the ranks must still agree on one.
         emb = csc.fit(model, **{'epochs': 2, **options})
         emb.save(FOLDER / f'{name}-{RANK}.txt')
-        facts = {'blocks': blocks, 'examples': sum(sizes), 'num_blocks': model.samples.num_blocks}
+        facts = {
+            'blocks': blocks,
+            'examples': sum(sizes),
+            'num_blocks': model.schedule().num_blocks,
+        }
         found[name] = facts | {
-            'purity': None if name == 'bert' else topic_purity(emb),
+            'purity': None if name in ('bert', 'gnn') else topic_purity(emb),
             'vectors': emb.vectors.tolist(),
             'losses': emb.losses,
         }

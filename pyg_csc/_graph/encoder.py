@@ -6,14 +6,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx import GraphModule
 from torch.nn import Module
 from torch_geometric.data import Batch, HeteroData
-from torch_geometric.nn import GAE
+from torch_geometric.nn import GAE, HANConv, HeteroConv, HGTConv
 from torch_geometric.utils import scatter
 
 from pyg_csc._graph.one_hot import as_rows, one_hot
 from pyg_csc._utils.devices import in_double
 
+_TYPED = (GraphModule, HeteroConv, HGTConv, HANConv)
 _NEVER_OPTIONAL = ('y', 'edge_label', 'batch_size')  # Targets, and what means another thing here.
 
 
@@ -57,6 +59,12 @@ class Encoder:
     def takes_edges(self) -> bool:
         """Whether it takes the attributes of a batch, and not the batch itself."""
         return self._edges is not None
+
+    def knows_types(self) -> bool:
+        """Whether it takes dictionaries by type, or the whole ``HeteroData``."""
+        parts = () if self.module is None else self.module.modules()
+        has_typed_part = any(isinstance(part, _TYPED) for part in parts)
+        return has_typed_part or self.takes('edge_index_dict') or not self.takes_edges
 
     def __call__(self, batch: Batch) -> Any:
         weights = () if self.module is None else self.module.parameters()
