@@ -51,7 +51,11 @@ def featured(data: Any, order: Sequence[str] = ()) -> Featured:
     total = sum(sizes.values())
     matrix = csr_array((total, total))
     for store, edges in parts:
-        weight, (source, target) = edge_weights(store, edges, store is not data), edges.arrays()
+        try:
+            weight, (source, target) = edge_weights(store, edges, store is not data), edges.arrays()
+        except ValueError as error:
+            owner = 'data.' if store is data else f'data[{store._key}].'
+            raise ValueError(str(error).replace('data.', owner)) from None
         weight = np.ones(len(source)) if weight is None else weight_array(weight, len(source))
         check_weights('edge_weight', weight)
         matrix += csr_array((weight * (source != target), (source, target)), matrix.shape)
@@ -67,8 +71,8 @@ def _checked(kind: str, x: Any, size: int) -> Tensor:
     if x.dim() != 2 or len(x) != size or not x.is_floating_point() or x.layout != torch.strided:
         raise ValueError(
             f'{name} must be a dense matrix of floats with {size} rows, got {x.dtype} of shape '
-            f'{list(x.shape)} and layout {x.layout}: make labels one-hot, and pass counts as '
-            'x.to_dense().float()'
+            f'{list(x.shape)} and layout {x.layout}. Pass counts as x.to_dense().float(). Make '
+            'labels one-hot, for a Linear layer in place of an Embedding'
         )
     x = x.detach().to('cpu', torch.float32)
     if x.numel() and not all(end.isfinite() for end in x.aminmax()):

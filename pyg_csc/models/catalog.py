@@ -23,6 +23,8 @@ def build_model(description: Description, parts: Iterable[Any], path: PathLike) 
     named = [name for key, name in description.items() if key.split('.')[-1] == 'class']
     if unused := [name for name in given if name not in named]:
         raise ValueError(f'parts has a {unused[0]}, but {path} has none: its parts are {named}')
+    if (name := description.get('encoder.class')) and isinstance(given.get(name, type), type):
+        raise ValueError(f'{path} needs its encoder as it was built: give parts=[{name}(...)]')
     return build(description, _known() | given, path, 'model')
 
 

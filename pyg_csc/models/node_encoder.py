@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Module
+from torch.fx import GraphModule
+from torch.nn import Embedding, Module
 from torch_geometric.data import HeteroData
+from torch_geometric.nn import HANConv, HeteroConv, HGTConv, MessagePassing
 
 from pyg_csc._graph.encoder import Encoder
 from pyg_csc._graph.featured import UNTYPED
@@ -14,17 +17,20 @@ from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.loader.views import BATCH_SIZE, View, Views
 from pyg_csc.nn.modes import in_mode
 
+_NEED_FEATURES = (GraphModule, HANConv, HGTConv)  # For every type.
+_INCIDENTAL = ('_', 'cached', 'dropout', 'fuse', 'in_channels', 'training')
+
 
 def run(encoder: Module, view: View) -> dict[str, Tensor]:
     """The rows of the view's targets, for each type that the encoder gives any for."""
     is_typed, call = isinstance(view.graph, HeteroData), Encoder(encoder)
-    if is_typed and not call.knows_types():
-        raise TypeError(
-            f'a {call.name} takes no HeteroData: give to_hetero(encoder, data.metadata()), or '
-            'leave out the encoder'
-        )
+    _check_call(encoder, call, view)
+    graph = view.as_given()
+    if is_typed and isinstance(encoder, _NEED_FEATURES) and not call.has_table:
+        for store in graph.node_stores:
+            store.x = store.get('x', torch.ones(store.num_nodes, 1))
     with _without_caches(encoder):
-        out = call(view.graph)
+        out = call(graph)
     if is_typed and not isinstance(out, Mapping):
         raise TypeError(f'the encoder must return a dictionary by type, got {type(out).__name__}')
     found = {}
@@ -59,6 +65,37 @@ def output_widths(encoder: Module, views: Views, width: int) -> dict[str, int]:
     with in_mode(encoder, training=False), seeded_torch(0):
         batches = views.all(width, next(encoder.parameters()).device, limit=BATCH_SIZE)
         return {kind: z.size(1) for view in batches for kind, z in run(encoder, view).items()}
+
+
+def layer_settings(encoder: Module) -> dict[str, Any]:
+    """What decides the output of its PyG layers beside their weights, such as ``aggr``."""
+    return {
+        f'{name}.{key}'.lstrip('.'): value
+        for name, layer in encoder.named_modules()
+        if isinstance(layer, MessagePassing)
+        for key, value in vars(layer).items()
+        if isinstance(value, int | float | str) and not key.startswith(_INCIDENTAL)
+    }
+
+
+def _check_call(encoder: Module, call: Encoder, view: View) -> None:
+    if not call.takes_edges and (call.takes('x') or isinstance(encoder, HeteroConv)):
+        raise TypeError(
+            f'a {call.name} has no argument edge_index: wrap it in a module whose forward takes '
+            '(x, edge_index), (x_dict, edge_index_dict) or (data)'
+        )
+    if isinstance(view.graph, HeteroData) and not call.knows_types():
+        raise TypeError(
+            f'a {call.name} takes no HeteroData: give to_hetero(encoder, data.metadata()), or '
+            'leave out the encoder'
+        )
+    if call.takes_edges and not call.takes('n_id') and 'input_id' in view.graph:
+        sizes = [part.num_embeddings for part in encoder.modules() if isinstance(part, Embedding)]
+        if set(sizes) & set(view.source.sizes.values()):
+            raise ValueError(
+                'the encoder has a table with a row for each node, and a sampled batch numbers its '
+                'nodes anew: let forward take n_id or n_id_dict, and look those up'
+            )
 
 
 @contextmanager

@@ -3,14 +3,14 @@ import math
 from collections.abc import Collection
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import Module
+from torch.nn.parameter import is_lazy
 
 from pyg_csc._cooccurrence.matrices import to_graph
 from pyg_csc._graph.featured import UNTYPED, Featured, featured
-from pyg_csc._store.descriptions import Description, checksum
+from pyg_csc._store.descriptions import Description, checksum, difference
 from pyg_csc._utils.checks import MAX_WIDTH, check_amount, check_int, check_type
 from pyg_csc._utils.seeds import seeded_torch
 from pyg_csc.data import Embeddings
@@ -38,13 +38,12 @@ class _Input(NamedTuple):
     views: Views
     contexts: dict[str, Tensor]
     weights: dict[str, Tensor]  # A column with each node's ``neighbor_weight``.
-    code: int  # A checksum of the features and the edges.
 
 
 class _Result(NamedTuple):
     vectors: Tensor
     moments: Tensor  # For each of the encoder's types, its mean output and then its mean square.
-    code: int | None  # A checksum of the weights that gave these; None if they are from a file.
+    code: int  # A checksum of the weights that gave these.
 
 
 class SelfSupervised(Model):
@@ -102,6 +101,8 @@ class SelfSupervised(Model):
             raise ValueError('the encoder has no parameter that can be trained')
         views = Views(self.data, graph.sizes, self.num_neighbors)
         found = node_encoder.output_widths(encoder, views, _WIDTH)
+        if lazy := [name for name, each in encoder.named_parameters() if is_lazy(each)]:
+            raise ValueError(f'forward does not reach the lazy {lazy[0]}: give that layer its size')
         if len(widths := set(found.values())) != 1:
             raise ValueError(f'the encoder must give all node types one width, got {found}')
         if wanted not in (None, width := widths.pop()):
@@ -133,12 +134,11 @@ class SelfSupervised(Model):
         if self._is_default:  # It sees one graph without types.
             data, rows = to_graph(graph.adjacency), {UNTYPED: slice(len(reduced))}
             data.x, data.edge_weight = reduced, data.edge_weight / float(self.contexts.mean_weight)
-        matrix, sizes = graph.adjacency, {kind: len(contexts[own]) for kind, own in rows.items()}
+        sizes = {kind: len(contexts[own]) for kind, own in rows.items()}
         return _Input(
             Views(data, sizes, self.num_neighbors),
             {kind: contexts[own] for kind, own in rows.items()},
             {kind: weights[own] for kind, own in rows.items()},
-            checksum(*graph.x.values(), matrix.indptr, matrix.indices, matrix.data),
         )
 
     def _featured(self, data: Any) -> Featured:
@@ -155,7 +155,8 @@ class SelfSupervised(Model):
         self._ready()
 
     def arrays(self) -> list[Any]:
-        return [np.array([self._ready().code])]
+        graph = Views(self.data, self._featured(self.data).sizes, self.num_neighbors)
+        return [each.float() if each.is_floating_point() else each for each in graph.tensors()]
 
     def schedule(self) -> Schedule:
         size, epochs = len(self.keys), _EPOCHS_OF_DEFAULT if self._is_default else _EPOCHS
@@ -182,7 +183,10 @@ class SelfSupervised(Model):
 
     def embeddings(self) -> Embeddings:
         """A copy of the vectors as they stand, with their keys."""
-        return of_nodes(self.keys, self._current().vectors.clone())
+        result = self._current()
+        if self.data is None and result.code != self._code():
+            raise ValueError('the weights have changed since loading: use model.encode(data)')
+        return of_nodes(self.keys, result.vectors.clone())
 
     def encode(self, data: Any) -> Any:
         """The vectors of any graph with the same features, without training, in the same space.
@@ -237,7 +241,7 @@ class SelfSupervised(Model):
         return checksum(*(each.cpu().float() for each in tensors))
 
     def _current(self) -> _Result:
-        """The result for the present weights."""
+        """The result for the present weights. Without a graph, that of the file."""
         if self._result is None or (self.data is not None and self._result.code != self._code()):
             moments = self._first_moments if self.last_run is None else None
             self._result = _Result(*self._vectors(self._ready(), moments), self._code())
@@ -264,9 +268,9 @@ class SelfSupervised(Model):
 
     def stored(self) -> dict[str, Any]:
         """With the vectors in place of the graph."""
-        vectors, moments, _ = self._current()
-        own = {'data': pack(self.keys), 'vectors': vectors, 'moments': moments}
-        return self.config() | own | {'contexts': self.contexts}
+        own = {'data': pack(self.keys), 'contexts': self.contexts}
+        layers = {'layers': node_encoder.layer_settings(self.encoder)}
+        return self.config() | own | layers | self._current()._asdict()
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
@@ -274,11 +278,21 @@ class SelfSupervised(Model):
         Model.__init__(model)
         model.keys, model.num_neighbors = unpack(stored['data']), stored['num_neighbors']
         model._assemble(stored['encoder'], stored['contexts'])
-        model._result = _Result(stored['vectors'], stored['moments'], None)
+        model._result = _Result(*map(stored.__getitem__, _Result._fields))
         return model
 
     def adopt(self, description: Description, path: object) -> None:
-        self._input = None  # The file has the contexts' own directions.
+        if found := difference(description['layers'], node_encoder.layer_settings(self.encoder)):
+            key, old, new = found
+            raise ValueError(
+                f'{path} is of another encoder: build it with {key}={old!r}, not {new!r}'
+            )
+        if self.data is None:
+            self._result = _Result(*map(description.__getitem__, _Result._fields))
+
+    def _load_from_state_dict(self, *args: Any) -> None:
+        self._input = None  # The contexts get other directions.
+        super()._load_from_state_dict(*args)
 
     def extra_repr(self) -> str:
         return f'{len(self.keys)}, {self.embedding_dim}'

@@ -110,6 +110,10 @@ class FeatureContexts(Configurable, Module):
         return found.repeat_interleave(torch.tensor([*graph.sizes.values()]))[:, None]
 
     def _fit_edges(self, graph: Featured) -> None:
+        if empty := [kind for kind, x in graph.x.items() if x.size(1) and not len(x)]:
+            raise ValueError(
+                f'the type {empty[0]!r} has no node to fit its features to: delete its x'
+            )
         if not graph.adjacency.nnz:
             raise ValueError('the graph has no edge between two nodes, so no node has a context')
         degree = graph.adjacency.nnz / graph.adjacency.shape[0]

@@ -1,16 +1,16 @@
 import copy
 import signal
 
-import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 from torch_geometric.data import Batch, Data, HeteroData
-from torch_geometric.nn import GAT, GCN, GCNConv, GraphSAGE, to_hetero
-from torch_geometric.transforms import ToUndirected
+from torch_geometric.nn import GAT, GCN, MLP, GCNConv, GraphSAGE, to_hetero
+from torch_geometric.transforms import ToSparseTensor, ToUndirected
 
 import pyg_csc as csc
 from pyg_csc.loader import views
+from pyg_csc.models import node_encoder
 from pyg_csc.presets import self_supervised
 from tests.helpers import noisy_communities, purity
 
@@ -27,8 +27,9 @@ def typed():
     return HeteroData(
         {
             'member': {'x': DATA.x, 'y': DATA.y},
-            'club': {'x': torch.ones(40, 1)},
+            'club': {'num_nodes': 40},
             ('member', 'in', 'club'): {'edge_index': member},
+            ('member', 'wed', 'member'): {'edge_index': torch.tensor([[0, 1], [1, 0]])},
             ('member', 'knows', 'member'): {'edge_index': DATA.edge_index},
         }
     )
@@ -111,7 +112,7 @@ def test_its_file_stands_alone_and_gives_new_nodes_vectors(kind, tmp_path):
         return {'own': gcn(), 'double': gcn().double()}.get(kind)
 
     data = typed() if kind == 'typed' else DATA.clone()
-    (data['member'] if kind == 'typed' else data).node_names = np.arange(200) + 1000
+    (data['member'] if kind == 'typed' else data).node_names = torch.arange(200) + 1000
     old = data.subgraph({'member': DATA.y < 3} if kind == 'typed' else DATA.y < 3)
     model = self_supervised(old, encoder(), embedding_dim=32)
     emb = csc.fit(model, 2)
@@ -185,6 +186,55 @@ def test_typed_graphs(is_own, options):
         assert_close(model.encode(reordered)['club'], emb.of_type('club').vectors)
 
 
+def test_an_encoder_of_matrices_gets_them_with_their_weights(options):
+    class Product(torch.nn.Linear):
+        def forward(self, x, adj_t):
+            return adj_t @ super().forward(x)
+
+    weighted = DATA.clone().update({'edge_weight': torch.rand(DATA.num_edges)})
+    data, encoder = ToSparseTensor(layout=torch.sparse_csr)(weighted), Product(16, 4)
+    model = self_supervised(data, encoder, num_neighbors=[-1])
+    csc.fit(model, 1, **options)
+    (found,) = node_encoder.infer(encoder, model.views(), 4).values()
+    assert_close(found, encoder(data.x, data.adj_t))
+
+
+def test_a_table_of_nodes_is_read_by_their_ids(options):
+    class ById(torch.nn.Embedding):
+        def forward(self, x, edge_index, n_id):
+            return super().forward(n_id) + x.mul_(0).sum()
+
+    class ByPlace(torch.nn.Embedding):
+        def forward(self, x, edge_index):
+            return self.weight[: len(x)]
+
+    model = self_supervised(data := DATA.clone(), ById(200, 8))
+    csc.fit(model, 40, lr=0.1, **options)
+    assert purity(model.encoder.weight, DATA.y) > 0.9
+    assert torch.equal(data.x, DATA.x)
+    with pytest.raises(ValueError, match='n_id'):
+        csc.fit(self_supervised(DATA, ByPlace(200, 8)), batch_size=64)
+
+
+def test_other_weights_leave_nothing_stale(tmp_path):
+    first, second = (self_supervised(noisy_communities(seed), gcn()) for seed in (0, 1))
+    for name, model in {'first': first, 'second': second}.items():
+        csc.fit(model, 2)
+        csc.save(model, tmp_path / name)
+    loaded = csc.load(csc.load_model(tmp_path / 'first', [gcn()]), tmp_path / 'second')
+    assert torch.equal(loaded.embeddings().vectors, second.embeddings().vectors)
+    first.load_state_dict(second.state_dict())
+    assert torch.equal(first.embeddings().vectors, first.encode(DATA))
+    loaded.encoder.reset_parameters()
+    with pytest.raises(ValueError, match='changed since loading'):
+        loaded.embeddings()
+    for parts in ([], [GCN]):
+        with pytest.raises(ValueError, match=r'parts=\[GCN\(...\)\]'):
+            csc.load_model(tmp_path / 'first', parts)
+    with pytest.raises(ValueError, match='=True, not False'):
+        csc.load_model(tmp_path / 'first', [gcn(normalize=False, add_self_loops=False)])
+
+
 class Pooled(GCN):
     def forward(self, x, edge_index):
         return super().forward(x, edge_index).mean(dim=0, keepdim=True)
@@ -195,6 +245,7 @@ class Pooled(GCN):
     [
         (lambda: self_supervised(DATA, GCN), 'a torch.nn.Module'),
         (lambda: self_supervised(DATA, Pooled(16, 4, 1)), 'a row for each of 200 nodes'),
+        (lambda: self_supervised(DATA, MLP([16, 4])), 'no argument edge_index'),
         (lambda: self_supervised(DATA, GCN(5, 4, 1)), 'in_channels=5'),
         (lambda: self_supervised(DATA, gcn().requires_grad_(False)), 'no parameter'),
         (lambda: self_supervised(DATA, gcn(), embedding_dim=5), 'the encoder gives 32'),
