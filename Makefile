@@ -4,7 +4,7 @@ VENV ?= .venv
 WORKERS ?= 2
 BIN := $(VENV)/bin
 
-.PHONY: install demo test test-slow test-all lint docs bench
+.PHONY: install demo test test-slow test-all lint docs bench gpu
 .PRECIOUS: $(VENV)/%.installed
 
 install: $(VENV)/plot.installed
@@ -29,6 +29,11 @@ lint: $(VENV)/lint.installed
 docs: $(VENV)/docs.installed
 	rm -rf docs/api
 	$(BIN)/python -m sphinx --fail-on-warning --fresh-env --quiet docs build/docs
+
+gpu: $(VENV)/test.installed
+	$(BIN)/python -m benchmarks.gpu --only
+	$(BIN)/python -m pytest -n $(WORKERS) -k cuda
+	$(BIN)/python -m benchmarks.gpu
 
 bench: $(VENV)/bench.installed .venv-pecanpy/bin/pecanpy
 	$(BIN)/python -m benchmarks.word2vec

@@ -8,6 +8,8 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+from pyg_csc._numba import jit
+
 settings.register_profile(
     'seeded',
     derandomize=True,
@@ -25,6 +27,13 @@ def _one_thread_and_a_seed():
     torch.manual_seed(0)
     random.seed(os.environ['PYTEST_CURRENT_TEST'])  # PyG draws negatives and names from it.
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C.
+
+
+@pytest.fixture(autouse=True)
+def _compiled_loops(request, monkeypatch):
+    """The tests' inputs are small, and should reach the compiled code whatever is in the cache."""
+    if request.path.name != 'test_first_call.py':
+        monkeypatch.setattr(jit._EntryPoint, '_is_small', lambda *_: False)
 
 
 @pytest.fixture(scope='session')

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._numba.jit import jit
+from pyg_csc._numba.jit import interpreted_up_to, jit
 from pyg_csc._numba.random import uniform
 
 
+@interpreted_up_to(100_000)
 @jit
 def build(probability: ndarray) -> tuple[ndarray, ndarray]:
     """Returns ``keep`` and ``alias``: slot i gives i with chance ``keep[i]``, else ``alias[i]``."""

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.jit import inline, interpreted_up_to, jit
 
 
-@jit
 def count_close(
     point: ndarray, radius: ndarray, height: ndarray, group: ndarray, far: float
 ) -> ndarray:
@@ -19,6 +18,23 @@ def count_close(
     start, slack, reach = _runs(point, radius, group, far)
     count = np.zeros((len(point), 2), np.int64)
     shared = np.diff(start) - 1  # The close points that all of a run have.
+    _count_close(point, radius, height, group, far, (start, slack, reach), shared, count)
+    return count + shared.repeat(np.diff(start))[:, None]
+
+
+@interpreted_up_to(6_000_000, lambda point, *_: len(point) * point.size)
+@jit
+def _count_close(
+    point: ndarray,
+    radius: ndarray,
+    height: ndarray,
+    group: ndarray,
+    far: float,
+    runs: tuple[ndarray, ndarray, ndarray],
+    shared: ndarray,
+    count: ndarray,
+) -> None:
+    start, slack, reach = runs
     for a in range(len(slack)):
         for step in (-1, 1):
             b = a + step
@@ -33,11 +49,9 @@ def count_close(
                     elif distance <= reach[a] + reach[b]:
                         _count_between(point, radius, start, a, b, far, count)
                 b += step
-    for a in range(len(slack)):
-        count[start[a] : start[a + 1]] += shared[a]
-    return count
 
 
+@interpreted_up_to(200_000)
 @jit
 def _runs(
     point: ndarray, radius: ndarray, group: ndarray, far: float
@@ -68,14 +82,15 @@ def _count_between(
     for i in range(start[a], start[a + 1]):
         for j in range(start[b], start[b + 1]):
             distance, both = _distance(point, i, j), radius[i] + radius[j]
-            for column, limit in enumerate((both, far * both)):
-                count[i, column] += distance <= limit
-                count[j, column] += distance <= limit
+            for end in (i, j):
+                count[end, 0] += distance <= both
+                count[end, 1] += distance <= far * both
 
 
 @inline
 def _distance(point: ndarray, i: int, j: int) -> float:
     total = 0.0
     for c in range(point.shape[1]):
-        total += (point[i, c] - point[j, c]) ** 2
+        gap = point[i, c] - point[j, c]
+        total += gap * gap
     return np.sqrt(total)

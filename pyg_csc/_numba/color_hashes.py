@@ -6,10 +6,11 @@ Stored fingerprints rest on every constant here and in ``bits``: none may change
 import numpy as np
 from numpy import ndarray, uint64
 
-from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.jit import inline, interpreted_up_to, jit
 from pyg_csc._numba.random import bits
 
 
+@interpreted_up_to(10_000)
 @jit
 def rename_all(
     name: ndarray, source: ndarray, target: ndarray, label: ndarray, sides: tuple[bool, bool]
@@ -26,6 +27,7 @@ def rename_all(
     return seen
 
 
+@interpreted_up_to(10_000)
 @jit
 def stable_names(
     name: ndarray,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray, uint64
 
-from pyg_csc._numba.jit import jit
+from pyg_csc._numba.jit import interpreted_up_to, jit
 from pyg_csc._numba.simd import prefetch
 
 _BLOCK = 256
@@ -19,6 +19,7 @@ class AdjacencyLists(NamedTuple):
     value: ndarray  # A weight, label or id beside each neighbour; or empty.
 
 
+@interpreted_up_to(200_000)
 @jit
 def count_ends(row: ndarray, end: ndarray) -> None:
     """Sets ``end``, which starts as zeros, to where each row ends."""
@@ -28,6 +29,7 @@ def count_ends(row: ndarray, end: ndarray) -> None:
         end[r] += end[r - 1]
 
 
+@interpreted_up_to(100_000)
 @jit
 def fill(
     row: ndarray, column: ndarray, label: ndarray, end: ndarray, out: ndarray, out_label: ndarray
@@ -56,6 +58,7 @@ def share_rows(end: ndarray) -> None:
         end[0, r], end[1, r], before = first + before, first + second, second
 
 
+@interpreted_up_to(200_000)
 @jit
 def same_ids(a: ndarray, b: ndarray) -> bool:
     """Whether two arrays of one length are equal. NumPy is slow where their types differ."""
@@ -65,6 +68,7 @@ def same_ids(a: ndarray, b: ndarray) -> bool:
     return difference == 0
 
 
+@interpreted_up_to(100_000)
 @jit
 def is_mirrored(source: ndarray, target: ndarray, ptr: ndarray, node: ndarray) -> bool:
     """Whether each edge's reverse is listed in one of the usual ways, which take one pass to see.
@@ -86,6 +90,7 @@ def is_mirrored(source: ndarray, target: ndarray, ptr: ndarray, node: ndarray) -
     return True
 
 
+@interpreted_up_to(100_000)
 @jit
 def same_rows(ptr: ndarray, a: ndarray, b: ndarray, start: int, stop: int) -> bool:
     """Whether ``a`` and ``b`` hold the same multiset in each of the rows ``start:stop``.
@@ -103,6 +108,7 @@ def same_rows(ptr: ndarray, a: ndarray, b: ndarray, start: int, stop: int) -> bo
     return True
 
 
+@interpreted_up_to(30_000)
 @jit
 def signatures(
     label: ndarray, ptr: ndarray, node: ndarray, values: ndarray, start: int, stop: int
@@ -110,17 +116,25 @@ def signatures(
     """For the nodes ``start:stop``, from ``values[ptr[v] + v]`` on: a node's label, and then those
     of its row, sorted so that they stand for their multiset.
     """
-    for v in range(start, stop):
-        first, size = uint64(ptr[v] + v + 1), uint64(ptr[v + 1] - ptr[v])
-        values[first - uint64(1)] = label[v]
-        for j in range(size):
-            values[first + j] = label[node[ptr[v] + j]]
-    for v in range(start, stop):
-        first, last = uint64(ptr[v] + v + 1), uint64(ptr[v + 1] + v + 1)
+    differences = 0
+    for v in range(uint64(start), uint64(stop)):
+        values[ptr[v] + v] = label[v]
+        for edge in range(uint64(ptr[v]), uint64(ptr[v + uint64(1)])):
+            values[edge + v + uint64(1)] = own = label[node[edge]]
+            differences |= own ^ label[0]
+    for v in range(uint64(start), uint64(stop if differences else start)):
+        first, last = uint64(ptr[v] + v) + uint64(1), uint64(ptr[v + uint64(1)] + v) + uint64(1)
         if last - first > 32:
             values[first:last].sort()
             continue
-        for j in range(first + uint64(1), last):  # Insertion without a branch on the values.
+        j = first
+        while j + uint64(2) <= last:  # Insertion of two at a time, with no branch on the values.
+            low, high = min(values[j], values[j + uint64(1)]), max(values[j], values[j + uint64(1)])
+            for k in range(first, j):
+                middle, values[k] = max(values[k], low), min(values[k], low)
+                low, high = min(middle, high), max(middle, high)
+            values[j], values[j + uint64(1)], j = low, high, j + uint64(2)
+        if j < last:
             rising = values[j]
             for k in range(first, j):
                 values[k], rising = min(values[k], rising), max(values[k], rising)

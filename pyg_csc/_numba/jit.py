@@ -1,12 +1,16 @@
 """The decorators that compile every loop."""
 
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.registry import CPUDispatcher
+
+from pyg_csc._numba.interpreter import interpret, largest_array
 
 F = TypeVar('F', bound=Callable[..., Any])
 
@@ -17,6 +21,7 @@ _SHARED = [
 ]
 _STAMP = zlib.crc32(b''.join(path.read_bytes() for path in _SHARED if path.exists()))
 _CALL = CPUDispatcher.__call__
+_CALL_COST = 100  # The work that any call counts as, so that many tiny ones are compiled too.
 
 
 class _EntryPoint(CPUDispatcher):
@@ -26,7 +31,12 @@ class _EntryPoint(CPUDispatcher):
     ``SystemError``. In a named tuple it is a crash, so no entry point returns one.
     """
 
+    allowance = 0  # The work that may still be interpreted.
+    measure: Callable[..., int]
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self.allowance > 0 and not kwargs and self._is_small(args):
+            return interpret(self.py_func, *args)
         try:
             return _CALL(self, *args, **kwargs)
         except SystemError as error:
@@ -35,13 +45,43 @@ class _EntryPoint(CPUDispatcher):
                 cause = cause.__cause__
             raise cause from None
 
+    def _is_small(self, args: tuple) -> bool:
+        """Code that is in the cache is always quicker."""
+        self.allowance -= self.measure(*args) + _CALL_COST
+        folder, name = self.stats.cache_path, self.py_func.__qualname__
+        if folder and any(Path(folder).glob(f'*.{name}-*.nbi')):
+            self.allowance = 0
+        return self.allowance > 0
+
+
+class _Notice(event.Listener):
+    """Tells a user at a terminal, once, why nothing seems to happen."""
+
+    is_given = False
+
+    def on_start(self, event: Any) -> None:
+        loop = event.data['dispatcher']
+        is_watched = 'ipykernel' in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        if isinstance(loop, _EntryPoint) and is_watched and not self.is_given:
+            self.is_given = True
+            kept = (
+                'This happens once' if loop.stats.cache_path else 'Set NUMBA_CACHE_DIR to keep them'
+            )
+            print(f'pyg_csc is compiling its loops for this machine. {kept}.', file=sys.stderr)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register('numba:compile', _Notice())
+
 
 def jit(function: F, **options: Any) -> F:
     """Compiles an entry point on first use, and keeps the result on disk where it can."""
     # The name of the cache file. Numba unpickles even a stale one, whose types may be gone.
     own = Path(function.__code__.co_filename)
     function.__qualname__ += f'_{zlib.crc32(own.read_bytes() if own.exists() else b"", _STAMP):08x}'
-    options |= {'nogil': True, 'error_model': 'numpy'}
+    options |= {'nogil': True, 'error_model': 'numpy', 'no_cfunc_wrapper': True}
     try:
         compiled = numba.njit(function, cache=True, **options)
     except RuntimeError:  # No cache folder is writable.
@@ -57,6 +97,22 @@ def jit_in_place(function: F) -> F:
     In exchange, passing and slicing them costs no atomic reference counts.
     """
     return jit(function, _nrt=False)
+
+
+def interpreted_up_to(
+    allowance: int, measure: Callable[..., int] = largest_array
+) -> Callable[[F], F]:
+    """Lets an entry point run uncompiled until the ``measure`` of its calls adds up to this much.
+
+    Set it to the work that takes about a second. Both ways must give the very same result, so mind
+    that NumPy does not widen small integers as Numba does.
+    """
+
+    def allow(loop: Any) -> Any:
+        loop.allowance, loop.measure = allowance, measure
+        return loop
+
+    return allow
 
 
 def inline(function: F) -> F:

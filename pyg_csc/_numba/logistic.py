@@ -49,19 +49,14 @@ def descend(
         lr: The learning rates at the block's start and end.
     """
     scratch = make_scratch(MAX_SHARED, tables[0], block)
-    return _descend(tables, block, single, mean, undivided, lr, scratch, score_rows(1, block))
+    if single:
+        return _descend_singly(tables, block, lr, scratch, score_rows(1, block))
+    return _descend(tables, block, mean, undivided, lr, scratch, score_rows(1, block))
 
 
 @jit_in_place
 def _descend(
-    tables: Any,
-    block: Block,
-    single: bool,
-    mean: bool,
-    undivided: bool,
-    lr: Any,
-    scratch: Any,
-    sign: Any,
+    tables: Any, block: Block, mean: bool, undivided: bool, lr: Any, scratch: Any, sign: Any
 ) -> float:
     sources, targets = tables
     count, loss = len(block.candidate), 0.0
@@ -70,17 +65,28 @@ def _descend(
         rate = lr[0] + (lr[1] - lr[0]) * i / count
         first, last = block.ptr[i], block.ptr[i + 1]
         set_signs(block, i, sign)
-        if single:  # Skip-gram: each element is a vector of its own.
-            for start in range(first, last, MAX_SHARED):
-                stop = min(start + MAX_SHARED, last)
-                gather(sources, block, start, stop, scratch)
-                loss += _contrast(targets, block, i, stop - start, rate, scratch, sign)
-                scatter(sources, block, start, stop, scratch, 1)
-        else:
-            scale = 1 / (last - first) if mean else 1.0
-            _add_up(sources, block, first, last, scale, scratch)
-            loss += _contrast(targets, block, i, 1, rate, scratch, sign)
-            _share_out(sources, block, first, last, 1.0 if undivided else scale, scratch)
+        scale = 1 / (last - first) if mean else 1.0
+        _add_up(sources, block, first, last, scale, scratch)
+        loss += _contrast(targets, block, i, 1, rate, scratch, sign)
+        _share_out(sources, block, first, last, 1.0 if undivided else scale, scratch)
+    return loss
+
+
+@jit_in_place
+def _descend_singly(tables: Any, block: Block, lr: Any, scratch: Any, sign: Any) -> float:
+    """Skip-gram: each element is a vector of its own. A run compiles only one of the two loops."""
+    sources, targets = tables
+    count, loss = len(block.candidate), 0.0
+    for i in range(count):
+        prefetch_rows(sources, targets, block, i)
+        rate = lr[0] + (lr[1] - lr[0]) * i / count
+        first, last = block.ptr[i], block.ptr[i + 1]
+        set_signs(block, i, sign)
+        for start in range(first, last, MAX_SHARED):
+            stop = min(start + MAX_SHARED, last)
+            gather(sources, block, start, stop, scratch)
+            loss += _contrast(targets, block, i, stop - start, rate, scratch, sign)
+            scatter(sources, block, start, stop, scratch, 1)
     return loss
 
 

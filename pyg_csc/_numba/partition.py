@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint32
 from numpy import ndarray
 
-from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.jit import inline, interpreted_up_to, jit
 
 START, STOP, MARKED = range(3)
 
@@ -39,11 +39,15 @@ def zero_vectors(length: int, widths: tuple[int, ...]) -> list[ndarray]:
     return [block[(end - n) * length : end * length] for n, end in zip(widths, ends, strict=True)]
 
 
+@interpreted_up_to(200_000)
 @jit
 def fill(partition: Partition, color: ndarray) -> int:
     """From zeros to the classes of a colouring whose ids have no gaps. Returns how many."""
     span, count, start = partition.span, 0, 0
-    if len(color) and color.max() == 0:
+    most = 0
+    for c in color:
+        most |= c
+    if len(color) and most == 0:
         for v in range(len(color)):
             partition.order[v] = partition.position[v] = v
         span[0, STOP] = len(color)
@@ -62,12 +66,13 @@ def fill(partition: Partition, color: ndarray) -> int:
     return count
 
 
+@interpreted_up_to(100_000)
 @jit
 def renumbered(color: ndarray, parent: ndarray, count: int) -> ndarray:
     """The colours when there were ``count``, from 0 in order of first appearance."""
-    ancestor = np.arange(len(parent)).astype(np.uint32)
-    for c in range(count, len(parent)):
-        ancestor[c] = ancestor[np.uint32(parent[c])]
+    ancestor = np.empty(len(parent), np.uint32)
+    for c in range(len(parent)):
+        ancestor[c] = c if c < count else ancestor[np.uint32(parent[c])]
     number, out, used = np.zeros(count, np.uint32), np.empty(len(color), np.int64), 0
     for v in range(len(color)):
         c = ancestor[np.uint32(color[v])]

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._numba.jit import jit
+from pyg_csc._numba.jit import interpreted_up_to, jit
 
 
+@interpreted_up_to(100_000)
 @jit
 def find_pieces(chars: ndarray, at_han: bool) -> tuple[ndarray, ndarray]:
     """Where each piece starts and stops. With ``at_han``, U+4000 to U+9FFF start one too."""
@@ -28,6 +29,7 @@ def find_pieces(chars: ndarray, at_han: bool) -> tuple[ndarray, ndarray]:
     return starts[: count + was_inside], stops[: count + was_inside]
 
 
+@interpreted_up_to(100_000)
 @jit
 def expand(pieces: ndarray, ptr: ndarray, tokens: ndarray) -> tuple[ndarray, ndarray]:
     """Puts ``tokens[ptr[i] : ptr[i + 1]]`` for each piece i. Also returns where piece 0 stood."""

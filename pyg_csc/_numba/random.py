@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray, uint64
 
-from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.jit import inline, interpreted_up_to, jit
 
 
 @inline
@@ -46,6 +46,7 @@ def bisect(values: ndarray, start: int, stop: int, value: float) -> int:
     return start
 
 
+@interpreted_up_to(2_000, lambda size, start, stop, seed: stop - start)
 @jit
 def permutation_slice(size: int, start: int, stop: int, seed: int) -> ndarray:
     """Entries ``start:stop`` of a random permutation of ``size`` that is never stored.

@@ -19,7 +19,7 @@ from numba import uint32, uint64
 from numba.cpython.unsafe.numbers import leading_zeros
 from numpy import ndarray
 
-from pyg_csc._numba.jit import inline, jit_in_place
+from pyg_csc._numba.jit import inline, interpreted_up_to, jit_in_place
 from pyg_csc._numba.partition import (
     MARKED,
     START,
@@ -79,7 +79,7 @@ def refine(
         Each node's colour, each colour's parent, and the number of colours at the start and
         after each round that split something.
     """
-    n, degree = len(color), _most_keys(edges)
+    n, degree = len(color), int(_most_keys(edges))
     # On a small graph, the way back to Python for a pull takes longer than any push.
     size = n + edges.node[slice(*edges.sides)].size
     most_pushed = max(size // _PULL, min(size, _SMALL))
@@ -108,6 +108,7 @@ def refine(
     return color, parent, counts[: rounds + 1].copy()
 
 
+@interpreted_up_to(60_000)
 @jit_in_place
 def _run(
     edges: StackedLists,
@@ -151,6 +152,7 @@ def _run(
     return max_rounds, _PAUSED
 
 
+@interpreted_up_to(200_000)
 @jit_in_place
 def _most_keys(edges: StackedLists) -> int:
     total = 0
@@ -203,6 +205,7 @@ def _fits(edges: StackedLists, partition: Partition, first: int, stop: int, room
     return True
 
 
+@interpreted_up_to(60_000)
 @jit_in_place
 def _pull(
     edges: StackedLists,

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy import ndarray, uint64
 
-from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.jit import inline, interpreted_up_to, jit
 from pyg_csc._numba.random import bits, fold
 
 
+@interpreted_up_to(50_000)
 @jit
 def number_rows(matrix: ndarray) -> ndarray:
     """An id for each row of integers, in order of first appearance. Rows are compared in full."""

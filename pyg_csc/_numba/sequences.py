@@ -2,12 +2,13 @@
 
 import copy
 import threading
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy import ndarray, uint64
 
-from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.jit import inline, interpreted_up_to, jit, jit_in_place
 from pyg_csc._numba.random import bits, fold
 from pyg_csc._numba.simd import prefetch
 
@@ -35,8 +36,13 @@ class SequenceTable:
     def __len__(self) -> int:
         return self._count
 
-    def number(self, values: ndarray, starts: ndarray, stops: ndarray) -> ndarray:
-        """The id of each ``values[starts[i] : stops[i]]``. The ranges may not overlap."""
+    def number(
+        self, values: ndarray, starts: ndarray, stops: ndarray, in_ranges: Any = None
+    ) -> ndarray:
+        """The id of each ``values[starts[i] : stops[i]]``. The ranges may not overlap.
+
+        ``in_ranges`` may share the hashing among threads.
+        """
         with self._lock:
             most = self._count + len(starts)
             self._offsets = _grown(self._offsets, most + 1)
@@ -45,7 +51,10 @@ class SequenceTable:
                 self._slots = np.zeros(2 << most.bit_length(), np.int32)
                 _insert_all(self._slots, self._offsets, self._pool, self._count)
             table = (self._slots, self._offsets, self._pool)
-            ids, self._count = _number(values, starts, stops, *table, self._count)
+            ids = np.empty(len(starts), np.int64)
+            hash_part = partial(_set_first_slots, values, starts, stops, self._slots, ids)
+            in_ranges(hash_part, len(ids)) if in_ranges else hash_part(0, len(ids))
+            self._count = int(_number(values, starts, stops, ids, *table, self._count))
             return ids
 
     def find(self, values: ndarray, starts: ndarray, stops: ndarray) -> ndarray:
@@ -68,19 +77,34 @@ def _grown(array: ndarray, size: int) -> ndarray:
     return grown
 
 
-@jit
-def _number(
+@interpreted_up_to(60_000)
+@jit_in_place
+def _set_first_slots(
     values: ndarray,
     starts: ndarray,
     stops: ndarray,
     slots: ndarray,
+    out: ndarray,
+    first: int,
+    last: int,
+) -> None:
+    for i in range(first, last):
+        out[i] = _first_slot(values, starts[i], stops[i], slots)
+
+
+@interpreted_up_to(60_000)
+@jit_in_place
+def _number(
+    values: ndarray,
+    starts: ndarray,
+    stops: ndarray,
+    ids: ndarray,
+    slots: ndarray,
     offsets: ndarray,
     pool: ndarray,
     count: int,
-) -> tuple[ndarray, int]:
-    ids = np.empty(len(starts), np.int64)
-    for i in range(len(starts)):  # With the first slots known, their cache misses can overlap.
-        ids[i] = _first_slot(values, starts[i], stops[i], slots)
+) -> int:
+    """``ids`` comes with each sequence's first slot, so that their cache misses can overlap."""
     for i in range(len(starts)):
         prefetch(slots, ids[min(i + 8, len(ids) - 1)])
         slot = _find_from(ids[i], values, starts[i], stops[i], slots, offsets, pool)
@@ -92,9 +116,10 @@ def _number(
             count += 1
             slots[slot] = count
         ids[i] = slots[slot] - 1
-    return ids, count
+    return count
 
 
+@interpreted_up_to(60_000)
 @jit
 def _find_all(
     values: ndarray,
@@ -110,6 +135,7 @@ def _find_all(
     return ids
 
 
+@interpreted_up_to(200_000)
 @jit
 def _insert_all(slots: ndarray, offsets: ndarray, pool: ndarray, count: int) -> None:
     for i in range(count):
@@ -146,10 +172,10 @@ def _find_from(
     while slots[slot]:
         first = offsets[slots[slot] - 1]
         if offsets[slots[slot]] - first == stop - start:
-            same = 0
-            while same < stop - start and values[start + same] == pool[first + same]:
-                same += 1
-            if same == stop - start:
+            difference, here, there = 0, uint64(start), uint64(first)
+            for j in range(uint64(stop - start)):
+                difference += values[here + j] != pool[there + j]
+            if difference == 0:
                 break
         slot = (slot + 1) & (len(slots) - 1)
     return slot

@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy import ndarray
 
 _LANES = 16 if '+avx512f' in get_host_cpu_features() else 8
@@ -110,22 +110,15 @@ def where_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
 
 
 def _define(operation: Callable[..., Any], instruction: Callable[..., Any]) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        emit = _entrywise(functools.partial(instruction, flags=_FUSE))
-        return (a if isinstance(a, _Tile) else b)(a, b), emit
+    """Emits the instructions in place. An ``overload`` would compile a function for each use."""
 
-    @overload(operation, jit_options={'forceinline': True})
-    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba wants the lambda's very signature.
-        if isinstance(a, _Tile) or isinstance(b, _Tile):
-            return lambda a, b: apply(a, b)
-        return None
+    @type_callable(operation)
+    def result_type(_: Any) -> Any:
+        return lambda a, b: next((each for each in (a, b) if isinstance(each, _Tile)), None)
 
-
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
-_define(operator.truediv, ir.IRBuilder.fdiv)
+    emit = _entrywise(functools.partial(instruction, flags=_FUSE))
+    for kinds in ((_Tile, _Tile), (_Tile, types.Number), (types.Number, _Tile)):
+        lower_builtin(operation, *kinds)(emit)
 
 
 def _entrywise(instruction: Callable[..., Any]) -> Callable[..., Any]:
@@ -164,3 +157,9 @@ def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[An
 
 def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(lanes))(list(lanes)))
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.jit import inline, interpreted_up_to, jit
 from pyg_csc._numba.random import below, bisect, bits, uniform
 
 
@@ -17,6 +17,7 @@ class Graph(NamedTuple):
     cumulative: ndarray  # Each row's running share of its weight; empty if all weights are equal.
 
 
+@interpreted_up_to(100_000)
 @jit
 def cumulate(ptr: ndarray, weight: ndarray) -> ndarray:
     """``Graph.cumulative`` for positive weights."""

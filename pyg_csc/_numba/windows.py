@@ -3,10 +3,11 @@
 import numpy as np
 from numpy import ndarray
 
-from pyg_csc._numba.jit import inline, jit
+from pyg_csc._numba.jit import inline, interpreted_up_to, jit
 from pyg_csc._numba.random import below, bits, uniform
 
 
+@interpreted_up_to(40_000)
 @jit
 def subsample(
     ids: ndarray, offsets: ndarray, keep: ndarray, spans: ndarray, window: int, seed: int

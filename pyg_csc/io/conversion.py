@@ -14,7 +14,6 @@ from pyg_csc._utils.checks import check_weights, need
 from pyg_csc._utils.files import PathLike, read_bytes
 from pyg_csc.data import Vocab
 from pyg_csc.io.edge_columns import Columns, find_columns, parse_columns
-from pyg_csc.io.edge_table import table_graph
 from pyg_csc.io.report import report
 
 
@@ -89,6 +88,8 @@ def from_frame(
         raise ValueError(f'{path} is empty: it holds no edges')
     header = list(map(str, frame.columns))
     column = find_columns(frame, header, parse_columns(columns), weighted, bipartite, path)
+    from pyg_csc.io.edge_table import table_graph  # pandas takes half a second to import.
+
     data = table_graph(column, refuse, directed, bipartite)
     report(path, 'a table of edges', [data], directed, column)
     return data

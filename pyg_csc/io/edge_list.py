@@ -6,7 +6,6 @@ from torch_geometric.data import Data
 from pyg_csc._utils.checks import check_choice
 from pyg_csc._utils.files import PathLike, read_string
 from pyg_csc.io.edge_columns import Columns, find_columns, has_header, names_ends, parse_columns
-from pyg_csc.io.edge_table import table_graph
 from pyg_csc.io.report import report
 from pyg_csc.io.table import Table
 
@@ -104,6 +103,8 @@ def read_edge_list(
         given = parse_columns(range(min(width, 4)))
     column = find_columns(cells.iloc[:, :width], names, given, weighted, bipartite, path)
     missing = set() if keep_na else table.missing()
+    from pyg_csc.io.edge_table import table_graph  # pandas takes half a second to import.
+
     data = table_graph(column, refuse, directed, bipartite, decimal, missing, weights)
     report(path, 'an edge list', [data], directed, column)
     return data

@@ -129,7 +129,7 @@ class LinkNet(Module):
         hidden = self.lin_counts((counts - mean) / spread) + 0.3 * self.lin_ends(ends)
         return self.head(hidden)[:, 0]
 
-    @torch.compiler.disable
+    @torch._disable_dynamo  # As torch.compiler.disable, which would import the compiler at once.
     def _structure(self, x: Tensor | None, edge_index: Any, links: Tensor) -> tuple[Any, ...]:
         """The joined pairs, the links, the number of nodes, if order matters, and the counts."""
         links = check_links(links).long()

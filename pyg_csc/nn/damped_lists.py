@@ -7,17 +7,15 @@ import numpy as np
 import torch
 from numpy import ndarray
 from torch import Tensor
-from torch.utils.weak import WeakIdKeyDictionary
 from torch_geometric.typing import OptTensor
 
 from pyg_csc._graph.adjacency import NO_VALUES, adjacency_lists
 from pyg_csc._graph.edges import typed_edges
-from pyg_csc._numba.csr import AdjacencyLists, same_ids
+from pyg_csc._graph.kept import is_same, kept_with
+from pyg_csc._numba.csr import AdjacencyLists
 from pyg_csc.nn.sines import KNOTS, damping, ramps
 
 BLOCK = 8192  # Number of nodes whose intermediate results stay in the cache together.
-
-_KEPT = WeakIdKeyDictionary()
 
 
 class Graph(NamedTuple):
@@ -73,21 +71,18 @@ class DampedLists:
         self, edges: ndarray, weight: ndarray | None, size: tuple[int, int], dtype: torch.dtype
     ) -> bool:
         return (
-            (self.size, self.dtype, self.edges.shape) == (size, dtype, edges.shape)
-            and same_ids(self.edges.ravel(), edges.ravel())
+            (self.size, self.dtype) == (size, dtype)
+            and is_same(self.edges, edges)
             and (weight is None or np.array_equal(self.weight, weight))  # type: ignore[arg-type]
         )
 
 
 def damped_lists(graph: Graph, size: tuple[int, int], dtype: torch.dtype) -> DampedLists:
-    """The lists of an earlier call if each edge and weight is still the same, and else new ones.
-
-    A tensor's address and version could not vouch for them, since NumPy and ``.data`` write unseen.
-    """
+    """The lists of an earlier call if each edge and weight is still the same, and else new."""
     edges = graph.edge_index.numpy(force=True)
     weight = None if graph.edge_weight is None else graph.edge_weight.numpy(force=True)
     key = np.ascontiguousarray(edges[::-1] if graph.is_reversed else edges), weight, size, dtype
-    kept = _KEPT.setdefault(graph.owner.untyped_storage(), {})
+    kept = kept_with(graph.owner)
     place = graph.is_reversed, weight is None
     if (lists := kept.get(place)) is None or not lists.is_of(*key):
         lists = kept[place] = DampedLists(*key)

@@ -6,8 +6,8 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from pyg_csc._graph.adjacency import WORTH_A_THREAD, adjacency_lists
-from pyg_csc._graph.edges import to_edges
+from pyg_csc._graph.adjacency import WORTH_A_THREAD
+from pyg_csc._graph.kept import lists_by_target
 from pyg_csc._numba.csr import signatures
 from pyg_csc._numba.sequences import SequenceTable
 from pyg_csc._utils.checks import MAX_NODES, check_int, check_type
@@ -78,7 +78,8 @@ class WLConv(torch.nn.Module):
 
     def _number(self, table: SequenceTable, values: ndarray, ptr: ndarray) -> ndarray:
         if not self.frozen:
-            return table.number(values, ptr[:-1], ptr[1:])
+            shared = partial(in_ranges, worth_it=len(values) > WORTH_A_THREAD)
+            return table.number(values, ptr[:-1], ptr[1:], shared)
         ids = table.find(values, ptr[:-1], ptr[1:])
         return np.where(ids < 0, len(table), ids)
 
@@ -86,10 +87,10 @@ class WLConv(torch.nn.Module):
     def forward(self, x: Tensor, edge_index: Any) -> Tensor:
         """The new colours. The values of a sparse matrix are ignored, as in PyG."""
         label = self._labels(check_type('x', x, Tensor, 'a tensor'))
-        source, target = to_edges(edge_index, len(x)).arrays()
-        check_int('the number of edges', len(source), 0, MAX_NODES)
+        ptr, node, _ = lists_by_target(edge_index, len(x))
+        check_int('the number of edges', len(node), 0, MAX_NODES)
         # Numba tests each signed index for a negative value, so the loop gets unsigned ones.
-        ptr, node = (each.view(np.uint32) for each in adjacency_lists(target, source, len(x))[:2])
+        ptr, node = ptr.view(np.uint32), node.view(np.uint32)
         values = np.empty(len(x) + len(node), np.int64)
         in_ranges(partial(signatures, label, ptr, node, values), len(x), len(node) > WORTH_A_THREAD)
         starts = ptr + np.arange(len(ptr))
@@ -118,6 +119,8 @@ class WLConv(torch.nn.Module):
         matrix = torch.as_tensor(label_rows('x', x)).cpu()
         is_float = matrix.is_floating_point()
         rows = (matrix.double() + 0.0 if is_float else matrix.long()).numpy()
+        if rows.shape[1] == 1 and not is_float and rows.min(initial=0) > -(2**62):
+            return np.ascontiguousarray(rows[:, 0])
         if rows.shape[1] == 1:
             value = rows[:, 0]
             is_integer = (

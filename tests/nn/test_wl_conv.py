@@ -11,6 +11,7 @@ from hypothesis import given
 from torch.nn.functional import one_hot
 from torch_geometric.data import Batch
 
+from pyg_csc._graph import kept
 from pyg_csc.nn import WLConv
 from tests.helpers import (
     edge_index_of,
@@ -175,3 +176,22 @@ def test_threads_share_one_table():
     with ThreadPoolExecutor(8) as pool:
         colors = list(pool.map(lambda x: conv(x, edge_index_of()), labels))
     assert numbered(torch.cat(colors)) == numbered(torch.cat(labels))
+
+
+def test_the_lists_of_a_large_graph_are_shared_until_an_edge_changes(monkeypatch):
+    built, build = [], kept.adjacency_lists
+    monkeypatch.setattr(kept, 'WORTH_A_THREAD', 0)
+    monkeypatch.setattr(kept, 'adjacency_lists', lambda *args: built.append(1) or build(*args))
+    edges, x = torch.randint(30, (2, 200)), torch.randint(3, (31,))
+
+    def check(size):
+        expected = torch_geometric.nn.WLConv()(x[:size], edges)
+        assert torch.equal(WLConv()(x[:size], edges), expected)
+        return len(built)
+
+    assert [check(30), check(30), check(31)] == [1, 1, 2]
+    edges.numpy()[1, :50] = 0  # Which torch does not notice.
+    assert check(31) == 3
+    edges.numpy()[0, 0] += 2**32
+    with pytest.raises(ValueError, match='node id'):
+        WLConv()(x, edges)

@@ -7,6 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch_geometric.data import Data
 
 import pyg_csc as csc
+from benchmarks import gpu
 from pyg_csc.train import adam
 from tests.helpers import both_ways, corpus_of, edge_index_of, topic_purity, topic_sentences
 
@@ -105,3 +106,17 @@ def test_adam_is_torchs(with_repeats, device, monkeypatch):
 def test_training_on_a_device(device):
     model = csc.presets.word2vec(csc.data.Corpus.from_sentences(topic_sentences()), 16, subsample=0)
     assert topic_purity(csc.fit(model.to(device), 4, seed=0, backend='torch')) > 0.95
+
+
+def test_the_gpu_benchmark_runs_on_the_cpu_and_stops_without_a_device(capsys, monkeypatch):
+    gpu.main(['--device', 'cpu', '--scale', '0.002'])
+    rows = capsys.readouterr().out.splitlines()
+    assert sum(row.endswith('| True |') for row in rows) == 3  # The same colours as PyG's.
+    assert (
+        sum(' ms ' in row for row in rows)
+        == sum(row.startswith(("| PyG's Meta", '| node2vec')) for row in rows)
+        == 3
+    )
+    monkeypatch.setattr(torch.cuda, 'is_available', lambda: False)
+    with pytest.raises(SystemExit, match='no CUDA device'):
+        gpu.main([])
