@@ -1,6 +1,7 @@
 """What a user waits for on small inputs: the command's start, and one search for neighbours."""
 
 import os
+import re
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,8 @@ from benchmarks.harness import (
     verdict,
 )
 
+README = Path(__file__).parents[1] / 'README.md'
+
 
 def commands(folder: Path) -> None:
     text, graph, output = (folder / name for name in ('text.txt', 'graph.csv', 'vectors.txt'))
@@ -33,13 +36,19 @@ def commands(folder: Path) -> None:
         'embed, graph': partial(run_command, 'embed', graph, '-o', output),
         'color': partial(run_command, 'color', graph),
     }
-    for number, (name, work) in enumerate(works.items()):
-        with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / f'cache{number}')):
-            first, _ = work()
-            turns = [(run_python('-c', 'import torch')[0], work()[0]) for _ in range(3)]
-        peer, ours = np.median(turns, axis=0)
-        target = verdict('1.2x, and 4 s more at first', ours <= 1.2 * peer and first <= ours + 4)
-        print_row([name, f'{ours:.1f} s; at first {first:.1f} s', f'{peer:.1f} s', target])
+    examples = re.findall(r'```python\n(.*?)```', README.read_text('utf-8'), re.DOTALL)[:3]
+    works["the README's examples"] = partial(run_python, '-c', '\n'.join(examples))
+    for name, work in works.items():
+        turns = []
+        for _ in range(3):
+            with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)):
+                first = work()[0]
+                later = work()[0]
+            turns.append((first, later, run_python('-c', 'import torch, torch_geometric')[0]))
+        first, later, peer = np.median(turns, axis=0)
+        base, most = (later, 2) if 'README' in name else (peer, 1.5 if name == 'color' else 4)
+        target = verdict(f'at first {first - base:+.1f} s, at most {most}', first - base <= most)
+        print_row([name, f'at first {first:.1f} s, then {later:.1f} s', f'{peer:.1f} s', target])
 
 
 def search(size: int) -> None:
@@ -66,7 +75,7 @@ def search(size: int) -> None:
 def main() -> None:
     torch.set_num_threads(THREADS)
     print_setting('gensim')
-    print_row(['Work', 'pyg_csc', '`import torch`, or gensim', 'Target'], header=True)
+    print_row(['Work', 'pyg_csc', 'Importing torch and PyG, or gensim', 'Target'], header=True)
     with tempfile.TemporaryDirectory() as folder:
         commands(Path(folder))
     for size in (2_000, 70_000, 400_000):

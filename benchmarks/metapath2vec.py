@@ -5,6 +5,7 @@ and 128 dimensions. gensim's time leaves out its walks.
 """
 
 import argparse
+from functools import partial
 
 import gensim
 import numpy as np
@@ -19,9 +20,9 @@ from examples.metapath2vec import probe, read
 METAPATHS = {'dblp': ['apa', 'apcpa', 'aptpa'], 'acm': ['pap', 'psp']}
 
 
-def ours(data, paths, seed):
+def ours(data, paths, seed, epochs=None):
     def work():
-        return csc.fit(csc.presets.metapath2vec(data, metapath=paths), seed=seed)
+        return csc.fit(csc.presets.metapath2vec(data, metapath=paths), epochs, seed=seed)
 
     seconds, emb = timed(work)
     return seconds, emb.of_type(paths[0][0]).vectors.numpy()
@@ -59,6 +60,15 @@ def with_pyg(data, paths, seed):
     return timed(work)
 
 
+def one_epoch(seeds: int) -> None:
+    """One metapath and one epoch each. Ours has 2 walks from a node, and gensim's 10."""
+    folder, paths = data_path('heco/dblp'), [list('apcpa')]
+    for label, method in {'gensim': with_gensim, 'metapath2vec': partial(ours, epochs=1)}.items():
+        seconds, vectors = zip(*(method(read(folder), paths, s) for s in range(seeds)), strict=True)
+        scores = [f'{each:.1f}%' for each in np.mean([probe(folder, x) for x in vectors], axis=0)]
+        print_row(['dblp, an epoch of APCPA', label, f'{np.median(seconds):.1f} s', *scores, ''])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--seeds', type=int, default=3, help="PyG's model is slow, and gets one")
@@ -67,6 +77,7 @@ def main() -> None:
     torch.set_num_threads(THREADS)
     print_setting('gensim', 'torch_geometric')
     print_row(['Data', 'Method', 'Time', '20 a class', '40', '60', 'Target'], header=True)
+    one_epoch(options.seeds)
     for name, letters in METAPATHS.items():
         folder, paths, found = data_path(f'heco/{name}'), list(map(list, letters)), {}
         data = read(folder)

@@ -53,10 +53,12 @@ def three_rounds(_: argparse.Namespace) -> None:
 
 
 def against_wlconv(form: str, edge_index: torch.Tensor, n: int) -> None:
+    copies = [edge_index.clone() for _ in range(20)]  # So that each stack builds its own lists.
+
     def stack(layer: type) -> torch.Tensor:
-        x = torch.zeros(n, dtype=torch.long)
+        x, edges = torch.zeros(n, dtype=torch.long), copies.pop()
         for _ in range(3):
-            x = layer()(x, edge_index)
+            x = layer()(x, edges)
         return x
 
     refine = partial(csc.wl.refine, edge_index, num_nodes=n, num_rounds=3)
@@ -94,24 +96,21 @@ def shapes() -> dict[str, torch.Tensor]:
 
 def stability(options: argparse.Namespace) -> None:
     for name, edge_index in shapes().items():
-        ours, theirs, target = [], [], ''
+        ours, theirs, target, size = [], [], '', int(edge_index.max()) + 1
         with tempfile.NamedTemporaryFile() as file:
-            degree = edge_index[0].bincount()
-            lists = [len(degree), degree.sum()], degree.cumsum(0) - degree, degree, edge_index[1]
-            np.concatenate(lists).astype(np.int32).tofile(file.name)
+            np.concatenate([[size, edge_index.size(1)], *edge_index.numpy()]).tofile(file.name)
             for _ in range(7):
                 seconds, coloring = timed(partial(csc.wl.refine, edge_index))
                 ours.append(seconds)
                 if options.dejavu:
                     theirs.append(subprocess.check_output([options.dejavu, file.name]).split())
         if theirs:
-            peer, is_same = (
-                np.median([float(t) for t, _ in theirs]),
-                int(theirs[0][1]) == coloring.num_colors,
-            )
-            target = verdict(f'dejavu, {peer:.3f} s, as many: {is_same}', np.median(ours) < peer)
+            lists, refining, count = np.median(np.array(theirs, float), axis=0)
+            ratio, is_same = (lists + refining) / np.median(ours), count == coloring.num_colors
+            peer = f'dejavu, {lists + refining:.3f} s, or {refining:.3f} s without its lists'
+            target = verdict(f'{peer}; {ratio:.2f}x, at least 1.2x', is_same and ratio >= 1.2)
         result = f'{coloring.num_colors:,} colours in {coloring.num_rounds:,} rounds'
-        print_row([f'{name} of {len(degree):,} nodes', f'{np.median(ours):.3f} s', result, target])
+        print_row([f'{name} of {size:,} nodes', f'{np.median(ours):.3f} s', result, target])
 
 
 def small(_: argparse.Namespace) -> None:
@@ -164,8 +163,9 @@ def main() -> None:
     parser.add_argument(
         '--dejavu',
         metavar='PROGRAM',
-        help="reads a file of int32 (nodes, edges, each list's start, each degree, the lists), and "
-        "prints the seconds and cells of dejavu's initialize_coloring and refine_coloring_first",
+        help='reads a file of int64 (nodes, edges, sources, targets), and prints the seconds '
+        "to build its lists, those of dejavu's initialize_coloring and refine_coloring_first, and "
+        'the cells',
     )
     options = parser.parse_args()
     torch.set_num_threads(THREADS)

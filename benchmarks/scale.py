@@ -173,20 +173,24 @@ def stored_run(checkpoint: Path) -> dict:
 
 def ranks(folder: Path) -> None:
     command = ('pyg_csc', 'embed', corpus_file(), '-o', folder / 'vectors.bin', *CBOW)
-    launch = ('torch.distributed.run', '--nproc-per-node=2', '--master-addr=127.0.0.1', '-m')
+    launch = ('torch.distributed.run', '--master-addr=127.0.0.1', '--nproc-per-node')
     print_row(['CBOW', 'Time', 'Analogies', 'Exchanged', 'Target'], header=True)
     scores, times = [], []
     for name, line in {
         'one process, two threads': (*command, '--threads', 2),
-        'two processes, a thread each': (*launch, *command, '--threads', 1),
+        'two processes, a thread each': (*launch, 2, '-m', *command, '--threads', 1),
+        'four processes': (*launch, 4, '-m', *command, '--threads', 1),
     }.items():
         checkpoint = folder / f'run{len(scores)}'
         seconds, _ = watch(*line, '--checkpoint', checkpoint)
         scores.append(analogy_accuracy(folder / 'vectors.bin'))
         run = stored_run(checkpoint)
         times.append(seconds)
-        is_met = scores[-1] >= scores[0] - 1 and seconds <= 1.2 * times[0]
-        target = verdict('1.2x the time, within a point', is_met) if scores[1:] else ''
+        target = [
+            '',
+            verdict(f'{seconds / times[0]:.2f}x the time, at most 1.1x', seconds <= 1.1 * times[0]),
+            verdict('within a point', scores[-1] >= scores[0] - 1),
+        ][len(scores) - 1]
         sent = f'{run["bytes_exchanged"] / 1e9:.2f} GB over 5 x {run["num_blocks"]} blocks'
         print_row([name, f'{seconds:.0f} s', f'{scores[-1]:.1f}%', sent, target])
 

@@ -115,6 +115,14 @@ def test_many_small_calls_end_in_compiling(monkeypatch):
     assert len(calls) == 3
 
 
+def test_compiling_needs_no_stderr(monkeypatch):
+    monkeypatch.setattr(sys, 'stderr', object())
+    jit._Notice().on_start(mock.Mock(data={'dispatcher': alias.build}))
+    monkeypatch.setattr(sys, 'stderr', terminal := mock.Mock())
+    jit._Notice().on_start(mock.Mock(data={'dispatcher': alias.build}))
+    assert 'compiling' in terminal.write.call_args_list[0].args[0]
+
+
 @pytest.mark.slow
 def test_a_first_command_compiles_only_what_is_large_and_says_so_once(write, tmp_path):
     def at_a_terminal(*arguments):

@@ -22,7 +22,7 @@ def count_close(
     return count + shared.repeat(np.diff(start))[:, None]
 
 
-@interpreted_up_to(6_000_000, lambda point, *_: len(point) * point.size)
+@interpreted_up_to(8_000_000, lambda point, *_: len(point) ** 2 * (point.shape[1] + 8))
 @jit
 def _count_close(
     point: ndarray,

@@ -24,8 +24,8 @@ def interpret(function: Any, *args: Any) -> Any:
 
 def largest_array(*args: Any) -> int:
     """The usual measure of a loop's work. It looks into tuples."""
-    sizes = (largest_array(*a) if isinstance(a, tuple) else getattr(a, 'size', 0) for a in args)
-    return max(sizes, default=0)
+    arrays = [max(each.size, *each.shape) for each in args if isinstance(each, np.ndarray)]
+    return max([0, *arrays, *(largest_array(*each) for each in args if isinstance(each, tuple))])
 
 
 @functools.cache

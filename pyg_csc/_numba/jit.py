@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -61,13 +62,13 @@ class _Notice(event.Listener):
 
     def on_start(self, event: Any) -> None:
         loop = event.data['dispatcher']
-        is_watched = 'ipykernel' in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-        if isinstance(loop, _EntryPoint) and is_watched and not self.is_given:
-            self.is_given = True
-            kept = (
-                'This happens once' if loop.stats.cache_path else 'Set NUMBA_CACHE_DIR to keep them'
-            )
-            print(f'pyg_csc is compiling its loops for this machine. {kept}.', file=sys.stderr)
+        if not isinstance(loop, _EntryPoint) or self.is_given:
+            return
+        self.is_given = True
+        kept = 'This happens once' if loop.stats.cache_path else 'Set NUMBA_CACHE_DIR to keep them'
+        with suppress(AttributeError, OSError, ValueError):  # stderr may be replaced or closed.
+            if 'ipykernel' in sys.modules or sys.stderr.isatty():
+                print(f'pyg_csc is compiling its loops for this machine. {kept}.', file=sys.stderr)
 
     def on_end(self, event: Any) -> None:
         pass

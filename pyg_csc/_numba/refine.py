@@ -108,7 +108,7 @@ def refine(
     return color, parent, counts[: rounds + 1].copy()
 
 
-@interpreted_up_to(60_000)
+@interpreted_up_to(40_000)
 @jit_in_place
 def _run(
     edges: StackedLists,
@@ -205,7 +205,7 @@ def _fits(edges: StackedLists, partition: Partition, first: int, stop: int, room
     return True
 
 
-@interpreted_up_to(60_000)
+@interpreted_up_to(40_000)
 @jit_in_place
 def _pull(
     edges: StackedLists,

@@ -48,13 +48,18 @@ class SequenceTable:
             self._offsets = _grown(self._offsets, most + 1)
             self._pool = _grown(self._pool, self._offsets[self._count] + len(values))
             if len(self._slots) <= 2 * most:
-                self._slots = np.zeros(2 << most.bit_length(), np.int32)
-                _insert_all(self._slots, self._offsets, self._pool, self._count)
+                slots = np.zeros(2 << most.bit_length(), np.int32)
+                _insert_all(slots, self._offsets, self._pool, self._count)
+                self._slots = slots
             table = (self._slots, self._offsets, self._pool)
             ids = np.empty(len(starts), np.int64)
             hash_part = partial(_set_first_slots, values, starts, stops, self._slots, ids)
             in_ranges(hash_part, len(ids)) if in_ranges else hash_part(0, len(ids))
-            self._count = int(_number(values, starts, stops, ids, *table, self._count))
+            try:
+                self._count = int(_number(values, starts, stops, ids, *table, self._count))
+            except BaseException:  # After Ctrl-C, the ids of this call would be given out again.
+                self._slots[self._slots > self._count] = 0
+                raise
             return ids
 
     def find(self, values: ndarray, starts: ndarray, stops: ndarray) -> ndarray:

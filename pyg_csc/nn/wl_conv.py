@@ -26,7 +26,8 @@ class WLConv(torch.nn.Module):
     The calls and the colour numbers are PyG's. The table compares values and not hashes, and is
     part of ``state_dict``. It lives on the CPU. For edge labels, both directions or many rounds,
     use :func:`pyg_csc.wl.refine`. As in PyG, the table grows in eval mode too, until
-    :meth:`freeze` is called. Threads may share a layer.
+    :meth:`freeze` is called. Threads may share a layer. The adjacency lists of a large
+    ``edge_index`` are kept while it lives, at 12 bytes an edge, for all layers that get it.
 
     Shapes:
         ``x`` is ``[num_nodes]`` or ``[num_nodes, features]``, of any dtype; a one-hot row counts as

@@ -106,7 +106,10 @@ class FusedSGD(Compiled):
         changed = [examples.context, examples.candidate]
         if self.model.cannot_link is not None:
             changed.append(pairs := self.model.cannot_link.numpy())
-            loss += self.repel(tables[0], pairs, count, sum(lr) / 2, derive_seed(seed, 3, block))
+            # Where a word takes its window's whole step, the pairs need as many more to keep up.
+            steps = len(examples.context) if self.is_cbow else count
+            term = self.repel(tables[0], pairs, steps, sum(lr) / 2, derive_seed(seed, 3, block))
+            loss += term * (count / max(steps, 1))
         return Trained(loss, count, changed)
 
     def draw_negatives(self, target: ndarray, seed: int, may_share: bool = True) -> ndarray:

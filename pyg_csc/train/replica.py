@@ -1,7 +1,6 @@
-"""The tables of one rank, which are merged with the others' while all go on training."""
+"""The tables of one rank, which are merged with the others' from time to time."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -19,7 +18,7 @@ class Replica:
 
     Args:
         count: How often each row is trained, up to a factor.
-        matrices: Their changes are merged as :meth:`receive` says.
+        matrices: Their changes are merged as :func:`_merge` says.
         sums: Their changes are simply added up.
     """
 
@@ -32,11 +31,10 @@ class Replica:
         common = count.kthvalue(len(count) - int(_COMMON * len(count))).values
         rarity = (common / count).nan_to_num(1).clamp(1, _MAX_PERIOD)
         self._period, self._round = 2 ** rarity.log2().long(), 0
-        self._under_way: list[tuple[Any, ...]] = []
 
-    def send(self, everything: bool = False) -> int:
-        """Starts to exchange the rows that are due, if any rank has marked them as changed.
-        Returns the bytes summed.
+    def exchange(self, everything: bool = False) -> int:
+        """Merges the rows that are due, if any rank has marked them as changed, and returns the
+        bytes summed. Training waits: steps taken meanwhile would repeat those of the other ranks.
         """
         self._round += 1
         is_due = (torch.arange(len(self._period)) + self._round) % self._period == 0
@@ -45,31 +43,21 @@ class Replica:
         dist.all_reduce(is_changed, dist.ReduceOp.MAX)
         self.is_changed[due], sent = 0, is_changed.nbytes
         for rows in due[is_changed > 0].split(_ROWS_AT_ONCE):
-            for part in self._parts:
-                own = part[0].index_select(0, rows)
-                change = own - part[1].index_select(0, rows)
-                message = torch.cat([change, change.square().sum(dim=1, keepdim=True)], dim=1)
-                work = dist.all_reduce(message, async_op=True)
-                self._under_way.append((work, message, rows, own, *part))
-                sent += message.nbytes
-            if everything:  # Nothing is trained meanwhile, so no more than this is held.
-                self.receive()
+            sent += sum(_merge(rows, *part) for part in self._parts)
         return sent
 
-    def receive(self) -> None:
-        """Waits for the rows under way. What this rank has added to them since is kept.
 
-        Adding the ranks' changes overshoots where each found the same step, as for a frequent
-        word; averaging wastes them where each found another. So a row's sum is scaled by
-        Σ‖d‖² / ‖Σd‖², if that is below 1: parallel changes are averaged, and orthogonal ones added.
-        """
-        for work, message, rows, own, matrix, agreed, is_scaled in self._under_way:
-            work.wait()
-            change, squares = message[:, :-1], message[:, -1:]
-            if is_scaled:
-                scale = squares / change.square().sum(dim=1, keepdim=True)
-                change *= scale.nan_to_num(1).clamp(max=1)
-            merged = agreed.index_select(0, rows).add_(change)
-            agreed.index_copy_(0, rows, merged)
-            matrix.index_copy_(0, rows, matrix.index_select(0, rows).sub_(own).add_(merged))
-        self._under_way.clear()
+def _merge(rows: Tensor, matrix: Tensor, agreed: Tensor, is_scaled: bool) -> int:
+    """Adding the ranks' changes overshoots where each found the same step, as for a frequent word;
+    averaging wastes them where each found another. So a row's sum is scaled by Σ‖d‖² / ‖Σd‖², if
+    that is below 1: parallel changes are averaged, and orthogonal ones added.
+    """
+    before, message = agreed.index_select(0, rows), matrix.new_empty(len(rows), matrix.size(1) + 1)
+    change = torch.sub(matrix.index_select(0, rows), before, out=message[:, :-1])
+    message[:, -1] = change.norm(dim=1).square()
+    dist.all_reduce(message)
+    scale = (message[:, -1] / change.norm(dim=1).square()).nan_to_num(1).clamp(max=1)
+    merged = before.addcmul_(change, scale[:, None]) if is_scaled else before.add_(change)
+    agreed.index_copy_(0, rows, merged)
+    matrix.index_copy_(0, rows, merged)
+    return message.nbytes

@@ -14,6 +14,7 @@ from pyg_csc.train.cluster import Cluster
 from pyg_csc.train.replica import Replica
 from pyg_csc.train.run import Run
 
+_MAX_SHORTENING = 4
 _MIN_MERGES = 8  # The fewest exchanges between ranks in an epoch, if it has enough blocks.
 
 
@@ -51,12 +52,12 @@ def train_together(
 ) -> Iterator[None]:
     """Rank r takes the blocks that are r modulo the ranks. One with none still joins each merge.
 
-    What one round has changed travels during the next. When this ends or is closed, which all ranks
-    do at the same round, they have the same tables.
+    When this ends or is closed, which all ranks do at the same round, they have the same tables.
+    What costs accuracy is the other ranks' work that one has not seen, so with more of them the
+    rounds are shorter.
     """
-    each = min(
-        cluster.sync_every * cluster.threads, max(run.num_blocks // (_MIN_MERGES * cluster.size), 1)
-    )
+    wanted = cluster.threads * max(cluster.sync_every // min(cluster.size - 1, _MAX_SHORTENING), 1)
+    each = max(min(wanted, run.num_blocks // (_MIN_MERGES * cluster.size)), 1)
 
     def train_and_mark(block: int) -> tuple[float, int]:
         loss, count, changed = train(block)
@@ -70,12 +71,11 @@ def train_together(
             own = map_in_threads(
                 train_and_mark, blocks[(cluster.rank - run.block) % cluster.size :: cluster.size]
             )
-            replica.receive()
             loss, count = cluster.total(
                 sum(loss for loss, _ in own), sum(count for _, count in own)
             )
             run.finish_block(loss, round(count), len(blocks))
             yield
             if run.block < run.num_blocks:
-                run.bytes_exchanged += replica.send()
-    run.bytes_exchanged += replica.send(everything=True)
+                run.bytes_exchanged += replica.exchange()
+    run.bytes_exchanged += replica.exchange(everything=True)

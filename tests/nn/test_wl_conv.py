@@ -12,6 +12,7 @@ from torch.nn.functional import one_hot
 from torch_geometric.data import Batch
 
 from pyg_csc._graph import kept
+from pyg_csc._numba import sequences
 from pyg_csc.nn import WLConv
 from tests.helpers import (
     edge_index_of,
@@ -195,3 +196,17 @@ def test_the_lists_of_a_large_graph_are_shared_until_an_edge_changes(monkeypatch
     edges.numpy()[0, 0] += 2**32
     with pytest.raises(ValueError, match='node id'):
         WLConv()(x, edges)
+
+
+def test_ctrl_c_leaves_the_table_as_it_was(monkeypatch):
+    def interrupted(*args, number=sequences._number):
+        number(*args)
+        raise KeyboardInterrupt
+
+    conv, x, edges = WLConv(), torch.arange(40), edge_index_of()
+    conv(x[:5], edges)
+    monkeypatch.setattr(sequences, '_number', interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        conv(x.flip(0), edges)
+    monkeypatch.undo()
+    assert (conv(x, edges).tolist(), conv.num_colors) == (x.tolist(), 40)
