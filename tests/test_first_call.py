@@ -76,6 +76,7 @@ def test_rounds_that_pull_hash_and_collide(has_labels):
     assert_agree(lambda: refine_compiled(graph, 'both', 600, 1).color.tolist())
 
 
+@pytest.mark.slow
 def test_reading_and_seeded_training(write):
     path = write('\n'.join(map(' '.join, topic_sentences(40))) + '\r\n\n日本語の 漢字\té\n')
     weighted = Data(edge_index=torch.randint(9, (2, 40)), edge_weight=torch.rand(40), num_nodes=9)

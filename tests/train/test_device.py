@@ -108,6 +108,7 @@ def test_training_on_a_device(device):
     assert topic_purity(csc.fit(model.to(device), 4, seed=0, backend='torch')) > 0.95
 
 
+@pytest.mark.slow
 def test_the_gpu_benchmark_runs_on_the_cpu_and_stops_without_a_device(capsys, monkeypatch):
     gpu.main(['--device', 'cpu', '--scale', '0.002'])
     rows = capsys.readouterr().out.splitlines()
