@@ -10,6 +10,7 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.utils import to_torch_sparse_tensor
 
+from pyg_csc._graph.codes import edge_codes
 from pyg_csc._graph.edges import adjacency_of, unpack
 from pyg_csc._graph.featured import UNTYPED
 from pyg_csc._graph.weights import with_edge_weight
@@ -140,4 +141,4 @@ def _with_edges(graph: Any, choose: Callable[[Any], Tensor]) -> Any:
 
 def _by_target(store: Any) -> Tensor:
     """The order of a matrix's entries, which the edges' attributes must follow."""
-    return (store.edge_index[1] << 31 | store.edge_index[0]).argsort(stable=True)
+    return edge_codes(store.edge_index.flip(0)).argsort(stable=True)

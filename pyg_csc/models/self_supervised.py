@@ -84,22 +84,23 @@ class SelfSupervised(Model):
         if embedding_dim is not None:
             check_int('embedding_dim', embedding_dim, 1, MAX_WIDTH)
         if encoder is not None:
-            embedding_dim = self._width_of(encoder, graph, embedding_dim)
+            embedding_dim = self._width_of(encoder, embedding_dim)
         widths = {kind: x.size(1) for kind, x in graph.x.items()}
         self._assemble(encoder, FeatureContexts(widths, embedding_dim or _WIDTH))
         self._input = self._prepare(data, graph, fits=True)
 
     def _set_data(self, data: Any, graph: Featured) -> None:
-        self.data, sizes = copy.copy(data), graph.sizes
+        self.data = copy.copy(data)
+        self._sizes = sizes = graph.sizes
         self.keys = node_keys(data, sizes[UNTYPED]) if UNTYPED in sizes else typed_keys(data, sizes)
 
-    def _width_of(self, encoder: Module, graph: Featured, wanted: int | None) -> int:
+    def _width_of(self, encoder: Module, wanted: int | None) -> int:
         check_type(
             'encoder', encoder, Module, 'a torch.nn.Module, such as GCN(in_channels, 512, 2)'
         )
         if not any(each.requires_grad for each in encoder.parameters()):
             raise ValueError('the encoder has no parameter that can be trained')
-        views = Views(self.data, graph.sizes, self.num_neighbors)
+        views = Views(self.data, self._sizes, self.num_neighbors)
         found = node_encoder.output_widths(encoder, views, _WIDTH)
         if lazy := [name for name, each in encoder.named_parameters() if is_lazy(each)]:
             raise ValueError(f'forward does not reach the lazy {lazy[0]}: give that layer its size')
@@ -155,7 +156,7 @@ class SelfSupervised(Model):
         self._ready()
 
     def arrays(self) -> list[Any]:
-        graph = Views(self.data, self._featured(self.data).sizes, self.num_neighbors)
+        graph = Views(self.data, self._sizes, self.num_neighbors)
         return [each.float() if each.is_floating_point() else each for each in graph.tensors()]
 
     def schedule(self) -> Schedule:
@@ -249,11 +250,8 @@ class SelfSupervised(Model):
 
     def _vectors(self, given: _Input, moments: Tensor | None) -> tuple[Tensor, Tensor]:
         """Each context plus the encoder's centred row, as word2vec's two tables are added up."""
-        outputs, parts, used = (
-            node_encoder.infer(self.encoder, given.views, self.embedding_dim),
-            [],
-            [],
-        )
+        outputs = node_encoder.infer(self.encoder, given.views, self.embedding_dim)
+        parts, used = [], []
         for i, (kind, context) in enumerate(given.contexts.items()):
             z = outputs.pop(kind, torch.zeros_like(context))
             own = _moments(z) if moments is None else moments[i]
