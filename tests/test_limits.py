@@ -12,11 +12,18 @@ from torch_geometric.datasets import KarateClub
 import pyg_csc as csc
 from pyg_csc._utils import resources
 from pyg_csc.io.tokenizers import words
+from tests.helpers import path
 
 KARATE = KarateClub()[0]
 TEXT = csc.data.Corpus.from_sentences([list('abcde')] * 9)
 ATLAS = csc.datasets.Atlas(max_nodes=3)
 LONG = {'walk_length': 10**6, 'window': 10**6}
+PATH, NARROW, WIDE = path(9000), [path(2, x=torch.rand(2, 1))], [path(2, x=torch.rand(2, 10_000))]
+MANY_LINKS = torch.tensor([[0], [1]]).expand(2, 10**7)
+
+
+def sliced(count):
+    return csc.wl.WLKernel(1, kind='wasserstein', num_slices=count)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +36,15 @@ LONG = {'walk_length': 10**6, 'window': 10**6}
         (lambda: csc.presets.bert(TEXT, 8192), '2 layers of width 8,192 needs'),
         (lambda: csc.presets.node2vec(KARATE, **LONG), 'a walk of 1,000,000 nodes'),
         (lambda: csc.wl.WLKernel(10**9).fit(ATLAS), 'num_rounds must be at most 10,000'),
+        (
+            lambda: sliced(10_000).fit_transform(WIDE),
+            '10,000 slices of 20,000 features needs 1.6 GB',
+        ),
+        (lambda: sliced(10_000).fit_transform(NARROW * 1000), 'needs 1.3 GB'),
+        (lambda: csc.wl.WLKernel().fit_transform(NARROW * 12_000), '12,000 by 12,000 needs 1.2 GB'),
+        (lambda: csc.wl.link_features(KARATE.edge_index, MANY_LINKS), '10,000,000 links needs'),
+        (lambda: csc.wl.classes([PATH], 'sswl'), 'needs .* GB'),
+        (lambda: csc.transforms.ToPairGraph()(PATH), 'needs .* GB'),
         (lambda: csc.audit.sweep('gin', ATLAS, 10**6), 'num_layers must be at most'),
         (lambda: csc.audit.sweep('gin', ATLAS, seeds=10**9), 'seeds must be at most 10,000'),
         (lambda: csc.audit.benchmark('gat', KARATE, num_layers=10**9), 'num_layers must be at'),

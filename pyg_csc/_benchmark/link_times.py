@@ -11,7 +11,8 @@ from torch_geometric.data import HeteroData
 from pyg_csc._graph.attributes import attributes_of, take_all
 from pyg_csc.sampler.times import time_array
 
-TIMES = ('edge_time', 'time', 't', 'timestamp')
+_OF_EDGES = ('edge_time', 'edge_t', 'edge_timestamp')
+TIMES = (*_OF_EDGES, 'time', 't', 'timestamp')
 
 
 def edge_times(data: Any) -> dict[Any, Tensor]:
@@ -19,7 +20,7 @@ def edge_times(data: Any) -> dict[Any, Tensor]:
     found = {}
     for store in data.edge_stores:
         may_be_nodes = store._key is None and data.num_nodes == store.num_edges
-        for name in reversed(TIMES[:1] if may_be_nodes else TIMES):
+        for name in reversed(_OF_EDGES if may_be_nodes else TIMES):
             if np.shape(store.get(name)) in ((store.num_edges,), (store.num_edges, 1)):
                 times = store[name]
                 if not isinstance(times, Tensor):  # A date counts as its number.
@@ -38,6 +39,6 @@ def before(data: Any, times: dict[Any, Tensor], end: Any) -> Any:
         if store._key in times:
             kept, size = (times[store._key] < end).nonzero()[:, 0], store.num_edges
             num_nodes = None if isinstance(data, HeteroData) else data.num_nodes
-            rest = take_all(attributes_of(store, num_nodes, size, of_edges=TIMES[:1]).edge, kept)
+            rest = take_all(attributes_of(store, num_nodes, size, of_edges=_OF_EDGES).edge, kept)
             store.update(rest | {'edge_index': store.edge_index[:, kept]})
     return data

@@ -78,6 +78,12 @@ def test_ten_seeds_without_a_failure_are_comparable():
     assert 'pe came with the graphs' in str(brec(Count, marked, batch_size=64))
 
 
+@pytest.mark.parametrize('other', ['a name', 7, torch.tensor(7.0), torch.empty(0, 2)], ids=repr)
+def test_attributes_without_rows_are_no_features(other):
+    pair = [graph.update({'note': other}) for graph in (cycles(6), cycles(3, 3))]
+    assert brec(Count, pair, batch_size=64, seed=0).given == ()
+
+
 class Count(torch.nn.Module):
     def forward(self, batch):
         return batch.ptr.diff()[:, None] + torch.randn(batch.num_graphs, 16)

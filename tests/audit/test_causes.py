@@ -170,17 +170,33 @@ def test_the_remedies_for_noise():
     assert compare(Magnifier().double(), graphs).is_invariant
 
 
-def test_a_matrix_over_pairs_of_nodes_is_refused():
+@pytest.mark.parametrize('shape', [(4, 4), (16,), (16, 1)])
+def test_a_matrix_over_pairs_of_nodes_is_refused(shape):
     def with_matrix(graph):
-        graph.adjacency = to_dense_adj(graph.edge_index)[0]
+        graph.adjacency = to_dense_adj(graph.edge_index).view(shape)
         return graph
 
     def encoder(batch):
-        return batch.adjacency.view(-1, 4, 4).diagonal(dim1=1, dim2=2).sum(1) + 1
+        matrices = batch.adjacency.view(-1, 4, 4)
+        return (matrices * to_dense_adj(batch.edge_index, batch.batch)).sum((1, 2))
 
     with pytest.raises(ValueError, match=r'reads adjacency.*transform='):
         compare(encoder, [with_matrix(path(4))])
     assert compare(encoder, [path(4)], transform=with_matrix).is_invariant
+
+
+def test_a_list_with_an_item_for_each_node_is_refused():
+    def encoder(batch):
+        return (torch.tensor(batch.ranks) * degree(batch.edge_index[0]).view(-1, 4)).sum(1)
+
+    with pytest.raises(ValueError, match=r'reads ranks.*transform='):
+        compare(encoder, [path(4, ranks=[1.0, 2, 4, 8])])
+
+
+@pytest.mark.parametrize('other', ['a name', 7, torch.tensor(7.0), torch.empty(0, 2)], ids=repr)
+def test_attributes_without_rows_do_not_hide_the_cause(other):
+    graphs = [path(2, pe=torch.full((2,), value), note=other) for value in (1.0, 2.0)]
+    assert compare(lambda batch: batch.pe.view(-1, 2).sum(1), graphs).split_by == ['pe']
 
 
 def no_five(graph):

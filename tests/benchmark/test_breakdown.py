@@ -2,6 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
+from torch_geometric.data import HeteroData
 from torch_geometric.nn import GCN
 
 from pyg_csc.audit import benchmark
@@ -80,3 +81,16 @@ def test_several_tasks_with_gaps():
     for row in table.itertuples():
         wrong = [a != b for a, b in zip(row.label, row.prediction, strict=True) if a == a]
         assert row.error == np.mean(wrong)
+
+
+@pytest.mark.parametrize('is_typed', [False, True])
+def test_a_link_is_homophilous_if_its_ends_have_one_label(is_typed):
+    data = plain = blocks()
+    if is_typed:  # Another type comes first, so that the ids are shifted.
+        data = HeteroData(b={'x': torch.ones(7, 4)}, a={'x': plain.x, 'y': plain.y})
+        data['a', 'to', 'a'].edge_index = plain.edge_index
+    result = benchmark([], data, level='link', baselines=['ra'])
+    test, table = result.folds['test'], result.predictions()
+    for label, name in enumerate(['negative', 'positive']):
+        alike = [float(plain.y[u] == plain.y[v]) for u, v in test[name]]
+        assert table['homophily'][table['label'] == label].tolist() == alike

@@ -115,6 +115,16 @@ def test_a_split_whose_test_links_were_seen_is_refused(name, is_undirected):
     assert watched(T.RandomLinkSplit(is_undirected=True)(T.ToUndirected()(data)))
 
 
+@pytest.mark.parametrize(('index', 'name'), [(0, 'train'), (1, 'validation'), (2, 'test')])
+def test_a_part_with_only_negative_links_is_refused(index, name):
+    parts = T.RandomLinkSplit(is_undirected=True)(random_graph())
+    part, is_kept = parts[index], parts[index].edge_label == 0
+    part.edge_label_index = part.edge_label_index[:, is_kept]
+    part.edge_label = part.edge_label[is_kept]
+    with pytest.raises(ValueError, match=f'{name} part needs a positive'):
+        benchmark(GCN, parts, **QUICK)
+
+
 def test_other_faults_of_a_split_of_links():
     data = random_graph()
     train, validation, test = T.RandomLinkSplit(is_undirected=True)(data)

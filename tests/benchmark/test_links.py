@@ -113,3 +113,40 @@ def test_what_is_no_time_of_the_edges_and_too_few_times():
     assert 'by time' not in str(benchmark([], data, level='link', baselines=['ra']))
     with pytest.raises(ValueError, match='three distinct times'):
         benchmark([], data.update({'time': data.edge_index[0] % 2}), level='link')
+
+
+def test_three_times_are_just_enough():
+    data = events('edges')
+    data.edge_time = torch.arange(400) // 150
+    first = {}
+    for time, pair in zip(data.edge_time.tolist(), data.edge_index.T.tolist(), strict=True):
+        first.setdefault(frozenset(pair), time)
+    folds = benchmark([], data, level='link', baselines=['ra']).folds
+    times = [{first[frozenset(pair)] for pair in own['positive']} for own in folds.values()]
+    assert times == [{0}, {1}, {2}]
+
+
+@pytest.mark.parametrize('name', ['time', 't', 'timestamp'])
+def test_with_as_many_nodes_as_edges_the_name_tells_whose_the_times_are(name):
+    def run(key):
+        data = Data(edge_index=ends, num_nodes=200, **{key: torch.arange(200)})
+        return str(benchmark([], data, level='link', baselines=['ra']))
+
+    ends = torch.randint(200, (2, 200))
+    with pytest.raises(ValueError, match=f'name it node_{name} or edge_{name}'):
+        run(name)
+    assert ('by time' in run(f'edge_{name}'), 'by time' in run(f'node_{name}')) == (True, False)
+
+
+@pytest.mark.parametrize('level', ['node', 'link'])
+def test_the_edge_features_of_a_single_graph_reach_the_model(level):
+    data, widths = blocks(), set()
+    data.edge_attr = data.edge_index.sum(dim=0) % 3
+
+    class Spy(torch.nn.Linear):
+        def forward(self, x, edge_index, edge_attr):
+            widths.add(edge_attr.size(1))
+            return super().forward(x)
+
+    result = benchmark(lambda: Spy(4, 4), data, level=level, baselines=[], **QUICK)
+    assert (result.errors, widths) == ({}, {3})

@@ -173,3 +173,10 @@ def test_a_run_has_its_own_threads_and_gives_the_callers_back():
 
 def test_graphs_that_are_views_of_one_tensor_are_sent_as_one():
     assert len(pack(torch.zeros(100_000).split(1000))) < 500_000
+
+
+def test_one_job_is_the_default_and_none_is_refused():
+    run = functools.partial(benchmark, GCN, blocks(), baselines=[], **QUICK)
+    assert without_times(run(jobs=1)) == without_times(run())
+    with pytest.raises(ValueError, match='jobs must be a number of workers'):
+        run(jobs=0)

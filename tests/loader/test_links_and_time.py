@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 import torch_geometric.transforms as T
@@ -158,3 +159,15 @@ def test_mistakes(loader, options, message):
 def test_typed_links_need_their_type(given):
     with pytest.raises(ValueError, match='must be an edge type'):
         LinkNeighborLoader(shop(True), [2], given)
+
+
+@pytest.mark.parametrize(
+    ('time', 'count'), [(-torch.inf, 0), (-1e30, 0), (-0.5, 1), (0.0, 2), (1e30, 3), (torch.inf, 3)]
+)
+def test_float_times_of_seeds_among_the_extremes_of_integer_times(time, count):
+    times = torch.tensor([-(2**62), 0, 2**62 + 1])
+    data = Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 0]]), edge_time=times, num_nodes=4)
+    options = {'input_time': torch.tensor([time]), 'time_attr': 'edge_time'}
+    with np.errstate(invalid='raise'):
+        (batch,) = NeighborLoader(data, [-1], torch.tensor([0]), **options)
+    assert sorted(batch.e_id.tolist()) == list(range(count))

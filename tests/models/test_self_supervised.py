@@ -3,6 +3,7 @@ import signal
 
 import pytest
 import torch
+from torch.nn.functional import cosine_similarity, cross_entropy
 from torch.testing import assert_close
 from torch_geometric.data import Batch, Data, HeteroData
 from torch_geometric.nn import GAT, GCN, MLP, GCNConv, GraphSAGE, to_hetero
@@ -259,3 +260,27 @@ class Pooled(GCN):
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ('depth', 'expected'), [(1, [15]), (3, [15, 10, 5]), (6, [15, 10, 5, 5]), ('deep', [15, 10])]
+)
+def test_it_samples_a_hop_for_each_layer(depth, expected):
+    encoder = GCNConv(16, 32)
+    assert self_supervised(DATA, encoder).num_neighbors == [15, 10]
+    encoder.num_layers = depth
+    assert self_supervised(DATA, encoder).num_neighbors == expected
+
+
+class Blind(torch.nn.Linear):
+    """Thinning the edges does not change its output."""
+
+    def forward(self, x, edge_index):
+        return super().forward(x)
+
+
+def test_its_loss_is_the_cross_entropy_of_cosines_at_a_temperature_of_2():
+    data, encoder = DATA.subgraph(torch.arange(40)), Blind(16, 32)
+    model, z = self_supervised(data, encoder), encoder(data.x, data.edge_index)
+    scores = cosine_similarity(model.contexts(data)[:, None], z - z.mean(dim=0), dim=-1)
+    assert_close(model(), cross_entropy(scores / 2, torch.arange(40)))

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from torch_geometric.data import Batch, Data
 
 from pyg_csc.transforms import AddPatternCounts
+from pyg_csc.wl.patterns import meter
 from tests.helpers import cycles, edge_index_of, multigraphs, to_data
 
 SMALL = [g for g in nx.graph_atlas_g()[3:53] if nx.is_connected(g)]
@@ -158,6 +159,13 @@ def test_a_long_count_gives_an_estimate_and_a_bar(monkeypatch, capsys, way, prog
     shown = capsys.readouterr().err
     assert shown.count(f'{way}: an estimated') == (progress is not False)
     assert ('%|' in shown) == bool(progress)
+
+
+def test_the_bar_shows_the_share_that_is_done(monkeypatch, capsys):
+    monkeypatch.setattr(meter, '_QUIET', 0)
+    with meter.Meter('counting', show=True) as own:
+        own.update(0.25)
+    assert '25%|' in capsys.readouterr().err
 
 
 def test_a_short_count_is_silent(capsys):

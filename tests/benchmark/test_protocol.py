@@ -1,0 +1,65 @@
+"""The defaults that the manual states are those that a run gets."""
+
+import pytest
+from torch_geometric.nn import GCN
+
+from pyg_csc.audit import benchmark
+from tests.benchmark.cases import FOLD, blocks, shapes
+
+
+def run(level, models=(), **options):
+    data, split = (shapes(), {'folds': [FOLD]}) if level == 'graph' else (blocks(), {})
+    options = {'baselines': ['gcn'], 'epochs': 1, 'seeds': 1} | split | options
+    return benchmark(models or [], data, level=level, **options)
+
+
+@pytest.mark.parametrize(
+    ('level', 'grid', 'batch_size'),
+    [
+        ('graph', [(4, 0.003, 0)], 64),
+        ('node', [(2, 0.01, 5e-4), (5, 0.003, 0)], None),
+        ('link', [(2, 0.01, 0)], None),
+    ],
+)
+def test_without_a_search(level, grid, batch_size):
+    settings = run(level).settings
+    assert [(own['num_layers'], own['lr'], own['weight_decay']) for own in settings['grid']] == grid
+    assert (settings['hidden_channels'], settings['batch_size']) == (64, batch_size)
+
+
+@pytest.mark.parametrize(
+    ('level', 'depths', 'most', 'shallow', 'deep'),
+    [
+        ('graph', (2, 6), 0.5, (0, 0.003, 0), (0, 0.005, 0)),
+        ('node', (1, 12), 0.8, (0.5, 0.01, 5e-4), (0.3, 0.005, 0)),
+        ('link', (1, 4), 0.5, (0, 0.003, 0), (0, 0.005, 0)),
+    ],
+)
+def test_the_space_of_a_baseline_and_its_first_trials(level, depths, most, shallow, deep):
+    pytest.importorskip('optuna')
+    result = run(level, trials=2)
+    space = result.settings['search']['GCN']
+    assert (min(space['num_layers']), max(space['num_layers'])) == depths
+    assert list(space['hidden_channels']) == [64, 128, 256]
+    assert list(space['weight_decay']) == [0, 5e-5, 5e-4, 5e-3]
+    assert space['dropout'] == {'low': 0, 'high': most, 'log': False}
+    assert space['lr'] == {'low': 0.001, 'high': 0.02, 'log': True}
+    names = ('num_layers', 'residual', 'norm', 'dropout', 'lr', 'weight_decay')
+    assert [tuple(trial[name] for name in names) for trial in result.trials] == [
+        (2, False, None, *shallow),
+        (depths[1], True, 'batch_norm', *deep),
+    ]
+
+
+def test_adams_settings_never_reach_the_model():
+    pytest.importorskip('optuna')
+    given = []
+
+    def make(in_channels, out_channels, lr=None, **others):
+        given.append((lr, others.get('batch_size')))
+        return GCN(in_channels, 4, 1, out_channels)
+
+    search = {'lr': [0.1, 0.2], 'batch_size': [8]}
+    result = run('graph', {'mine': make, 'built': GCN(1, 4, 1)}, baselines=[], search=search)
+    assert (set(given), result.errors) == ({(None, None)}, {})
+    assert sorted(trial['lr'] for trial in result.trials) == [0.1, 0.1, 0.2, 0.2]
