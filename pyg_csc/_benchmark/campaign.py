@@ -20,7 +20,7 @@ _BAR = '{percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left: {desc}'
 
 
 class Contest:
-    """The models on one data set.
+    """The models on one task.
 
     Attributes:
         searches: By the model's name and the number of the split.
@@ -32,6 +32,9 @@ class Contest:
         self.task, self.contenders, self.seeds, self.num_resumed = task, contenders, seeds, 0
         self.searches: dict[tuple[str, int], Search] = {}
         self.records: dict[tuple[str, int, int], Record] = {}
+
+    def where(self, number: int) -> str:
+        return f'{self.task.name}, split {self.task.number + number}'
 
 
 class _Job(NamedTuple):
@@ -142,7 +145,7 @@ def _next_trials(
 ) -> Iterator[_Job]:
     earlier = [(record['state'], record.get('curve')) for _, record in search.history]
     for i, trial in enumerate(search.ask(), len(earlier)):
-        title = f'{contender.name} on {contest.task.name}, split {number}, trial {i}'
+        title = f'{contender.name} on {contest.where(number)}, trial {i}'
         known = (trial.settings, earlier)
         yield _Job(contest, contender, Contender.attempt, number, seed, trial, known, title)
 
@@ -154,6 +157,6 @@ def _run(contest: Contest, contender: Contender, number: int, seed: int) -> _Job
         errors = [record['error'] for _, record in search.history if 'error' in record]
         reason = errors[0] if errors else DIVERGED
         grid = f'no trial finished: {reason}' if (best := search.best()) is None else [best]
-    title = f'{contender.name} on {contest.task.name}, split {number}, seed {seed}'
-    start = seed * len(contest.task.splits) + number
+    title = f'{contender.name} on {contest.where(number)}, seed {seed}'
+    start = seed * len(contest.task.splits) * contest.task.count + contest.task.number + number
     return _Job(contest, contender, Contender.run, number, start, grid, grid, title)

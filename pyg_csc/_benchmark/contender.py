@@ -38,6 +38,7 @@ from pyg_csc._utils.seeds import derive_seed, seeded_torch
 from pyg_csc.models import LinkNet
 
 _TRIAL_EPOCHS = 3
+_SIZES = ('hidden_channels', 'num_layers')
 DIVERGED = 'the outputs became NaN or infinite: try a lower lr'
 
 Tick = Callable[[float], Any]  # Takes the share of a run that was just done.
@@ -55,6 +56,8 @@ class Contender:
     Attributes:
         space: What it searches, if anything.
         grid: What a run chooses from otherwise.
+        has_depth: Whether the ``num_layers`` of its settings is its depth.
+        not_taken: The sizes that others are given or search, and that it has no argument for.
     """
 
     def __init__(
@@ -70,6 +73,7 @@ class Contender:
         self.is_solver, self._solver = is_solver(model), None
         self.is_reference = isinstance(model, str) and issubclass(class_of(model), BasicGNN)
         self.grid, self.space = protocol.grid, asked
+        self.has_depth, self.not_taken = True, list[str]()
         if self.is_solver:
             self.grid = class_of(model).grid
             own = read_space(class_of(model).space) if asked is not None else {}
@@ -175,6 +179,10 @@ class Contender:
             self.grid = [own for own in self.grid if own in distinct.values()]
         self.space = None if asked is None else self._space_of(plan, asked)
         named = [name for name in self.space or () if _is_argument(maker, name)]
+        self.has_depth = _takes_depth(maker) or 'num_layers' in named
+        wanted = [name for name in _SIZES if asked is not None or name in self.protocol.given]
+        if not any(name in named for name in asked or ()):
+            self.not_taken = [name for name in wanted if not takes_argument(maker, name)]
         for settings in examples(self.space) if self.space else self.grid[:1]:
             try:
                 settings = self.protocol.completed(settings)

@@ -9,11 +9,22 @@ from torch import Tensor
 
 from pyg_csc._benchmark.held_out_links import Links
 from pyg_csc._benchmark.splits import Split, three_parts
+from pyg_csc._utils.checks import check_int
 
+_MAX_SPLITS = 100  # Each has graphs of its own, and all are held at once.
 _FORM = (
     "for link prediction, folds must give 'train', 'validation' and 'test' each a list of "
-    "'positive' and of 'negative' pairs, as folds.json does, or be OGB's get_edge_split()"
+    "'positive' and of 'negative' pairs, as folds.json does, or be OGB's get_edge_split(); or be "
+    'a list of such splits, or how many to draw'
 )
+
+
+def each_split(folds: Any) -> list[Any]:
+    """The splits that ``folds`` stands for. One that is to be drawn is the number of them all."""
+    if isinstance(folds, int):
+        return [folds] * check_int('folds', folds, 1, _MAX_SPLITS)
+    is_list = isinstance(folds, list | tuple) and all(isinstance(own, Mapping) for own in folds)
+    return list(folds) if is_list and folds else [folds]
 
 
 def read_links(folds: Any) -> list[Links]:

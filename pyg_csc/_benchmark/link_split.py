@@ -50,7 +50,13 @@ class LinkSplit:
             )
         else:
             whole, times = self._plain(graphs[0]), edge_times(graphs[0])
-            if (folds := source.links if folds is None else folds) is None:
+            folds = source.links if folds is None else folds
+            if folds is None or isinstance(folds, int):
+                if kind in times and folds not in (None, 1):
+                    raise ValueError(
+                        'a graph with times has one split, by time: leave out folds, or delete the '
+                        'times'
+                    )
                 drawn = held_out.draw_links(whole, times.get(kind))
                 drawn = [Links(self._local(own[0]), self._local(own[1])) for own in drawn]
                 folds = self.drawn = as_folds(drawn)

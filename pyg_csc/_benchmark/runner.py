@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -10,7 +11,7 @@ from pyg_csc._benchmark.entries import Entries
 from pyg_csc._benchmark.journal import Journal
 from pyg_csc._benchmark.overview import Overview, check_names
 from pyg_csc._benchmark.protocol import Protocol
-from pyg_csc._benchmark.report import result_of
+from pyg_csc._benchmark.report import drawn_folds, result_of
 from pyg_csc._benchmark.scores import Benchmark
 from pyg_csc._benchmark.sources import named_sets
 from pyg_csc._benchmark.splits import PARTS, read_folds
@@ -68,11 +69,13 @@ def benchmark(
             labels and the predictions. By default it is the usual one for the set or its labels.
         target: The node type or edge type to predict, where a ``HeteroData`` leaves that open.
         folds: A list of dictionaries with the ``'train'``, ``'validation'`` and ``'test'`` items, a
-            JSON file of them, or how many to draw. By default the set's own, or else ten.
+            JSON file of them, or how many to draw. By default the set's own, or else ten, and
+            for links one.
         seeds: The runs on each split, as a count or a list. By default 3 for one split, and else 1.
         search: For arguments of your models or of Adam, a list of choices, a range ``(low, high)``
             or ``(low, high, 'log')``; or under a model's name, such a dictionary for that one.
-            Each baseline then searches a space of its own. It needs Optuna.
+            It replaces their usual space, ``lr`` and ``weight_decay`` too. Each baseline searches a
+            space of its own. It needs Optuna.
         trials: Of each model on each split; by default 20. Without ``search``, the space is the
             usual one.
         epochs: By default 100 for graphs, and else 200; or in sampled batches, as many of those as
@@ -99,6 +102,16 @@ def benchmark(
         device: Where the models train.
         progress: Whether to show a bar on stderr; by default in a terminal.
 
+    Notes:
+        ``'f1'`` is that of the second of two classes, or the mean over more classes or columns. A
+        function is first tried on good and on bad predictions, which shows whether higher is
+        better, and which of these it takes: the probability of the second of two classes, the
+        classes, or a matrix of probabilities. One that scores amounts, such as ``r2_score``, means
+        regression, whose targets are standardised by the training items.
+
+        There is a ceiling for accuracy, ROC AUC, MAE, RMSE, and Hits@K among shared negatives. A
+        standard deviation divides by the number of runs, as NumPy's does.
+
     Example:
         >>> import pyg_csc as csc
         >>> from torch_geometric.datasets import KarateClub
@@ -122,24 +135,27 @@ def benchmark(
     varying = {'level': level, 'metric': metric, 'folds': read_folds(folds), 'target': target}
     varying |= {'epochs': epochs, 'num_neighbors': num_neighbors}
 
-    contests = []
+    by_set = []
     for name, source in (sets or {'': data}).items():
         given = {key: _for_set(name, sets, key, value) for key, value in varying.items()}
         schedule = given.pop('epochs'), batch_size, given.pop('num_neighbors'), threads
+        make = functools.partial(Task, source, **given, degree=degree, atol=atol, seed=split_seed)
         with _naming(name):
-            task = Task(source, **given, degree=degree, atol=atol, seed=split_seed)
-            protocol = Protocol.of(task, *schedule, **sizes)
-        task.name, usual = name or task.name, as_seeds(3 if len(task.splits) == 1 else 1)
-        contests.append(Contest(task, entries.contenders(task, protocol, device), seeds or usual))
-    entries.check_used([contest.contenders for contest in contests])
+            tasks = [first := make(), *(make(number=i) for i in range(1, first.count))]
+            protocol = Protocol.of(first, *schedule, **sizes)
+        usual = seeds or as_seeds(3 if len(tasks) * len(first.splits) == 1 else 1)
+        for task in tasks:
+            task.name = name or task.name
+        by_set.append([Contest(t, entries.contenders(t, protocol, device), usual) for t in tasks])
+    entries.check_used([own[0].contenders for own in by_set])
 
     journal = Journal(folder)
-    campaign = Campaign(contests, journal, jobs, progress)
-    if drawn := {own.task.name: own.task.drawn for own in contests if own.task.drawn}:
-        journal.write('folds.json', json.dumps(drawn if sets else contests[0].task.drawn))
+    campaign = Campaign([contest for own in by_set for contest in own], journal, jobs, progress)
+    if drawn := {own[0].task.name: each for own in by_set if (each := drawn_folds(own))}:
+        journal.write('folds.json', json.dumps(drawn if sets else drawn_folds(by_set[0])))
     campaign.run(trials or 0)
     settings = {'trials': trials, 'split_seed': split_seed, 'degree': degree, 'atol': atol}
-    results = [result_of(contest, settings | {'device': str(device)}) for contest in contests]
+    results = [result_of(own, settings | {'device': str(device)}) for own in by_set]
     result = Overview(dict(zip(sets, results, strict=True))) if sets else results[0]
     if folder is not None:
         journal.write('results.json', result.to_json())

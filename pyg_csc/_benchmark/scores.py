@@ -16,7 +16,7 @@ from pyg_csc._benchmark.metrics import hits_of
 from pyg_csc._study.result import Parts
 from pyg_csc._study.runs import Runs
 from pyg_csc._study.tables import make_table, mean, mean_and_std
-from pyg_csc._utils.text import counted
+from pyg_csc._utils.text import counted, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +38,8 @@ class Benchmark(Runs):
 
     A row has the ``validation`` and ``test`` scores and what was chosen for them. ``test_no_twin``
     is the score on the ``num_no_twin`` test items that 1-WL tells from every training item, and
-    ``ceiling`` the best test score of any model that is no finer than 1-WL.
+    ``ceiling`` the best test score of any model that is no finer than 1-WL. ``num_train``
+    includes the validation items.
 
     With several data sets, each table here has a column ``data``, and ``result[name]`` is the
     result on one of them.
@@ -123,6 +124,16 @@ class Benchmark(Runs):
         Args:
             by: ``'degree'`` or ``'homophily'``, for a row for each range of it.
 
+        Notes:
+            An item's error is 1 for a wrong class, or the absolute error, or for RMSE its square.
+            Where the metric ranks, it is a positive's share of negatives above it, or what it lacks
+            of a hit or of the first rank.
+
+            A node's degree is its edges in, a link's the lower of its ends', and a graph's its
+            mean. A node's homophily is the share of its labelled neighbours with its class; a
+            link's, whether its ends have one ``y``; and a graph's, the share of edges whose ends
+            have equal features.
+
         Example:
             >>> import pyg_csc as csc
             >>> graphs = csc.datasets.CSL(num_copies=3)
@@ -142,6 +153,12 @@ class Benchmark(Runs):
         scores = table[[metric, f'{metric}_no_twin']].dropna(axis='columns', how='all')
         errors = table[[f'{name}_std' for name in scores]]
         return draw_bars(scores, self.settings['data'] + remark, errors, [self._ceiling])
+
+    def to_latex(self) -> str:
+        """A ``tabular``, which needs no package. What a caption needs follows it as comments."""
+        lines = [line for part in self._parts() if isinstance(part, list) for line in part]
+        notes = (printable(line.replace(MARK, f'Bold{MARK[1:]}')) for line in lines)
+        return super().to_latex() + ''.join(f'% {note}\n' for note in notes)
 
     def to_dict(self) -> dict[str, Any]:
         """All tables but the predictions, the folds, the settings, the versions and the machine."""
@@ -257,6 +274,11 @@ class Benchmark(Runs):
         if not own['has_features']:
             lines += [
                 'The nodes have no features; degree=True (--degree) gives them their degrees.'
+            ]
+        for model, names in own['not_taken'].items():
+            lines += [
+                f'{model} takes no {" or ".join(names)}, and so kept its own size: name its '
+                'arguments in search=.'
             ]
         if own['has_added_reverses']:
             lines += ['No edge type led to the target, so those that leave it got their reverses.']

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from pyg_csc._benchmark.features import prepare_features
+from pyg_csc._benchmark.link_folds import each_split
 from pyg_csc._benchmark.link_split import LinkSplit
 from pyg_csc._benchmark.metrics import hits_of
 from pyg_csc._benchmark.object_hashes import UnreadableError, digest, graph_digest
@@ -24,7 +25,7 @@ from pyg_csc._study.batches import collate
 from pyg_csc._study.items import LEVELS, Items
 from pyg_csc._study.label_bounds import limits
 from pyg_csc._utils.checks import check_choice
-from pyg_csc._utils.seeds import seeded_torch
+from pyg_csc._utils.seeds import derive_seed, seeded_torch
 from pyg_csc.loader import NeighborLoader
 from pyg_csc.wl.equivalence import WLTest
 from pyg_csc.wl.labels import count_rows
@@ -37,6 +38,7 @@ class Task:
 
     Attributes:
         kind: In a ``HeteroData``, the type of the nodes or links to predict, and else ``None``.
+        number: Which split of links it is, of ``count``. Other splits all share one task.
         has_reverses: Whether edge types were added, so that messages reach the target.
         origin: Whose the splits are, in words.
         drawn: The folds as they are written out, if any part of them was drawn here.
@@ -55,6 +57,7 @@ class Task:
         degree: bool = False,
         atol: float | None = None,
         seed: int = 0,
+        number: int = 0,
     ) -> None:
         source, folds = read_source(data), read_folds(folds)
         if level is None:
@@ -71,10 +74,12 @@ class Task:
             self.has_reverses = self.graphs[0].edge_types != source.graphs[0].edge_types
         self.origin = 'given' if folds is not None else "the set's own"
         self.drawn: Any = None
+        self.number, self.count = number, 1
         if metric is None and (level != 'link' or source.links or 'y' not in self.graphs[0]):
             metric = source.metric
         if level == 'link':
-            with seeded_torch(seed):
+            self.count, folds = len(splits := each_split(folds)), splits[number]
+            with seeded_torch(derive_seed(seed, number) if number else seed):
                 self.links = LinkSplit(source._replace(graphs=self.graphs), folds, self.kind)
             self.graphs, self.drawn = self.links.graphs, self.links.drawn
             self.origin = ('drawn' if self.drawn else self.origin) + self.links.remark

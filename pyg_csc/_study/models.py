@@ -19,9 +19,17 @@ from pyg_csc.models import CSCNet, PairNet, StableNet
 _STEPS = 16
 # What else a constructor may call each size. These are given only where they have no default.
 _ALIASES = {
-    'in_channels': ('num_features', 'num_node_features', 'in_dim', 'input_dim', 'in_features'),
-    'hidden_channels': ('hidden', 'hidden_dim', 'hidden_size'),
-    'out_channels': ('num_classes', 'out_dim', 'output_dim', 'out_features'),
+    'in_channels': (
+        'num_features',
+        'num_node_features',
+        'in_dim',
+        'input_dim',
+        'in_features',
+        'nfeat',
+    ),
+    'hidden_channels': ('hidden', 'hidden_dim', 'hidden_size', 'nhid'),
+    'num_layers': ('n_layers', 'nlayers'),
+    'out_channels': ('num_classes', 'out_dim', 'output_dim', 'out_features', 'nclass'),
     'edge_dim': ('num_edge_features',),
 }
 
@@ -105,7 +113,8 @@ def make_model(model: Any, edge_dim: int | None = None, **sizes: Any) -> Any:
                 given[name] = sizes[aliases[name]]
             elif isinstance(getattr(found, 'func', found), type):
                 raise ValueError(
-                    f'{name_of(model)} needs the argument {name}: name a function that builds it'
+                    f'{name_of(model)} needs the argument {name}: name a function that builds it '
+                    'from any of in_channels, hidden_channels, num_layers and out_channels'
                 )
             else:
                 return found

@@ -80,6 +80,22 @@ def compare(
         layers: The modules, or their names, whose k-th call gives the nodes after k rounds. By
             default the message-passing layers are read, with their skip connections.
 
+    Notes:
+        **The tolerance.** Each graph is run again with its nodes, its edges and its place in the
+        batch shuffled. Its output is then a ball: the mean, and a radius of 2.5 standard errors, or
+        of 4 units of float32's rounding if that is more (1 unit in half precision). Each column is
+        measured against its own noise. In bfloat16, outputs within about 2% are alike. Time grows
+        with the graphs, plus the pairs whose outputs lie near the tolerance.
+
+        **Random models.** Pairs that the balls do not settle get 64 new copies, and if need be 256.
+        A quarter of those fit three scores, and the rest test them, by Efron's bound with
+        Bonferroni's correction. Samples cannot show that two distributions are equal, so such a
+        pair is never merged: unless it is isomorphic, it is undecided. So are all beyond 100,000
+        pairs, 2,048 items or 65,536 nodes.
+
+        **Layers.** Layers side by side count as one, and so does a layer that holds others. They
+        are not read in a model of ``HeteroData``, or from a random one on.
+
     Example:
         >>> from torch_geometric.nn import GraphSAGE
         >>> import pyg_csc as csc

@@ -22,7 +22,7 @@ _WIDE_TRIANGLE = [(u, (i, k)) for i in range(3) for k in range(2) for u in (i, (
 
 
 class Ladder(NamedTuple):
-    """Two graphs of one ``group`` are a pair: small graphs of one size, or a Fürer graph and its
+    """Two graphs of one ``group`` are a pair: any small graphs, or a Fürer graph and its
     twisted twin.
     """
 
@@ -44,7 +44,7 @@ def ladder() -> Ladder:
     bases |= patterns | {'the wide triangle': nx.Graph(_WIDE_TRIANGLE)}
     graphs = [furer(base, twisted) for base in bases.values() for twisted in (False, True)]
     names = [f'{kind}Fürer graph of {name}' for name in bases for kind in ('', 'twisted ')]
-    group = np.r_[np.arange(len(graphs)) // 2, [-len(g) for g in atlas.values()]] + 6
+    group = np.r_[1 + np.arange(len(graphs)) // 2, [0] * len(atlas)]
     graphs, names = graphs + [to_data(g) for g in atlas.values()], [*names, *atlas]
 
     pairs = np.argwhere(np.triu(group[:, None] == group, 1))

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _CAVEAT = 'This speaks of these weights on these graphs, and not of the architecture.'
+_NO_EDGE_FEATURES = (
+    'If it reads edge features, give these graphs some: '
+    "transform=lambda g: g.update({'edge_attr': torch.ones(g.num_edges, width)})"
+)
 
 
 class Placement(Result):
@@ -135,8 +139,8 @@ class Placement(Result):
 
     def _parts(self) -> Parts:
         legend = [
-            'Of the pairs that a test separates, the model merges some, and others are too close',
-            'to call. Of the rest, it tells apart those beyond the test, and perhaps some more.',
+            'merged: pairs that only the test tells apart; beyond: that only the model does.',
+            'undecided and maybe_beyond: those of each kind that are too close to call.',
         ]
         reasons = [
             f'{why}: {" and ".join(self._names(key))}.' for key, why in self._reasons().items()
@@ -211,6 +215,10 @@ def place(
     items.names = [
         f'the {name}' if 'Fürer' in name else f'graph {name} of the atlas' for name in suite.names
     ]
-    return Placement(
-        examine(encoder, items, WLTest('isomorphism'), None, ids, suite.group, *options)
-    )
+    try:
+        report = examine(encoder, items, WLTest('isomorphism'), None, ids, suite.group, *options)
+    except (TypeError, ValueError) as error:
+        if 'NoneType' not in str(error) and 'edge_attr' not in str(error):
+            raise
+        raise type(error)(f'{error}. {_NO_EDGE_FEATURES}') from error.__cause__
+    return Placement(report)

@@ -189,7 +189,11 @@ class Report(Result):
         parts: Parts = [summary, make_table(rows, ('', 'pairs', 'meaning', 'smallest'))]
         if self.layers:
             behind = self.first_layer_behind
-            finding = f'it falls behind at layer {behind}' if behind else 'no layer merges a pair'
+            finding = (
+                f'on pairs of nodes it falls behind at layer {behind}'
+                if behind
+                else 'no layer merges a pair'
+            )
             if not behind and any(layer.num_undecided for layer in self.layers):
                 finding = 'no layer is shown to merge a pair, but some pairs are undecided'
             elif self.num_merged and not behind:

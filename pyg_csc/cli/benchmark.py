@@ -76,7 +76,8 @@ def _listed(text: str) -> list[Any]:
     '--folds',
     metavar='FILE|N',
     callback=lambda _, __, text: int(text) if text and text.isdecimal() else text,
-    help="A JSON file of them, or how many to draw.  [default: the set's own, or else 10]",
+    help='A JSON file of them, or how many to draw.  '
+    "[default: the set's own, or else 10; for links 1]",
 )
 @shared.count('--seeds', help='Runs on each split.  [default: 3 for one split, else 1]')
 @click.option(

@@ -20,6 +20,10 @@ class NeighborLoader(torch_geometric.loader.NeighborLoader):
     Attributes that hold ids of the whole graph, such as ``edge_label_index``, are left out. Draws
     come from torch's generator.
 
+    It samples on the CPU, and keeps 8 bytes an edge, or 24 with weights or times. Times go with
+    neither ``weight_attr`` nor ``'induced'``. An edge type without weights is drawn from uniformly,
+    and one without times is always there.
+
     Args:
         data: A ``Data`` or a ``HeteroData``.
         num_neighbors: For each hop, how many edges to draw into each node; -1 for all. For a

@@ -21,7 +21,8 @@ class CountModel(TableModel):
     """What ``GloVe``, ``MetricRegression`` and ``SNE`` have in common.
 
     Each gives a pair the score η = closeness(xᵢ, cⱼ) + aᵢ + bⱼ, and sets it against the pair's
-    count. The vectors start from a spectral embedding.
+    count. The vectors start from a spectral embedding, and the result is the mean of the two
+    tables, centred. It holds 8 bytes a count, and about four times that while the start is made.
 
     Attributes:
         embedding: The vectors x of the rows.

@@ -71,7 +71,7 @@ class LGAL(TableModel):
         sparse: Whether the tables get sparse gradients in a loop of your own.
         cannot_link: Nodes whose vectors must not be similar: pairs of keys, or a tensor of ids in
             the shape of an ``edge_index``.
-        cannot_link_weight: The weight of their mean term, beside the mean loss of the examples.
+        cannot_link_weight: The weight of their mean :math:`-\ln(1 - S)`, beside the mean loss.
         target_share: The result is :math:`E` plus so much of :math:`E'`, less so much of that
             sum's mean. At 0, as in word2vec, nodes are close if their contexts are alike. Toward
             1, as in GloVe, they are also close if they are in each other's context. The default

@@ -41,6 +41,13 @@ class LinkNet(Module):
           ``edge_label_index`` :math:`(2, L)`
         - **output:** logits :math:`(L)`
 
+    Notes:
+        In training the encoder sees three graphs, each without a random third of the edges, and a
+        link is scored on one that lacks it. In evaluation it sees the whole graph for a link that
+        is no edge; the others are taken out in at least eight groups. The head also gets the cosine
+        and the distance of the two rows of ``x``. Its inputs are standardised by their means over
+        all of training, never by those of one batch.
+
     Example:
         >>> import torch
         >>> import pyg_csc as csc

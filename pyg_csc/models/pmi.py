@@ -45,6 +45,12 @@ class PMI(Model):
         equal_lengths: Whether to give every vector their root mean square length. By default it is
             done with ``walk_window``, where lengths mostly tell degrees and hinder a classifier.
 
+    Notes:
+        Above 1,000 nodes the solvers are iterative, and approximate. ``walk_window`` uses 256
+        eigenvectors, as NetMF does, and above 12,000 nodes only 4,096 columns; a component with
+        under 1% of the edges then gets a random direction. Nodes with the same neighbours get the
+        same vector, and so do two that have only each other.
+
     Example:
         >>> from torch_geometric.datasets import KarateClub
         >>> import pyg_csc as csc

@@ -25,6 +25,9 @@ class CSCConv(Layer):
     Reference: Definition 5.1 of `Desai et al., 2021
     <https://openreview.net/forum?id=PC8u74o7xc2>`_.
 
+    With very high degrees or large features the sines turn fast, which makes training noisy and
+    lets rounding grow: scale the inputs, or pass weights such as 1/√degree.
+
     Args:
         in_channels: The size of a node's input; -1 to infer it; or a pair for a bipartite graph.
         out_channels: The size of its output.

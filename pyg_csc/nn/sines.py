@@ -1,6 +1,7 @@
 """The part that ``StableConv`` and ``StableAggregation`` share: sums of sines, and their read-out.
 
-The constants were chosen on validation data; docs/layers.md gives the reason for each.
+The constants were chosen on validation data. The fast sines are faint: they lift the smallest
+differences above float32's rounding.
 """
 
 import math

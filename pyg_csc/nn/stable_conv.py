@@ -61,6 +61,21 @@ class StableConv(Migrating, Layer):
         of its entries. ``size`` or a matrix ``edge_attr`` may also come third, as in other
         layers. The result: ``[num_targets, out_channels]``.
 
+    Notes:
+        The constants were chosen on validation data, and are the same for all data.
+
+        - The shares start small and are learnt quickly: a link encoder should stay close to
+          smoothed features, and a heterophilous graph needs the root within a few steps.
+        - Over a few neighbours, dividing by :math:`s` keeps the variance. Over many it gives twice
+          the mean, so hubs, large weights and sampled neighbourhoods keep their scale.
+        - Only a node's own degree is read, unlike in GCN. So a layer needs one hop of a batch, and
+          works on bipartite graphs.
+        - The bias stays flat over degrees that training never sees, so a model that is trained on
+          sampled batches can be tested on the whole graph.
+        - Part of :math:`O` is random, and fades in the first steps. Adam leaves it in at a rate
+          below 3e-5, or below 1e-3 if the weights themselves are in bfloat16.
+        - With ``bias=False`` the layer is odd, so neighbours with opposite features cancel.
+
     Example:
         >>> import torch
         >>> import pyg_csc as csc

@@ -37,7 +37,7 @@ def draw_placement(
         strips[1:], (subgraphs, patterns), ('subgraphs', 'homomorphisms'), strict=True
     ):
         count = sum(name in lost for name in shapes)
-        heading = f'As {kind}: shown not to count {count} of these {len(shapes)}, in bold red'
+        heading = f'As {kind}: shown not to count {count} of these {len(shapes)}, in bold'
         _shapes(shapes, lost, strip.subplots(), heading)
     return figure
 

@@ -72,6 +72,15 @@ def fit(
     Raises:
         ValueError: Training diverged, or the samples hold too few examples to learn from.
 
+    Notes:
+        For CBOW, ``lr`` is gensim's ``alpha``. From 20,000 nodes of one type, the Numba backend
+        gives the same negatives to 8 targets that lie 32 apart, so that those rows are fetched
+        once. Where contexts repeat, as around a hub, the reported loss is then a little low.
+
+        It starts a process group only if ``RANK``, ``WORLD_SIZE``, ``MASTER_ADDR`` and
+        ``MASTER_PORT`` are all set, and joins one that you have started. After SIGTERM and its
+        checkpoint, the program ends with status 143.
+
     Example:
         >>> from torch_geometric.datasets import KarateClub
         >>> import pyg_csc as csc

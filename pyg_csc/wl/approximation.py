@@ -47,6 +47,16 @@ def approximate(
     Returns:
         A ``Coloring`` with the largest ``error``, and each node's as ``node_error``.
 
+    Notes:
+        The error bounds any model. Let each layer be h(v) ← φ(h(v), Σ w(u, v) h(u)), where φ has
+        the Lipschitz constants A and B. Let ε be the largest ``error`` of the coarsened graph, Δ
+        the largest sum of absolute weights into a node, and Mₜ the greatest length of a state on
+        the coarsened graph after t layers. Each neighbour is within eₜ of its colour, and the
+        weights by colour differ by at most ε. So a node's state is within eₜ of its colour's, where
+        e₀ = ε and eₜ₊₁ = (A + BΔ) eₜ + B Mₜ ε. For a mean or GCN's normalisation, coarsen the graph
+        with those weights. The bound says much where a graph is symmetric up to noise, and little
+        on a citation graph.
+
     Example:
         >>> import torch
         >>> import pyg_csc as csc

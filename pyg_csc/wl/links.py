@@ -34,8 +34,8 @@ def link_features(
 
     They are the counts that BUDDY (`Chamberlain et al., 2023 <https://arxiv.org/abs/2209.15486>`_)
     and MPLP (`Dong et al., 2024 <https://arxiv.org/abs/2309.00976>`_) estimate. The first three
-    columns are the common neighbours, resource allocation and Adamic-Adar, and
-    :doc:`the manual </link-prediction>` lists all. Loops, parallel edges and weights do not count.
+    columns are the common neighbours, resource allocation and Adamic-Adar.
+    Loops, parallel edges and weights do not count.
 
     Each 64 links take at most ``num_hops`` passes over the edges within reach of any of them.
 
@@ -52,6 +52,23 @@ def link_features(
 
     Returns:
         Floats of shape ``[num_links, k]``, where k depends on ``num_hops`` alone.
+
+    Notes:
+        A column that ends in ``_weighted`` sums 1 / degree over its nodes, or 1 / √(ab) over its
+        edges or its paths' middle edges, whose ends have the degrees a and b.
+
+        - ``nodes_i_j``: the nodes at distance i from the source and j from the target, or ``far``.
+        - ``paths_3``: the paths of three edges between the ends. ``walks_3`` sums 1 / (ab).
+        - ``edges_among_common``: the edges between two common neighbours.
+        - ``triangles_source``, ``triangles_target``: the edges between two neighbours of an end.
+        - ``degree_out_source`` and its like: the edges out of each end, and into it.
+        - ``common_out_in`` and its like: the nodes that the source has an edge to, and the target
+          one from.
+        - ``reverse``: 1 if a directed link's reverse is an edge.
+
+        Only the last three look at directions. In an undirected graph, two columns that swapping
+        the ends would exchange hold the lesser value and then the greater. No bit depends on the
+        numbering of the nodes or on the threads, each of which takes about 110 bytes a node.
 
     Example:
         >>> import torch

@@ -46,6 +46,13 @@ def refine(
         atol: Float labels whose entries all lie this close are one label, and so is a chain of
             them. By default those are that differ only by rounding; with 0, only equal ones.
 
+    Notes:
+        A difference counts as rounding if it is at most 6.4e-5 of the values in float32, or 6.4e-13
+        in float64, and the data show that it is no chance: far more labels lie that close than a
+        little further apart, or two graphs hold the same numbers but for such errors. So continuous
+        features stay apart, however many there are. Whole numbers, and columns of decimals with up
+        to six digits, are exact. A chain longer than ten times ``atol`` is refused.
+
     Example:
         >>> import torch
         >>> import pyg_csc as csc

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
-from torch_geometric.nn import GIN, GraphSAGE, global_add_pool
+from torch_geometric.nn import GIN, GraphSAGE, global_add_pool, global_mean_pool
 
 import pyg_csc as csc
 from pyg_csc.audit.ladder import LADDER, ladder
@@ -99,3 +99,22 @@ def test_undecided_pairs_support_no_claim(monkeypatch):
     labels = {text.get_text() for text in found.draw().axes[0].texts}
     assert 'undecided' in labels
     assert 'matches' not in labels
+
+
+class Pooled(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gnn, self.edge = csc.models.CSCNet(1, 16, num_layers=5), torch.nn.Linear(3, 1)
+
+    def forward(self, x, edge_index, batch, edge_attr):
+        return global_mean_pool(self.gnn(x, edge_index, self.edge(edge_attr)[:, 0]), batch)
+
+
+def test_a_mean_cannot_count_nodes_and_edge_features_come_by_a_transform():
+    with pytest.raises(TypeError, match='transform=lambda g'):
+        csc.audit.place(Pooled())
+    found = csc.audit.place(
+        Pooled().double(), transform=lambda g: g.update({'edge_attr': torch.ones(g.num_edges, 3)})
+    )
+    assert (found.matches, found.falls_short_of) == (None, '1-wl')
+    assert [graph.num_nodes for graph in found.witnesses['matches']] == [2, 3]

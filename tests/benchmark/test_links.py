@@ -150,3 +150,29 @@ def test_the_edge_features_of_a_single_graph_reach_the_model(level):
 
     result = benchmark(lambda: Spy(4, 4), data, level=level, baselines=[], **QUICK)
     assert (result.errors, widths) == ({}, {3})
+
+
+def test_several_splits_are_each_drawn_as_one_is_and_can_be_given_again(tmp_path):
+    data, options = blocks(), QUICK | {'level': 'link', 'baselines': ['gcn', 'ra'], 'seeds': None}
+    result = benchmark([], data, folds=3, folder=tmp_path, **options)
+    assert [(run['model'][0], run['split'], run['seed']) for run in result.runs] == [
+        (model, split, 0) for model in 'GR' for split in range(3)
+    ]
+    assert len({str(own['test']['positive']) for own in result.folds}) == 3
+    assert result.folds[0] == benchmark([], data, **options).folds
+    for split, own in enumerate(result.folds):
+        alone = benchmark([], data, folds=own, **options | {'baselines': ['ra']})
+        assert alone.runs[0]['test'] == result.runs[3 + split]['test']
+        table = result.predictions().query('split == @split and model != "GCN"')
+        assert table['logit'].tolist() == alone.predictions()['logit'].tolist()
+
+    gaps = np.subtract(*np.reshape([run['test'] for run in result.runs], (2, 3)))
+    assert result.differences()['difference'].item() == pytest.approx(gaps.mean())
+    again = benchmark([], data, folds=tmp_path / 'folds.json', folder=tmp_path, **options)
+    assert (without_times(again), again.settings['num_resumed']) == (without_times(result), 6)
+    assert '3 splits (given)' in str(again)
+
+
+def test_a_split_by_time_is_the_only_one():
+    with pytest.raises(ValueError, match='one split, by time'):
+        benchmark([], events('edges'), level='link', folds=2)

@@ -63,3 +63,35 @@ def test_adams_settings_never_reach_the_model():
     result = run('graph', {'mine': make, 'built': GCN(1, 4, 1)}, baselines=[], search=search)
     assert (set(given), result.errors) == ({(None, None)}, {})
     assert sorted(trial['lr'] for trial in result.trials) == [0.1, 0.1, 0.2, 0.2]
+
+
+class Own(GCN):
+    def __init__(self, nfeat, nclass, width=4, depth=1):
+        super().__init__(nfeat, width, depth, nclass)
+
+
+@pytest.mark.parametrize(
+    ('options', 'missing'),
+    [
+        ({}, None),
+        ({'num_layers': 3}, 'num_layers'),
+        ({'trials': 1}, 'hidden_channels or num_layers'),
+        ({'search': {'depth': [2]}, 'trials': 1}, None),
+    ],
+)
+def test_a_size_that_a_model_does_not_take_is_not_recorded_but_named(options, missing):
+    pytest.importorskip('optuna')
+    result = run('node', Own, **options)
+    assert ['num_layers' in own for own in result.runs] == [False, True]
+    remarks = [line for line in str(result).splitlines() if ' takes no ' in line]
+    assert [line.partition(',')[0] for line in remarks] == [f'Own takes no {missing}'] * bool(
+        missing
+    )
+
+
+def test_the_latex_keeps_the_protocol_and_the_legend_as_comments():
+    result = run('node', {'a\n\\b': Own}, seeds=2, num_layers=2)
+    notes = result.to_latex().partition('\\end{tabular}\n')[2].splitlines()
+    assert all(line.startswith('% ') for line in notes)
+    assert '2 seeds, 1 epoch' in notes[0]
+    assert any(line.startswith('% Bold: not told from the best') for line in notes)
