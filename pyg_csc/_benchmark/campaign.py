@@ -134,7 +134,7 @@ def _new_search(
 ) -> tuple[int, Search]:
     """Its trials have a seed that no run has, so that no run inherits the luck of the best."""
     seed = derive_seed(contest.seeds[0], number)
-    starts = usual_starts(contest.task.level) if contender.is_reference else []
+    starts = usual_starts(contest.task.level)[: contender.num_starts]
     search = Search(contender.space or {}, starts, num_trials, contender.protocol.epochs, seed)
     contest.searches[contender.name, number] = search
     return seed, search

@@ -56,6 +56,7 @@ class Contender:
     Attributes:
         space: What it searches, if anything.
         grid: What a run chooses from otherwise.
+        num_starts: How many of the usual first trials it takes. The deep one needs residuals.
         has_depth: Whether the ``num_layers`` of its settings is its depth.
         not_taken: The sizes that others are given or search, and that it has no argument for.
     """
@@ -73,6 +74,7 @@ class Contender:
         self.is_solver, self._solver = is_solver(model), None
         self.is_reference = isinstance(model, str) and issubclass(class_of(model), BasicGNN)
         self.grid, self.space = protocol.grid, asked
+        self.num_starts = 2 if self.is_reference else int(not (self.is_solver or asked))
         self.has_depth, self.not_taken = True, list[str]()
         if self.is_solver:
             self.grid = class_of(model).grid

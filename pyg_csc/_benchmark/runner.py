@@ -13,7 +13,7 @@ from pyg_csc._benchmark.overview import Overview, check_names
 from pyg_csc._benchmark.protocol import Protocol
 from pyg_csc._benchmark.report import drawn_folds, result_of
 from pyg_csc._benchmark.scores import Benchmark
-from pyg_csc._benchmark.sources import named_sets
+from pyg_csc._benchmark.sources import named_sets, read_source
 from pyg_csc._benchmark.splits import PARTS, read_folds
 from pyg_csc._benchmark.task import Task
 from pyg_csc._study.runs import as_seeds
@@ -139,8 +139,9 @@ def benchmark(
     for name, source in (sets or {'': data}).items():
         given = {key: _for_set(name, sets, key, value) for key, value in varying.items()}
         schedule = given.pop('epochs'), batch_size, given.pop('num_neighbors'), threads
-        make = functools.partial(Task, source, **given, degree=degree, atol=atol, seed=split_seed)
+        given |= {'degree': degree, 'atol': atol, 'seed': split_seed}
         with _naming(name):
+            make = functools.partial(Task, read_source(source), **given)
             tasks = [first := make(), *(make(number=i) for i in range(1, first.count))]
             protocol = Protocol.of(first, *schedule, **sizes)
         usual = seeds or as_seeds(3 if len(tasks) * len(first.splits) == 1 else 1)

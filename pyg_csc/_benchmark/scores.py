@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MARK = '*: not told from the best by a paired test, at the 5% level over all pairs.'
+_ENOUGH_SPLITS = 5
 _LIBRARIES = ('torch', 'torch-geometric', 'scikit-learn', 'scipy', 'numpy')
 
 
@@ -222,9 +223,12 @@ class Benchmark(Runs):
     def _heading(self) -> str:
         own = self.settings
         unlabelled = f', {n:,} without a label' if (n := own['num_unlabelled']) else ''
+        items = counted(own['num_items'], own['level']) + ' and non-links' * (
+            own['level'] == 'link'
+        )
         budget = f', {counted(own["trials"], "trial")} a model and split' if self.trials else ''
         return (
-            f'{own["data"]}: {counted(own["num_items"], own["level"])}{unlabelled}; '
+            f'{own["data"]}: {items}{unlabelled}; '
             f'{counted(own["num_splits"], "split")} ({own["splits"]}), '
             f'{counted(len(own["seeds"]), "seed")}, {counted(own["epochs"], "epoch")}{budget}'
         )
@@ -238,17 +242,11 @@ class Benchmark(Runs):
                 texts = {k: f'{v:.3g}' if isinstance(v, float) else v for k, v in values.items()}
                 chosen = ', '.join(f'{name}={text}' for name, text in texts.items())
                 lines[run['model']] = f'  {run["model"]}: {chosen}'
-        where = '' if self.settings['num_splits'] == 1 else ' of the first split'
-        return (
-            [
-                [
-                    f'Chosen on the validation items{where}, for {self.settings["data"]}:',
-                    *lines.values(),
-                ]
-            ]
-            if lines
-            else []
+        where = (
+            '' if self.settings['num_splits'] == 1 else ' of the first split (to_pandas() has all)'
         )
+        heading = f'Chosen on the validation items{where}, for {self.settings["data"]}:'
+        return [[heading, *lines.values()]] if lines else []
 
     def _parts(self) -> Parts:
         own, items, table = self.settings, f'{self.settings["level"]}s', self._summary()
@@ -284,6 +282,8 @@ class Benchmark(Runs):
             lines += ['No edge type led to the target, so those that leave it got their reverses.']
         if own['metric_takes']:
             lines += [f'{own["metric"]} was given the predicted {own["metric_takes"]}.']
-        if hits_of(own['metric']) and all(run.get('test', 1) == 1 for run in self.runs):
+        if hits_of(own['metric']) and {run.get('test') for run in self.runs} - {None} == {1}:
             lines += ['Every link is a hit, as it must be with fewer negatives than K.']
+        if 1 < own['num_splits'] < _ENOUGH_SPLITS and len({run['model'] for run in self.runs}) > 1:
+            lines += ['With so few splits, even a large gap may not be told: use five or more.']
         return lines

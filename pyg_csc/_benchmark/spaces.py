@@ -43,7 +43,7 @@ def usual_space(protocol: Protocol, is_reference: bool) -> Space:
 
 
 def usual_starts(level: str) -> list[Settings]:
-    """A reference model's first trials: a shallow plain network, and the deepest residual one."""
+    """The first trials: a shallow plain network, and the deepest residual one."""
     names = ('num_layers', 'residual', 'norm', 'dropout', 'lr', 'weight_decay')
     is_node = level == 'node'
     shallow = (2, False, None, 0.5 * is_node, 0.01 if is_node else 0.003, 5e-4 * is_node)

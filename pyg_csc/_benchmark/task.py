@@ -17,18 +17,17 @@ from pyg_csc._benchmark.link_split import LinkSplit
 from pyg_csc._benchmark.metrics import hits_of
 from pyg_csc._benchmark.object_hashes import UnreadableError, digest, graph_digest
 from pyg_csc._benchmark.ranks import best_hits
-from pyg_csc._benchmark.sources import Source, read_source
+from pyg_csc._benchmark.sources import Source
 from pyg_csc._benchmark.splits import Split, make_splits, own_folds, read_folds
 from pyg_csc._benchmark.target_types import ends_of, target_type, with_edges_into, with_one_target
 from pyg_csc._benchmark.targets import Target
 from pyg_csc._study.batches import collate
-from pyg_csc._study.items import LEVELS, Items
+from pyg_csc._study.items import LEVELS, Items, has_node_labels
 from pyg_csc._study.label_bounds import limits
 from pyg_csc._utils.checks import check_choice
 from pyg_csc._utils.seeds import derive_seed, seeded_torch
 from pyg_csc.loader import NeighborLoader
 from pyg_csc.wl.equivalence import WLTest
-from pyg_csc.wl.labels import count_rows
 
 _FOLDS = 10
 
@@ -49,7 +48,7 @@ class Task:
 
     def __init__(
         self,
-        data: Any,
+        source: Source,
         level: str | None = None,
         metric: Any = None,
         folds: Any = None,
@@ -59,7 +58,7 @@ class Task:
         seed: int = 0,
         number: int = 0,
     ) -> None:
-        source, folds = read_source(data), read_folds(folds)
+        folds = read_folds(folds)
         if level is None:
             is_link = target is not None and target not in getattr(
                 source.graphs[0], 'node_types', [target]
@@ -187,10 +186,7 @@ def _level(source: Source) -> str:
         raise ValueError(
             "a graph has no y: give each one, or predict its edges (level='link', --level link)"
         )
-    if isinstance(graphs[0], HeteroData):
-        return 'node'
-    has_one_each = all(count_rows(graph.y) == graph.num_nodes for graph in graphs)
-    return 'node' if has_one_each and any(graph.num_nodes > 1 for graph in graphs) else 'graph'
+    return 'node' if isinstance(graphs[0], HeteroData) or has_node_labels(graphs) else 'graph'
 
 
 def _labels(items: Items) -> tuple[Tensor, ndarray]:

@@ -136,3 +136,9 @@ class Items:
 
 def _one_row(label: Any) -> Any:
     return label.reshape(1, -1) if isinstance(label, Tensor) else [label]
+
+
+def has_node_labels(graphs: Sequence[Any]) -> bool:
+    """Whether each graph's ``y`` has a row for each of its nodes."""
+    has_one_each = all('y' in g and count_rows(g.get('y')) == g.num_nodes for g in graphs)
+    return has_one_each and any(graph.num_nodes > 1 for graph in graphs)

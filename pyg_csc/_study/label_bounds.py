@@ -12,7 +12,7 @@ from pandas import DataFrame
 from torch import Tensor
 
 from pyg_csc._graph.one_hot import as_rows
-from pyg_csc._study.items import Items
+from pyg_csc._study.items import Items, has_node_labels
 from pyg_csc._study.result import Parts, Result
 from pyg_csc._study.tables import make_table
 from pyg_csc.wl.equivalence import WLTest
@@ -166,6 +166,10 @@ def bounds(
         0.5
     """
     items = Items(graphs, level, ordered)
+    if y is None and level == 'graph' and has_node_labels(items.graphs):
+        raise ValueError(
+            "y has a label for each node: pass level='node', or else the graphs' labels as y="
+        )
     ids = items.classes(WLTest(test, node_attr, edge_attr, direction, atol), num_rounds)
     if y is None:
         parts, labelled = items.labels()

@@ -27,7 +27,7 @@ _ALIASES = {
         'in_features',
         'nfeat',
     ),
-    'hidden_channels': ('hidden', 'hidden_dim', 'hidden_size', 'nhid'),
+    'hidden_channels': ('hidden', 'hidden_dim', 'hidden_size', 'hid_dim', 'nhid'),
     'num_layers': ('n_layers', 'nlayers'),
     'out_channels': ('num_classes', 'out_dim', 'output_dim', 'out_features', 'nclass'),
     'edge_dim': ('num_edge_features',),

@@ -167,6 +167,8 @@ class Report(Result):
             + (': mere rounding.' if self.is_invariant else '.'),
             *self._invariance_notes(),
         ]
+        if not self.num_pairs:
+            summary += ["There is no pair to compare: give more graphs, or pass level='node'."]
         if self.false_split_rate:
             summary += [
                 f'So distributions are compared, with a chance of at most {RATE:.1%} of any false '

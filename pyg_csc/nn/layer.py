@@ -29,7 +29,8 @@ class Layer(MessagePassing):
     def __init__(self, aggr: Any, *, bias: bool = False, **kwargs: Any) -> None:
         refuse_bias(self, bias)
         if unknown := kwargs.keys() - inspect.signature(MessagePassing.__init__).parameters.keys():
-            raise TypeError(f'{type(self).__name__} has no use for {min(unknown)}=: leave it out')
+            names = ' or '.join(f'{name}=' for name in sorted(unknown))
+            raise TypeError(f'{type(self).__name__} has no use for {names}: leave it out')
         super().__init__(aggr, **kwargs)
 
     def _set_jittable_templates(self, *args: Any, **kwargs: Any) -> None:

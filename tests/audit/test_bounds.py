@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from torch_geometric.datasets import TUDataset
 
-from pyg_csc.audit import bounds
+from pyg_csc.audit import bounds, compare
 from tests.helpers import cycles, path, typed_graph, with_types_as_labels
 
 GRAPHS = [cycles(6), cycles(3, 3), cycles(6), path(6), path(6), path(2)]
@@ -106,3 +106,12 @@ def test_labels_must_be_a_collection(y):
 def test_a_node_without_a_label_is_not_scored():
     result = bounds(cycles(6), level='node', y=torch.tensor([-1, -1, -1, 1, 1, 7]))
     assert (result.num_items, result.num_correct) == (3, 2)
+
+
+def test_labels_of_nodes_are_not_taken_for_tasks_of_a_graph():
+    data = path(4, y=torch.tensor([0, 1, 0, 0]))
+    with pytest.raises(ValueError, match="level='node'"):
+        bounds(data)
+    assert bounds(data, level='node').accuracy == 0.75
+    assert len(bounds(data, y=data.y[None]).tasks) == 4
+    assert "pass level='node'" in str(compare(lambda batch: batch.ptr.diff() * 1.0, data))

@@ -95,3 +95,21 @@ def test_the_latex_keeps_the_protocol_and_the_legend_as_comments():
     assert all(line.startswith('% ') for line in notes)
     assert '2 seeds, 1 epoch' in notes[0]
     assert any(line.startswith('% Bold: not told from the best') for line in notes)
+
+
+def test_your_model_starts_its_search_where_the_baselines_do():
+    pytest.importorskip('optuna')
+    mine, baseline = run('node', {'mine': GCN}, trials=1).trials
+    names = ('hidden_channels', 'num_layers', 'dropout', 'lr', 'weight_decay')
+    assert [mine[name] for name in names] == [baseline[name] for name in names]
+
+
+@pytest.mark.parametrize(('folds', 'is_said'), [(1, False), (2, True), (4, True), (5, False)])
+def test_few_splits_are_remarked_on(folds, is_said):
+    assert ('so few splits' in str(run('link', folds=folds, baselines=['ra', 'gcn']))) == is_said
+
+
+def test_no_link_is_a_hit_of_a_model_that_failed():
+    with pytest.warns(UserWarning, match='failed'):
+        result = run('link', lambda: 1 / 0, baselines=[], metric='hits@50')
+    assert 'is a hit' not in str(result)
