@@ -3,8 +3,11 @@ PYTHON ?= python3
 VENV ?= .venv
 WORKERS ?= 2
 BIN := $(VENV)/bin
+BENCH := $(BIN)/python -m benchmarks
+# A program that times dejavu: docs/benchmarks.md says what it does.
+PEERS := $(if $(DEJAVU),--dejavu $(DEJAVU))
 
-.PHONY: install demo test test-slow test-all lint docs bench gpu
+.PHONY: install demo test test-slow test-all lint docs bench bench-short gpu
 .PRECIOUS: $(VENV)/%.installed
 
 install: $(VENV)/plot.installed
@@ -31,17 +34,29 @@ docs: $(VENV)/docs.installed
 	$(BIN)/python -m sphinx --fail-on-warning --fresh-env --quiet docs build/docs
 
 gpu: $(VENV)/test.installed
-	$(BIN)/python -m benchmarks.gpu --only
+	$(BENCH).gpu --only
 	$(BIN)/python -m pytest -n $(WORKERS) -k cuda
-	$(BIN)/python -m benchmarks.gpu
+	$(BENCH).gpu
+
+# The README's figures.
+bench-short: $(VENV)/bench.installed
+	$(BENCH).drop_in_nodes --part two --short --data Photo actor squirrel
+	$(BENCH).comparisons --parts tuning
+	$(BENCH).audit --part cost
+	$(BENCH).layer_cost
+	$(BENCH).refine --only stability three_rounds --orders sorted $(PEERS)
+	$(BENCH).nci1
+	$(BENCH).word2vec --model cbow
+	$(BENCH).node2vec
 
 bench: $(VENV)/bench.installed .venv-pecanpy/bin/pecanpy
-	$(BIN)/python -m benchmarks.word2vec
-	$(BIN)/python -m benchmarks.node2vec --pecanpy .venv-pecanpy/bin/python
-	set -e; for name in counts recovery bert images scale roofline latency refine nci1 brec pair_net patterns graph8c csc_net \
+	$(BENCH).word2vec
+	$(BENCH).node2vec --pecanpy .venv-pecanpy/bin/python
+	$(BENCH).refine $(PEERS)
+	set -e; for name in counts recovery bert images scale roofline latency nci1 brec pair_net patterns graph8c csc_net \
 		published searched comparisons link_prediction link_cost drop_in_nodes drop_in_graphs layer_cost self_supervised \
 		coarsen wasserstein graph2vec metapath2vec grams quality extend reading airports antonyms ggal audit expressiveness faults; \
-		do $(BIN)/python -m benchmarks.$$name; done
+		do $(BENCH).$$name; done
 	[ ! -x .venv-lowest/bin/python ] || .venv-lowest/bin/python -m benchmarks.neighbor_loader
 
 $(BIN)/python:

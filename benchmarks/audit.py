@@ -21,6 +21,7 @@ from benchmarks.harness import THREADS, data_folder, print_row, print_setting, t
 from pyg_csc._study.models import make_model
 
 PLAIN = ('gcn', 'sage', 'gat', 'gin', 'csc')
+SIZES = [('gin', 64), ('sage', 64), ('stable', 64), ('gin', 256)]
 
 
 def build(name: str, in_channels: int = 1, width: int = 32, depth: int = 5) -> torch.nn.Module:
@@ -34,38 +35,36 @@ def one_pass(model: torch.nn.Module, graphs: list[Data]) -> float:
     return timed(lambda: [model(b.x, b.edge_index).sum() for b in batches])[0]
 
 
+def audited(name: str, width: int, graphs: list[Data]) -> tuple[float, Any, torch.nn.Module]:
+    torch.manual_seed(0)
+    model = build(name, width=width).eval()
+    csc.audit.compare(model, graphs[:3000])  # Enough to compile.
+    return *timed(lambda: csc.audit.compare(model, graphs)), model
+
+
 def cost() -> None:
+    graphs = list(csc.datasets.Graph8c(data_folder()))
+    print_row(['Model', 'One pass', 'Audit', 'Pairs', 'Merged', 'Undecided', 'Target'], header=True)
+    for name, width in SIZES:
+        seconds, report, model = audited(name, width, graphs)
+        forward = one_pass(model, graphs)
+        counts = (f'{n:,}' for n in (report.num_pairs, report.num_merged, report.num_undecided))
+        target = verdict('2 passes + 5 s', seconds <= 2 * forward + 5)
+        print_row(
+            [f'{name}, {width} wide', f'{forward:.1f} s', f'{seconds:.1f} s', *counts, target]
+        )
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f'\nPeak memory on graph8c: {memory:.2f} GB; {verdict("under 2 GB", memory < 2)}\n')
+
+
+def growth() -> None:
     graphs = list(csc.datasets.Graph8c(data_folder()))
     # Every copy of the set gets a feature of its own, so that its graphs are new ones.
     many = [copy.copy(g).update({'x': g.x * (1 + i / 10)}) for i in range(10) for g in graphs]
-    csc.audit.compare(build('gin'), graphs[:100])  # Compiles.
-    print_row(['Model', 'One pass', 'Audit', 'Ten times the graphs', 'Target'], header=True)
-    sizes = [('gin', 64), ('sage', 64), ('gin', 256)]
-    small = []
-    for name, width in sizes:
-        torch.manual_seed(0)
-        model = build(name, width=width).eval()
-        small.append(
-            (
-                model,
-                one_pass(model, graphs),
-                timed(functools.partial(csc.audit.compare, model, graphs))[0],
-            )
-        )
-    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    for (name, width), (model, forward, seconds) in zip(sizes, small, strict=True):
-        ratio = timed(functools.partial(csc.audit.compare, model, many))[0] / seconds
-        target = verdict('2 passes + 5 s, 15x', seconds <= 2 * forward + 5 and ratio <= 15)
-        print_row(
-            [
-                f'{name}, {width} wide',
-                f'{forward:.1f} s',
-                f'{seconds:.1f} s',
-                f'{ratio:.1f}x',
-                target,
-            ]
-        )
-    print(f'\nPeak memory on graph8c: {memory:.2f} GB; {verdict("under 2 GB", memory < 2)}\n')
+    print_row(['Model', 'Ten times the graphs', 'Target'], header=True)
+    for name, width in SIZES:
+        ratio = audited(name, width, many)[0] / audited(name, width, graphs)[0]
+        print_row([f'{name}, {width} wide', f'{ratio:.1f}x', verdict('15x', ratio <= 15)])
 
 
 def dense_copies(seed: int) -> list[Data]:
@@ -143,15 +142,16 @@ def protocol() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ['cost', 'splits', 'brec']
+    parts = ['cost', 'growth', 'splits', 'brec']
     parser.add_argument('--part', choices=parts, nargs='+', default=parts)
     parser.add_argument('--seeds', type=int, default=10)
     parser.add_argument('--threads', type=int, default=THREADS)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     print_setting('torch-geometric', threads=options.threads)
+    works = cost, growth, lambda: false_splits(options.seeds), protocol
     for part in options.part:
-        {'cost': cost, 'splits': lambda: false_splits(options.seeds), 'brec': protocol}[part]()
+        works[parts.index(part)]()
 
 
 if __name__ == '__main__':

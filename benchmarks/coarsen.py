@@ -15,12 +15,12 @@ from sklearn.metrics import roc_auc_score
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch_geometric.data import Data
-from torch_geometric.nn import GCNConv, SAGEConv
+from torch_geometric.nn import GCNConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
 
 import pyg_csc as csc
-from benchmarks.drop_in_nodes import Model
+from benchmarks.drop_in_nodes import FastSAGE, Model
 from benchmarks.harness import (
     THREADS,
     in_processes,
@@ -33,16 +33,7 @@ from benchmarks.harness import (
 from benchmarks.public_sets import heterophilous, planetoid
 from pyg_csc.wl.coloring import Coloring, Lineage
 
-
-class _FastSAGE(SAGEConv):
-    """The same function, with the mean taken after the linear map, where rows are short."""
-
-    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        sent = x @ self.lin_l.weight.T
-        return self.propagate(edge_index, x=(sent, sent)) + self.lin_l.bias + self.lin_r(x)
-
-
-LAYERS = {'GCN': GCNConv, 'GraphSAGE': _FastSAGE}
+LAYERS = {'GCN': GCNConv, 'GraphSAGE': FastSAGE}
 HOMOPHILOUS, OTHERS = {0.05: 0, 0.02: 1}, {0.1: 3}  # The points that each ratio may lose.
 SETS = {'Cora': HOMOPHILOUS, 'CiteSeer': HOMOPHILOUS} | dict.fromkeys(
     ['minesweeper', 'chameleon_filtered', 'squirrel_filtered'], OTHERS

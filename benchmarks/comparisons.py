@@ -5,14 +5,25 @@ import functools
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.nn import GraphSAGE
 
 import pyg_csc as csc
-from benchmarks.harness import mean_and_error, print_row, print_setting, run_python, timed, verdict
+from benchmarks.harness import (
+    THREADS,
+    in_processes,
+    mean_and_error,
+    print_row,
+    print_setting,
+    run_python,
+    timed,
+    verdict,
+)
 from benchmarks.public_sets import node_set, scores
 from pyg_csc._benchmark.targets import Target
 
@@ -30,20 +41,33 @@ def _reseeded(seed: int, in_channels: int, out_channels: int) -> GraphSAGE:
     return GraphSAGE(in_channels, 16, 2, out_channels, dropout=0.5)
 
 
+class _Blind(GraphSAGE):
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        return super().forward(x, edge_index[:, :0])
+
+
+def _differences(folds: Any, repeat: int) -> list[list[float]]:
+    """On a new graph, the gap and its p-value: to the same model, and to it without the edges."""
+    torch.manual_seed(repeat)
+    data, found = communities(200, 400, noise=1), []
+    mine, twin = (functools.partial(_reseeded, 2 * repeat + i) for i in (1, 2))
+    for other in (twin, functools.partial(_Blind, hidden_channels=16, num_layers=2, dropout=0.5)):
+        models = {'1': mine, '2': other}
+        result = csc.audit.benchmark(models, data, baselines=[], epochs=10, lr=0.03, folds=folds)
+        found.append(result.differences()[['difference', 'p_value']].iloc[0].tolist())
+    return found
+
+
 def false_alarms(repeats: int = 200) -> None:
-    """Each repeat has a new graph, and two models that differ only in their seeds."""
-    print_row(['Runs', 'Below p = 0.05', 'Target'], header=True)
+    """A test that never rejects would pass too, so the share of real gaps that it finds follows."""
+    head = ['Runs', 'Below p = 0.05, of a model and itself', 'Gap to an edge-blind one', 'Below']
+    print_row([*head, 'Target'], header=True)
     one = [(range(100), range(100, 140), range(140, 200))]
-    for name, options in (('5 folds', {'folds': 5}), ('1 split, 3 seeds', {'folds': one})):
-        p_values = []
-        for repeat in range(repeats):
-            torch.manual_seed(repeat)
-            models = {str(i): functools.partial(_reseeded, 2 * repeat + i) for i in (1, 2)}
-            data = communities(200, 400, noise=1)
-            result = csc.audit.benchmark(models, data, baselines=[], epochs=10, lr=0.03, **options)
-            p_values.append(result.differences()['p_value'].item())
-        share = np.mean(np.array(p_values) < 0.05)
-        print_row([name, f'{share:.1%}', verdict('at most 7%', share <= 0.07)])
+    for name, folds in (('5 folds', 5), ('1 split, 3 seeds', one)):
+        found = np.array(in_processes(functools.partial(_differences, folds), range(repeats)))
+        (false, true), gap = (found[..., 1] < 0.05).mean(axis=0), 100 * found[:, 1, 0].mean()
+        cells = [f'{false:.1%}', f'{gap:.1f}', f'{true:.1%}']
+        print_row([name, *cells, verdict('at most 7%', false <= 0.07)])
 
 
 def against_ogb(repeats: int = 300) -> None:
@@ -76,6 +100,14 @@ def against_ogb(repeats: int = 300) -> None:
     print_row(['Metric', 'Largest difference', 'Target'], header=True)
     for name, own in gaps.items():
         print_row([name, f'{max(own):.0e}', verdict('equal in float32', max(own) < 1e-6)])
+
+
+def tuning() -> None:
+    """On Wisconsin's ten splits, which chose none of the search's constants."""
+    run = functools.partial(csc.audit.benchmark, [], node_set('wisconsin'), jobs=THREADS)
+    found = [scores(run(baselines=['gcn'], trials=trials))['GCN'] for trials in (None, 10)]
+    print_row(['GCN without a search', 'With 10 trials', 'Gain'], header=True)
+    print_row(list(map(mean_and_error, [*found, found[1] - found[0]])))
 
 
 def random_labels() -> None:
@@ -133,7 +165,10 @@ def two_jobs() -> None:
         )
 
 
-PARTS = {own.__name__: own for own in (false_alarms, against_ogb, random_labels, sampled, two_jobs)}
+PARTS = {
+    own.__name__: own
+    for own in (tuning, false_alarms, against_ogb, random_labels, sampled, two_jobs)
+}
 
 
 def main() -> None:

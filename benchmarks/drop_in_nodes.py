@@ -23,10 +23,19 @@ import pyg_csc as csc
 from benchmarks.harness import in_processes, mean_and_error, print_row, print_setting, verdict
 from benchmarks.public_sets import node_set
 
+
+class FastSAGE(SAGEConv):
+    """The same function, with the mean taken after the linear map, where rows are short."""
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        sent = x @ self.lin_l.weight.T
+        return self.propagate(edge_index, x=(sent, sent)) + self.lin_l.bias + self.lin_r(x)
+
+
 OURS = 'StableConv'
 LAYERS: dict[str, Any] = {
     'GCN': partial(GCNConv, cached=True),
-    'GraphSAGE': SAGEConv,
+    'GraphSAGE': FastSAGE,
     'GAT': GATConv,
     'GIN': lambda size, out: GINConv(MLP([size, max(out, 32), out], norm=None)),
     OURS: csc.nn.StableConv,
@@ -189,12 +198,13 @@ def main() -> None:
     parser.add_argument('--part', choices=PARTS, nargs='+', default=list(PARTS))
     parser.add_argument('--data', nargs='+', help='only these sets')
     parser.add_argument('--normalize', action='store_true', help='scale each row of x to sum 1')
+    parser.add_argument('--short', action='store_true', help='only the peers that a target names')
     options = parser.parse_args()
     print_setting('torch-geometric', threads=1)
     for part in options.part:
         _, runs, margins, others = PARTS[part]
         names = [name for name in runs if name in (options.data or runs)]
-        layers, leads = [*margins, *others, OURS], []
+        layers, leads = [*margins, *(() if options.short else others), OURS], []
         jobs = list(product([part], names, reversed(layers)))
         found = dict(zip(jobs, in_processes(partial(run, options.normalize), jobs), strict=True))
         print_row([part, *layers, 'Lead over the better', 'Target'], header=True)
@@ -206,7 +216,10 @@ def main() -> None:
             cells = (mean_and_error(found[part, name, layer]) for layer in layers)
             print_row([name, *cells, mean_and_error(leads[-1]), verdict(target, is_met)])
         mean = np.mean([each.mean() for each in leads])
-        print(verdict(f'Mean lead {mean:.2f}, at least 1', mean >= 1) if part == 'two' else '')
+        means = (np.mean([found[part, name, layer].mean() for name in names]) for layer in layers)
+        print_row(['Mean', *(f'{each:.1f}' for each in (*means, mean)), ''])
+        is_whole = part == 'two' and not options.data
+        print(verdict(f'Mean lead {mean:.2f}, at least 1', mean >= 1) if is_whole else '')
 
 
 if __name__ == '__main__':

@@ -1,48 +1,12 @@
 """Untrained models and the Weisfeiler-Leman tests on the five standard suites, as one sweep."""
 
-import argparse
-import inspect
 import statistics
-from pathlib import Path
 from typing import Any
 
 import torch
 
 import pyg_csc as csc
-from benchmarks.harness import THREADS, data_folder, processor
-
-PAGE = """# Expressiveness
-
-The pairs of graphs that each model or test **is not shown to** tell apart: fewer is stronger.
-
-{table}
-
-Each model is untrained, with 5 layers of width 64 in float32, summed over each graph's nodes, and
-judged by [`audit.compare`](audit.md). A cell is the median of 3 seeds, and counts the undecided
-pairs too; a range follows where the seeds differ. The encodings are the chances that a random walk
-is back home after 1 to 16 steps. CSL has one graph for each of its ten classes.
-
-Only EXP has node labels. With one constant feature, GraphSAGE's mean and GAT's attention give every
-node the same vector, and so they see little but a graph's size. GCN starts without biases, and so
-gives every graph a multiple of one vector.
-
-## BREC by category
-
-{categories}
-
-## The sweep
-
-Both tables are `study('data')`. Put your own class among its `models` for a row of your own.
-
-```py
-import pyg_csc as csc
-
-
-{code}```
-
-`python -m benchmarks.expressiveness --page docs/expressiveness.md` wrote this page, on {processor}
-with torch {torch}.
-"""
+from benchmarks.harness import THREADS, data_folder, print_setting
 
 
 def load_suites(root: Any) -> dict[str, Any]:
@@ -85,22 +49,13 @@ def cell(counts: list[int]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('--page', type=Path, help='where to write the tables with their method')
-    options = parser.parse_args()
     torch.set_num_threads(THREADS)
+    print_setting('torch-geometric')
     result = study(data_folder())
     if result.errors:
         raise RuntimeError(result.errors)
-    print(table := markdown(result.runs, 'dataset'))
-    if options.page:
-        facts = {
-            'categories': markdown([r for r in result.runs if r['dataset'] == 'BREC'], 'category'),
-            'code': '\n\n'.join(map(inspect.getsource, (load_suites, study))).replace(': Any', ''),
-            'processor': processor(),
-        }
-        page = PAGE.format(table=table, torch=torch.__version__, **facts)
-        options.page.write_text(page.replace(' -> dict[str, Any]', ''))
+    print(markdown(result.runs, 'dataset'), end='\n\n')
+    print(markdown([run for run in result.runs if run['dataset'] == 'BREC'], 'category'))
 
 
 if __name__ == '__main__':

@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -14,7 +15,14 @@ from torch_geometric.data import Data
 from torch_geometric.utils import negative_sampling, to_undirected
 
 import pyg_csc as csc
-from benchmarks.harness import data_path, mean_and_error, print_row, print_setting, verdict
+from benchmarks.harness import (
+    data_path,
+    in_processes,
+    mean_and_error,
+    print_row,
+    print_setting,
+    verdict,
+)
 from benchmarks.public_sets import node_set
 from pyg_csc._benchmark.ranks import Ranks
 
@@ -117,27 +125,27 @@ def _links(folds: Folds) -> list[Tensor]:
     return [torch.cat(list(folds[part].values())).T for part in ('validation', 'test')]
 
 
+def one_split(name: str, seed: int) -> dict[str, np.ndarray]:
+    data = load(name)
+    gcn = {'trials': 12 if data.x is not None else 4, 'epochs': 100, 'num_layers': [1, 2, 3]}
+    gcn |= {'metric': 'hits@50', 'hidden_channels': 64 if data.x is None else None}
+    folds = split(data, seed)
+    found = link_net(data, folds) | peers(data, folds, None if name in ('Photo', 'random') else gcn)
+    return {model: figures(logits) for model, logits in found.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--data', choices=SPLITS, nargs='+', default=list(SPLITS))
     options = parser.parse_args()
-    torch.set_num_threads(1)
     print_setting('torch-geometric', 'optuna', threads=1)
     print_row(
         ['Data, splits', 'Model', 'Hits@50', 'Hits@20', 'MRR', 'ROC AUC', 'Target'], header=True
     )
     leads = {}
     for name in options.data:
-        data, runs = load(name), {}
-        gcn = {'trials': 12 if data.x is not None else 4, 'epochs': 100, 'num_layers': [1, 2, 3]}
-        gcn |= {'metric': 'hits@50', 'hidden_channels': 64 if data.x is None else None}
-        for seed in range(SPLITS[name]):
-            folds = split(data, seed)
-            found = link_net(data, folds) | peers(
-                data, folds, None if name in ('Photo', 'random') else gcn
-            )
-            for model, logits in found.items():
-                runs.setdefault(model, []).append(figures(logits))
+        found = in_processes(partial(one_split, name), range(SPLITS[name]))
+        runs = {model: [each[model] for each in found] for model in found[0]}
         ours, others = (
             np.mean(runs['LinkNet'], 0),
             [np.mean(own, 0) for own in list(runs.values())[2:]],

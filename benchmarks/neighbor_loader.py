@@ -1,4 +1,4 @@
-"""NeighborLoader beside PyG's, which needs torch-sparse: use the environment of .ci/lowest."""
+"""NeighborLoader beside PyG's, on pyg-lib if that is installed, and else on torch-sparse."""
 
 import itertools
 import sys
@@ -26,12 +26,13 @@ def epochs(loader: torch.utils.data.DataLoader) -> Iterator[Data]:
 
 
 def main() -> None:
-    if not torch_geometric.typing.WITH_TORCH_SPARSE:
-        sys.exit('run .ci/lowest, and then .venv-lowest/bin/python -m benchmarks.neighbor_loader')
+    has = torch_geometric.typing
+    if not (has.WITH_PYG_LIB or has.WITH_TORCH_SPARSE):
+        sys.exit("PyG's loader needs pyg-lib or torch-sparse: see docs/benchmarks.md")
     warnings.filterwarnings('ignore', "Using 'NeighborSampler'")
     torch.set_num_threads(THREADS)
     torch.manual_seed(0)
-    print_setting('torch-geometric', 'torch-sparse')
+    print_setting('torch-geometric', 'pyg-lib' if has.WITH_PYG_LIB else 'torch-sparse')
     print_row(['Edges', 'Loader', 'Set-up', 'A batch', 'Its nodes', 'Target'], header=True)
     kinds = {'PyG': torch_geometric.loader.NeighborLoader, 'pyg_csc': csc.loader.NeighborLoader}
     csc.loader.NeighborLoader(Data(edge_index=torch.zeros(2, 1).long(), num_nodes=1), [1])

@@ -44,9 +44,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     names = list(dict.fromkeys(case[0] for case in PUBLISHED))
     parser.add_argument('--data', choices=names, nargs='+', default=names)
+    parser.add_argument('--model', nargs='+', default=[case[2] for case in PUBLISHED])
     parser.add_argument('--folder', help='where to keep finished runs')
     options = parser.parse_args()
-    cases = [case for case in PUBLISHED if case[0] in options.data]
+    cases = [case for case in PUBLISHED if case[0] in options.data and case[2] in options.model]
     print_setting('torch-geometric', threads=1)
     print_row(['Data', 'Degree', 'Model', 'Here', 'Published', 'Target'], header=True)
     for case, runs in zip(cases, in_processes(partial(run, options.folder), cases), strict=True):

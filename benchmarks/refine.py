@@ -38,14 +38,16 @@ coloring = csc.wl.refine(edge_index, num_nodes=10**7)
 seconds = time.perf_counter() - start
 print(seconds, (memory('VmHWM') - before) / edge_index.nbytes, coloring.num_colors)
 """
+ORDERS = ('sorted', 'unsorted', 'shuffled')
 
 
-def three_rounds(_: argparse.Namespace) -> None:
+def three_rounds(options: argparse.Namespace) -> None:
     n = 200_000
     pairs = torch.randint(n, (2, 1_000_000), generator=torch.Generator().manual_seed(0))
-    against_wlconv('sorted edges', to_undirected(pairs), n)
-    against_wlconv('unsorted edges', both := torch.cat([pairs, pairs.flip(0)], dim=1), n)
-    against_wlconv('shuffled edges', both[:, torch.randperm(both.size(1))], n)
+    both = torch.cat([pairs, pairs.flip(0)], dim=1)
+    forms = to_undirected(pairs), both, both[:, torch.randperm(both.size(1))]
+    for order in options.orders:
+        against_wlconv(f'{order} edges', forms[ORDERS.index(order)], n)
     graph = nx.Graph(pairs.T.tolist())
     with warnings.catch_warnings(action='ignore'):
         seconds, _ = timed(lambda: nx.weisfeiler_lehman_subgraph_hashes(graph, iterations=3))
@@ -160,6 +162,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (three_rounds, stability, small, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--only', choices=parts, nargs='+', default=list(parts))
+    parser.add_argument('--orders', choices=ORDERS, nargs='+', default=ORDERS)
     parser.add_argument(
         '--dejavu',
         metavar='PROGRAM',

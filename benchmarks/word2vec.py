@@ -19,6 +19,7 @@ from benchmarks.wikipedia import PEER_LR, corpus_file, train_gensim
 
 SPEED = {'cbow': 4, 'skipgram': 9, 'hierarchical': 1.5}
 WIDE_CBOW = 3  # From 300 dimensions.
+PAIRS = 'wordsim353.tsv', 'simlex999.txt', 'EN-MEN-TR-3k.txt'
 
 # The command has no flag for it, so this does the command's work.
 HIERARCHICAL = """
@@ -34,6 +35,11 @@ csc.fit(model, int(epochs), seed=0).save(output)
 def analogy_accuracy(vectors: Any) -> float:
     questions = data_path('word_eval/questions-words.txt')
     return 100 * csc.metrics.analogies(vectors, questions, restrict_vocab=30_000).accuracy
+
+
+def correlations(vectors: Any) -> str:
+    paths = (data_path(f'word_eval/{name}') for name in PAIRS)
+    return ', '.join(f'{csc.metrics.word_similarity(vectors, path).spearman:.3f}' for path in paths)
 
 
 def compare(model: str, dim: int, epochs: int, folder: Path) -> None:
@@ -56,8 +62,8 @@ def compare(model: str, dim: int, epochs: int, folder: Path) -> None:
     print_row(
         [
             model,
-            f'{seconds:.1f} s, {accuracy:.1f}%, {memory:.2f} GB',
-            f'{peer_seconds:.1f} s, {peer_accuracy:.1f}%',
+            f'{seconds:.1f} s, {accuracy:.1f}%; {correlations(output)}; {memory:.2f} GB',
+            f'{peer_seconds:.1f} s, {peer_accuracy:.1f}%; {correlations(peer)}',
             f'{ratio:.1f}x',
             verdict(f'{least}x, no less accurate, under 1.5 GB', is_met),
         ]
@@ -71,6 +77,7 @@ def main() -> None:
     parser.add_argument('--epochs', type=int, default=5)
     options = parser.parse_args()
     print_setting('gensim')
+    print(f'Each has its time, its accuracy on analogies, and its correlations with {PAIRS}.\n')
     print_row(['Model', 'pyg_csc', 'gensim', 'Speed', 'Target'], header=True)
     with tempfile.TemporaryDirectory() as name:
         for model in options.model:
