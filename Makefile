@@ -45,9 +45,9 @@ bench-short: $(VENV)/bench.installed
 	$(BENCH).audit --part cost
 	$(BENCH).layer_cost
 	$(BENCH).refine --only stability three_rounds --orders sorted $(PEERS)
-	$(BENCH).nci1
 	$(BENCH).word2vec --model cbow
 	$(BENCH).node2vec
+	$(BENCH).nci1
 
 bench: $(VENV)/bench.installed .venv-pecanpy/bin/pecanpy
 	$(BENCH).word2vec

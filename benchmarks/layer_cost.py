@@ -14,6 +14,7 @@ from torch_geometric.nn import SAGEConv
 from torch_geometric.utils import to_torch_csr_tensor
 
 import pyg_csc as csc
+from benchmarks.drop_in_nodes import FastSAGE
 from benchmarks.harness import THREADS, print_row, print_setting, timed, verdict
 from benchmarks.public_sets import planetoid, zinc
 
@@ -63,17 +64,21 @@ def main() -> None:
         'A million edges on 100,000 nodes, width 128': (*random(100_000, 10**6, 128), 0.8),
         'Cora, 1,433 to 16': (cora.x, cora.edge_index, 16, None),
     }
-    names = 'SAGEConv', 'SAGEConv on CSR', 'StableConv', 'StableConv, a new graph each time'
+    names = ['SAGEConv', 'SAGEConv on CSR', 'StableConv', 'StableConv, a new graph each time']
+    names.append('SAGEConv on CSR, rewritten to narrow first')
     print_row(['Work', *names, 'Ratios to the faster SAGEConv', 'Target'], header=True)
     for name, (x, edge_index, width, target) in cases.items():
         peer, ours = (kind(x.size(1), width) for kind in (SAGEConv, csc.nn.StableConv))
         adj_t = to_torch_csr_tensor(edge_index.flip(0), size=len(x))
         calls = (peer, x, edge_index), (peer, x, adj_t), (ours, x, edge_index)
         works: list = [partial(step, *call) for call in (*calls, (*calls[2], True))]
+        if is_narrow := width < x.size(1):
+            works.append(partial(step, FastSAGE(x.size(1), width), x, adj_t))
         times, memory = milliseconds(works, 9 if len(x) > 10**4 else 40), [*map(peak_memory, works)]
         best = int(times[1] < times[0])
         time, space = times[2] / times[best], memory[3] / memory[best]  # With the lists.
         cells = [f'{t:,.1f} ms, {m:,.0f} MB' for t, m in zip(times, memory, strict=True)]
+        cells += [''] * (not is_narrow)
         is_met = target is not None and time <= target and (target > 1 or space <= 1)
         goal = verdict(f'{target}x', is_met) if target else ''
         print_row([name, *cells, f'{time:.2f}x the time, {space:.2f}x the memory', goal])

@@ -112,6 +112,7 @@ def stability(options: argparse.Namespace) -> None:
             peer = f'dejavu, {lists + refining:.3f} s, or {refining:.3f} s without its lists'
             target = verdict(f'{peer}; {ratio:.2f}x, at least 1.2x', is_same and ratio >= 1.2)
         result = f'{coloring.num_colors:,} colours in {coloring.num_rounds:,} rounds'
+        result += f'; dejavu has {count:,.0f}' if theirs else ''
         print_row([f'{name} of {size:,} nodes', f'{np.median(ours):.3f} s', result, target])
 
 
