@@ -15,9 +15,6 @@ install: $(VENV)/plot.installed
 demo: $(VENV)/plot.installed
 	$(BIN)/python examples/demo.py out
 
-# With a worker on each core, threads of BLAS would only wait for each other.
-test test-slow: export OMP_NUM_THREADS = 1
-
 test: $(VENV)/test.installed
 	$(BIN)/python -m pytest -n $(WORKERS) -m 'not slow'
 

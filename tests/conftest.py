@@ -1,4 +1,3 @@
-import gc
 import os
 import random
 import signal
@@ -80,12 +79,6 @@ def tu_root(data_path, tmp_path_factory):
 def pytest_collectstart():
     """Layers and tensors in a test's parameters are drawn before any fixture runs."""
     torch.manual_seed(0)
-
-
-def pytest_collection_finish():
-    """Else each full collection walks through all that torch and PyG have imported."""
-    gc.freeze()
-    gc.set_threshold(50_000)
 
 
 def pytest_make_parametrize_id(val):

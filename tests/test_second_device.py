@@ -207,6 +207,7 @@ def plain(result):
 
 
 @pytest.mark.parametrize('name', CALLS)
+@pytest.mark.slow
 def test_the_result_is_that_of_the_cpu(name, device, monkeypatch):
     """On the CPU the stand-in is the second device."""
     if device.type == 'cpu':

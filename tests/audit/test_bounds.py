@@ -51,6 +51,7 @@ def test_mistakes(options, message):
         ('IMDB-BINARY', [(537, 886)] * 3),
     ],
 )
+@pytest.mark.slow
 def test_reference_values(name, expected, tu_root):
     graphs = list(TUDataset(str(tu_root), name))
     found = [bounds(graphs, num_rounds=k, edge_attr=None) for k in (1, 2, 3)]

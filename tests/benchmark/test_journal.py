@@ -97,6 +97,7 @@ VARIANTS = {
 
 
 @pytest.mark.parametrize('name', VARIANTS)
+@pytest.mark.slow
 def test_models_that_differ_in_one_thing(train, name, monkeypatch):
     monkeypatch.setenv('PYG_CSC_TEST_ACT', '')
     (first, found), (second, found_second) = (train(VARIANTS[name](i)) for i in (0, 1))

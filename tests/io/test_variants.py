@@ -262,6 +262,7 @@ SEEDS = {
         max_size=3,
     )
 )
+@pytest.mark.slow
 def test_a_garbled_file_gives_a_result_or_an_error_that_names_it(name, write, edits):
     read, content = SEEDS[name]
     for start, length, new in edits:

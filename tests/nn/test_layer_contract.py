@@ -327,6 +327,7 @@ def test_compiling_with_the_default_backend():
     assert_close(found, expected, atol=0.01, rtol=0.01)
 
 
+@pytest.mark.slow
 def test_compiling_without_a_graph_break(case):
     torch.compiler.reset()
     assert_close(case(torch.compile(case.layer, fullgraph=True, backend='aot_eager')), case())

@@ -154,6 +154,7 @@ def test_its_file_stands_alone(name, tmp_path):
 @pytest.mark.parametrize('freeze', [False, True])
 @pytest.mark.parametrize('backend', ['auto', 'torch'])
 @pytest.mark.parametrize('name', [name for name in TRAINED if name != 'ggal'])
+@pytest.mark.slow
 def test_it_is_extended(name, backend, freeze, tmp_path):
     model, (_, more, num_new) = new(name), DATA[MODELS[name][0]]
     old = csc.fit(model, 2, seed=0)

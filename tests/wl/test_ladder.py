@@ -128,6 +128,7 @@ def test_the_patterns_that_each_test_counts():
 @pytest.mark.parametrize(
     ('test', 'count'), [*zip(LOCAL, (83, 251, 267, 267), strict=True), ('isomorphism', 400)]
 )
+@pytest.mark.slow
 def test_brec(data_path, test, count):
     pytest.importorskip('igraph')
     ids = classes(csc.io.read_graphs(data_path('brec/brec_pairs.g6')), test)

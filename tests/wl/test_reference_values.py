@@ -20,6 +20,7 @@ def separated_pairs(ids):
     return (ids[::2] != ids[1::2]).nonzero().flatten().tolist()
 
 
+@pytest.mark.slow
 def test_brec(data_path):
     graphs = read_graphs(data_path('brec/brec_pairs.g6'))
     assert separated_pairs(classes(graphs)) == []
