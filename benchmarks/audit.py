@@ -149,9 +149,9 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     print_setting('torch-geometric', threads=options.threads)
-    works = cost, growth, lambda: false_splits(options.seeds), protocol
+    splits = functools.partial(false_splits, options.seeds)
     for part in options.part:
-        works[parts.index(part)]()
+        {'cost': cost, 'growth': growth, 'splits': splits, 'brec': protocol}[part]()
 
 
 if __name__ == '__main__':

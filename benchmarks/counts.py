@@ -20,11 +20,10 @@ from benchmarks.harness import (
     timed,
     verdict,
 )
-from benchmarks.wikipedia import corpus_file, train_gensim
+from benchmarks.wikipedia import PAIRS, corpus_file, train_gensim
 from pyg_csc.data import Corpus, Embeddings
 
 GOOGLE, VOCAB = 'word_eval/questions-words.txt', 30_000
-PAIRS = ('wordsim353.tsv', 'simlex999.txt', 'EN-MEN-TR-3k.txt')
 
 corpus: Callable[[], Corpus] = cache(lambda: csc.io.read_text(corpus_file()))
 gensim: Callable[[], tuple[float, KeyedVectors]] = cache(train_gensim)

@@ -6,9 +6,10 @@ from functools import partial
 import torch
 
 import pyg_csc as csc
-from benchmarks.counts import PAIRS, analogies, corpus
+from benchmarks.counts import analogies, corpus
 from benchmarks.harness import THREADS, data_path, print_row, print_setting, timed
 from benchmarks.images import cifar, linear_probe, mnist
+from benchmarks.wikipedia import PAIRS
 
 
 def words() -> None:

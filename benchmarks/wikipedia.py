@@ -13,6 +13,7 @@ from benchmarks.harness import THREADS, data_path, timed
 
 # gensim's learning rate: what the original word2vec uses for each model.
 PEER_LR = {'cbow': 0.05, 'skipgram': 0.025, 'hierarchical': 0.05}
+PAIRS = ('wordsim353.tsv', 'simlex999.txt', 'EN-MEN-TR-3k.txt')
 
 
 def corpus_file(max_lines: int | None = None) -> Path:

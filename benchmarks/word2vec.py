@@ -15,11 +15,10 @@ from benchmarks.harness import (
     run_python,
     verdict,
 )
-from benchmarks.wikipedia import PEER_LR, corpus_file, train_gensim
+from benchmarks.wikipedia import PAIRS, PEER_LR, corpus_file, train_gensim
 
 SPEED = {'cbow': 4, 'skipgram': 9, 'hierarchical': 1.5}
 WIDE_CBOW = 3  # From 300 dimensions.
-PAIRS = 'wordsim353.tsv', 'simlex999.txt', 'EN-MEN-TR-3k.txt'
 
 # The command has no flag for it, so this does the command's work.
 HIERARCHICAL = """
